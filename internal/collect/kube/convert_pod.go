@@ -1,0 +1,180 @@
+package kube
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// Pod converts an admitted pod. It returns false for one that has finished.
+func Pod(pod *corev1.Pod, origin facts.Origin) (facts.Pod, bool) {
+	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return facts.Pod{}, false
+	}
+	converted := facts.Pod{
+		Key:         keyOf(&pod.ObjectMeta),
+		Owner:       ownerOf(&pod.ObjectMeta),
+		Created:     pod.CreationTimestamp.UTC(),
+		Terminating: pod.DeletionTimestamp != nil,
+		Spec:        podSpec(&pod.ObjectMeta, &pod.Spec, ""),
+		Origin:      origin,
+	}
+	// A Deployment names its ReplicaSets after itself and the template's hash,
+	// which saves reading every old revision.
+	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" && converted.Owner.Kind == facts.ReplicaSet {
+		if name, ok := strings.CutSuffix(converted.Owner.Name, "-"+hash); ok {
+			converted.Owner = facts.Ref{Kind: facts.Deployment, Name: name}
+		}
+	}
+	if pod.Status.Phase == corev1.PodPending {
+		converted.Ready = new(false)
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			converted.Ready = new(condition.Status == corev1.ConditionTrue)
+		}
+	}
+	return converted, true
+}
+
+// Workload converts anything that has a pod template. It returns false for a
+// ReplicaSet whose Deployment speaks for it.
+func Workload(kind string, meta *metav1.ObjectMeta, template *corev1.PodTemplateSpec, origin facts.Origin) (facts.Workload, bool) {
+	owner := ownerOf(meta)
+	if template == nil || kind == facts.ReplicaSet && owner.Kind == facts.Deployment {
+		return facts.Workload{}, false
+	}
+	return facts.Workload{
+		Key:      keyOf(meta),
+		Kind:     kind,
+		Owner:    owner,
+		Strays:   strays(meta, ""),
+		Template: podSpec(&template.ObjectMeta, &template.Spec, "template "),
+		Origin:   origin,
+	}, true
+}
+
+// PodManifest converts a Pod that has not been through admission yet.
+func PodManifest(pod *corev1.Pod, origin facts.Origin) facts.Workload {
+	return facts.Workload{Key: keyOf(&pod.ObjectMeta), Kind: facts.PodKind, Template: podSpec(&pod.ObjectMeta, &pod.Spec, ""), Origin: origin}
+}
+
+// Job converts a Job.
+func Job(job *batchv1.Job, origin facts.Origin) facts.Workload {
+	workload, _ := Workload(facts.Job, &job.ObjectMeta, &job.Spec.Template, origin)
+	workload.Finished = slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
+	})
+	return workload
+}
+
+func ownerOf(meta *metav1.ObjectMeta) facts.Ref {
+	if owner := metav1.GetControllerOfNoCopy(meta); owner != nil {
+		return facts.Ref{Kind: owner.Kind, Name: owner.Name}
+	}
+	return facts.Ref{}
+}
+
+func podSpec(meta *metav1.ObjectMeta, spec *corev1.PodSpec, place string) facts.PodSpec {
+	converted := facts.PodSpec{
+		ServiceAccount:  cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default"),
+		Labels:          meta.Labels,
+		Annotations:     webhookAnnotations(meta.Annotations),
+		Strays:          strays(meta, place),
+		Node:            spec.NodeName,
+		WindowsSelector: selectsWindows(spec.NodeSelector),
+		Compute:         computeOf(spec.NodeSelector),
+		Containers:      make([]facts.Container, 0, len(spec.InitContainers)+len(spec.Containers)),
+	}
+	if meta.Annotations["CapacityProvisioned"] != "" || meta.Labels["eks.amazonaws.com/fargate-profile"] != "" ||
+		strings.HasPrefix(spec.NodeName, "fargate-ip-") {
+		converted.Compute = facts.ComputeFargate
+	}
+	for i := range spec.InitContainers {
+		converted.Containers = append(converted.Containers, container(&spec.InitContainers[i], true))
+	}
+	for i := range spec.Containers {
+		converted.Containers = append(converted.Containers, container(&spec.Containers[i], false))
+	}
+	for i := range spec.Volumes {
+		converted.Volumes = append(converted.Volumes, volume(&spec.Volumes[i]))
+	}
+	return converted
+}
+
+func container(c *corev1.Container, init bool) facts.Container {
+	converted := facts.Container{Name: c.Name, Image: c.Image, Init: init}
+	for i := range c.Env {
+		if retention := facts.RetentionOf(c.Env[i].Name); retention != facts.KeepNothing {
+			converted.Env = append(converted.Env, envVar(&c.Env[i], retention))
+		}
+	}
+	for _, from := range c.EnvFrom {
+		switch {
+		case from.SecretRef != nil:
+			converted.EnvFrom = append(converted.EnvFrom, facts.EnvFrom{Ref: facts.Ref{Kind: facts.SecretKind, Name: from.SecretRef.Name}, Prefix: from.Prefix})
+		case from.ConfigMapRef != nil:
+			converted.EnvFrom = append(converted.EnvFrom, facts.EnvFrom{Ref: facts.Ref{Kind: facts.ConfigMapKind, Name: from.ConfigMapRef.Name}, Prefix: from.Prefix})
+		}
+	}
+	for _, mount := range c.VolumeMounts {
+		converted.Mounts = append(converted.Mounts, facts.Mount{Volume: mount.Name, Path: mount.MountPath, SubPath: cmp.Or(mount.SubPath, mount.SubPathExpr)})
+	}
+	return converted
+}
+
+func envVar(v *corev1.EnvVar, retention facts.Retention) facts.EnvVar {
+	converted := facts.EnvVar{Name: v.Name}
+	switch from := v.ValueFrom; {
+	case from != nil:
+		converted.Hidden = true
+		if ref := from.SecretKeyRef; ref != nil {
+			converted.From, converted.FromKey = facts.Ref{Kind: facts.SecretKind, Name: ref.Name}, ref.Key
+			converted.Optional = ref.Optional != nil && *ref.Optional
+		}
+		if ref := from.ConfigMapKeyRef; ref != nil {
+			converted.From, converted.FromKey = facts.Ref{Kind: facts.ConfigMapKind, Name: ref.Name}, ref.Key
+			converted.Optional = ref.Optional != nil && *ref.Optional
+		}
+	// The kubelet expands $(NAME) from variables that are not kept.
+	case retention == facts.KeepName || strings.Contains(v.Value, "$("):
+		converted.Hidden = v.Value != ""
+	case v.Name == facts.EnvContainerURI && !isPlainURL(v.Value):
+		converted.Hidden = true
+	default:
+		converted.Value = v.Value
+	}
+	return converted
+}
+
+// isPlainURL reports whether a URL has no place in which to hold a secret.
+func isPlainURL(text string) bool {
+	parsed, err := url.Parse(text)
+	return err == nil && parsed.User == nil && parsed.RawQuery == ""
+}
+
+func volume(v *corev1.Volume) facts.Volume {
+	converted := facts.Volume{Name: v.Name, Opaque: v.Projected == nil}
+	if v.Projected == nil {
+		return converted
+	}
+	for _, source := range v.Projected.Sources {
+		if token := source.ServiceAccountToken; token != nil {
+			projection := facts.Projection{Path: token.Path, Audience: token.Audience}
+			if token.ExpirationSeconds != nil {
+				projection.Seconds = *token.ExpirationSeconds
+			}
+			converted.Tokens = append(converted.Tokens, projection)
+		}
+		converted.Opaque = converted.Opaque || source.Secret != nil
+	}
+	return converted
+}

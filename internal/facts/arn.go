@@ -1,0 +1,115 @@
+package facts
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+)
+
+// Account is "partition:id". The same id in two partitions is two accounts.
+type Account string
+
+// NewAccount joins a partition and an account id.
+func NewAccount(partition, id string) Account { return Account(partition + ":" + id) }
+
+// AccountOf returns the account that an ARN names, or "".
+func AccountOf(resource string) Account {
+	parsed, err := arn.Parse(resource)
+	if err != nil || !IsAccountID(parsed.AccountID) {
+		return ""
+	}
+	return NewAccount(parsed.Partition, parsed.AccountID)
+}
+
+// IsAccountID reports whether id is twelve digits.
+func IsAccountID(id string) bool { return len(id) == 12 && strings.Trim(id, "0123456789") == "" }
+
+// Partition is "aws", "aws-cn" and so on.
+func (a Account) Partition() string {
+	partition, _, _ := strings.Cut(string(a), ":")
+	return partition
+}
+
+// ID is the twelve digits.
+func (a Account) ID() string {
+	_, id, _ := strings.Cut(string(a), ":")
+	return id
+}
+
+// IAMARN is the ARN of an IAM resource of the account, such as "role/api".
+func (a Account) IAMARN(resource string) string {
+	return "arn:" + a.Partition() + ":iam::" + a.ID() + ":" + resource
+}
+
+// ProviderARN is the ARN that the account's provider for issuer has.
+func (a Account) ProviderARN(issuer string) string {
+	return a.IAMARN("oidc-provider/" + IssuerKey(issuer))
+}
+
+// IssuerKey is an issuer as IAM spells it in ARNs and condition keys.
+func IssuerKey(issuer string) string { return strings.TrimPrefix(issuer, "https://") }
+
+// ParseProviderARN splits a provider's ARN into its account and IssuerKey.
+func ParseProviderARN(text string) (account Account, url string, ok bool) {
+	_, url, ok = strings.Cut(text, ":oidc-provider/")
+	account = AccountOf(text)
+	return account, url, ok && account != ""
+}
+
+// A path may hold any printable ASCII character; a name is stricter.
+var roleARN = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^arn:aws[a-z0-9-]*:iam::\d{12}:role/(?:[!-~]*/)?[\w+=,.@-]+$`)
+})
+
+// IsRoleARN reports whether text is a well-formed role ARN.
+func IsRoleARN(text string) bool { return roleARN().MatchString(text) }
+
+// RoleName is a role ARN's last segment, which is all that GetRole takes.
+func RoleName(roleARN string) string { return roleARN[strings.LastIndex(roleARN, "/")+1:] }
+
+// RoleKey identifies a role: names are unique in an account, whatever their
+// path or letter case.
+type RoleKey struct {
+	Account Account
+	Name    string
+}
+
+// KeyOfRole returns the key under which the role at an ARN would be found.
+func KeyOfRole(roleARN string) RoleKey {
+	return RoleKey{AccountOf(roleARN), strings.ToLower(RoleName(roleARN))}
+}
+
+var eksIssuer = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^oidc[.-]eks\.([a-z0-9-]+)\.[a-z0-9.-]+/id/([0-9A-Za-z]+)/?$`)
+})
+
+// ParseEKSIssuer returns the region and the cluster id of an issuer that EKS
+// hosts, in its classic or dual-stack form, with or without its scheme.
+func ParseEKSIssuer(issuer string) (region, id string, ok bool) {
+	match := eksIssuer().FindStringSubmatch(IssuerKey(issuer))
+	if match == nil {
+		return "", "", false
+	}
+	return match[1], match[2], true
+}
+
+// OutsideEKS reports whether the cluster is known not to be an EKS cluster.
+func (c Cluster) OutsideEKS() bool {
+	_, _, hosted := ParseEKSIssuer(c.Issuer)
+	return c.ARN == "" && c.Issuer != "" && !hosted
+}
+
+// PartitionOf returns the partition that a region belongs to.
+func PartitionOf(region string) string {
+	for prefix, partition := range map[string]string{
+		"cn-": "aws-cn", "us-gov-": "aws-us-gov", "eusc-": "aws-eusc", "us-iso-": "aws-iso",
+		"us-isob-": "aws-iso-b", "eu-isoe-": "aws-iso-e", "us-isof-": "aws-iso-f",
+	} {
+		if strings.HasPrefix(region, prefix) {
+			return partition
+		}
+	}
+	return "aws"
+}

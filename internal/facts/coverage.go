@@ -1,0 +1,96 @@
+package facts
+
+// Kind is a sort of fact that can be listed or looked up.
+type Kind string
+
+// The kinds that Coverage can speak of.
+const (
+	KindIssuer          Kind = "issuer"
+	KindCluster         Kind = "cluster"  // the EKS description of the cluster
+	KindClusters        Kind = "clusters" // OtherClusters; Name is the region
+	KindNamespaces      Kind = "namespaces"
+	KindServiceAccounts Kind = "serviceAccounts"
+	KindWorkloads       Kind = "workloads" // Name is a Ref's String, or a bare kind such as "CronJob"
+	KindPods            Kind = "pods"      // Name is the String of the target whose pods were read
+	KindAgents          Kind = "agents"    // the Pod Identity agent's DaemonSets and pods, on every node in use
+	KindNodes           Kind = "nodes"
+	KindWebhooks        Kind = "webhooks"
+	KindSecrets         Kind = "secrets"
+	KindAssociations    Kind = "associations" // Name is the ServiceAccount
+	KindAddons          Kind = "addons"
+	KindFargateProfiles Kind = "fargateProfiles"
+	KindRoles           Kind = "roles"     // Name is the role's name, without its path
+	KindProviders       Kind = "providers" // Name is the issuer, without its scheme
+	KindQuotas          Kind = "quotas"
+	KindPermissions     Kind = "permissions"
+)
+
+// Coverage records one listing or look-up. With no Gap it is complete: whatever
+// falls within it and is not in the snapshot does not exist. An empty Namespace
+// or Name means all of them; an empty Account, on a Gap, means any account.
+type Coverage struct {
+	Kind      Kind    `json:"kind"`
+	Account   Account `json:"account,omitempty"`
+	Namespace string  `json:"namespace,omitempty"`
+	Name      string  `json:"name,omitempty"`
+
+	// Gap says why this could not be read, and what would let it be, such as
+	// "iam:ListRoles was denied".
+	Gap string `json:"gap,omitempty"`
+	// Essential marks a Gap in the cluster or namespace that the user asked
+	// about. The run then exits 3 even under --allow-unknown.
+	Essential bool `json:"essential,omitempty"`
+	// Assumed is what had to be taken for granted to call this complete.
+	Assumed string `json:"assumed,omitempty"`
+	// Deleted marks a named object that a plan destroys.
+	Deleted bool   `json:"deleted,omitempty"`
+	Origin  Origin `json:"origin,omitzero"`
+}
+
+// Scope is the part of a Coverage that says what it is about.
+type Scope struct {
+	Kind      Kind
+	Account   Account
+	Namespace string
+	Name      string
+}
+
+// CoverageIndex answers, in constant time, whether absence means anything.
+type CoverageIndex struct {
+	complete, gaps map[Scope]Coverage
+}
+
+// IndexCoverage indexes records. Of two with one scope, the later wins.
+func IndexCoverage(records []Coverage) CoverageIndex {
+	index := CoverageIndex{complete: map[Scope]Coverage{}, gaps: map[Scope]Coverage{}}
+	for _, record := range records {
+		scope := Scope{record.Kind, record.Account, record.Namespace, record.Name}
+		if record.Gap == "" {
+			index.complete[scope] = record
+		} else {
+			index.gaps[scope] = record
+		}
+	}
+	return index
+}
+
+// Covers reports whether scope was read completely. It returns the narrowest
+// record that says so or, failing that, the narrowest that says why not.
+func (x CoverageIndex) Covers(scope Scope) (Coverage, bool) {
+	widening := [...]Scope{
+		scope,
+		{scope.Kind, scope.Account, scope.Namespace, ""},
+		{scope.Kind, scope.Account, "", ""},
+	}
+	for _, s := range widening {
+		if record, ok := x.complete[s]; ok {
+			return record, true
+		}
+	}
+	for _, s := range widening {
+		if record, ok := x.gaps[s]; ok {
+			return record, false
+		}
+	}
+	return x.gaps[Scope{Kind: scope.Kind}], false
+}

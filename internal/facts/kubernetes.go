@@ -1,0 +1,213 @@
+package facts
+
+import "time"
+
+// Ref names a Kubernetes object within a namespace.
+type Ref struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+func (r Ref) String() string { return r.Kind + "/" + r.Name }
+
+// The Kubernetes kinds that the judge tells apart.
+const (
+	CronJob               = "CronJob"
+	DaemonSet             = "DaemonSet"
+	Deployment            = "Deployment"
+	Job                   = "Job"
+	PodKind               = "Pod"
+	ReplicaSet            = "ReplicaSet"
+	ReplicationController = "ReplicationController"
+	StatefulSet           = "StatefulSet"
+	ServiceAccountKind    = "ServiceAccount"
+	SecretKind            = "Secret"
+	ConfigMapKind         = "ConfigMap"
+)
+
+// Key is a namespaced name. An empty Namespace is one that a manifest left out.
+type Key struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (k Key) String() string {
+	if k.Namespace == "" {
+		return k.Name
+	}
+	return k.Namespace + "/" + k.Name
+}
+
+// Subject is the sub claim of the tokens of the ServiceAccount k.
+func (k Key) Subject() string { return SubjectPrefix + k.Namespace + ":" + k.Name }
+
+// Namespace carries the labels that a webhook's selector may test.
+type Namespace struct {
+	Name   string            `json:"name"`
+	Labels map[string]string `json:"labels,omitempty"`
+	Origin Origin            `json:"origin,omitzero"`
+}
+
+// ServiceAccount holds the annotations that the webhook reads.
+type ServiceAccount struct {
+	Key
+	// Annotations keeps only the keys for which IsWebhookAnnotation holds.
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Strays      []Stray           `json:"strays,omitempty"`
+	// Origin's line is that of the role annotation, where there is one.
+	Origin Origin `json:"origin,omitzero"`
+}
+
+// Stray is a role annotation where the webhook does not look: on another
+// object, among the labels, or under a misspelt key.
+type Stray struct {
+	// On is "annotation" or "label", after "template " in a pod template.
+	On  string `json:"on"`
+	Key string `json:"key"`
+	// Value is kept only when it starts like an ARN.
+	Value string `json:"value,omitempty"`
+}
+
+// Workload is anything that would create pods, a Pod manifest included.
+// ReplicaSets of a Deployment are left out.
+type Workload struct {
+	Key
+	Kind string `json:"kind"`
+	// Owner is the CronJob of a Job.
+	Owner Ref `json:"owner,omitzero"`
+	// Finished marks a Job that has completed or failed.
+	Finished bool    `json:"finished,omitempty"`
+	Strays   []Stray `json:"strays,omitempty"`
+	Template PodSpec `json:"template"`
+	Origin   Origin  `json:"origin,omitzero"`
+}
+
+// Pod is a pod as it was admitted. Finished pods are left out.
+type Pod struct {
+	Key
+	// Owner is its controller; for a Deployment's pod, the Deployment.
+	Owner   Ref       `json:"owner,omitzero"`
+	Created time.Time `json:"created,omitzero"`
+	// Ready is nil when the pod's status was not seen.
+	Ready *bool `json:"ready,omitempty"`
+	// Terminating pods are on their way out and are not judged.
+	Terminating bool    `json:"terminating,omitempty"`
+	Spec        PodSpec `json:"spec"`
+	Origin      Origin  `json:"origin,omitzero"`
+}
+
+// PodSpec is the part of a pod or a pod template that decides its identity.
+type PodSpec struct {
+	ServiceAccount string            `json:"serviceAccount"`
+	Labels         map[string]string `json:"labels,omitempty"`
+	// Annotations keeps only the keys for which IsWebhookAnnotation holds.
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Strays      []Stray           `json:"strays,omitempty"`
+	Node        string            `json:"node,omitempty"`
+	// WindowsSelector is a nodeSelector for Windows, which the webhook reads.
+	WindowsSelector bool `json:"windowsSelector,omitempty"`
+	// Compute is what the pod itself says of where it runs, if anything.
+	Compute    Compute     `json:"compute,omitempty"`
+	Containers []Container `json:"containers"`
+	Volumes    []Volume    `json:"volumes,omitempty"`
+}
+
+// Compute is a sort of node.
+type Compute string
+
+// The sorts of node that Pod Identity treats differently.
+const (
+	ComputeEC2     Compute = "ec2"
+	ComputeAuto    Compute = "auto"
+	ComputeHybrid  Compute = "hybrid"
+	ComputeFargate Compute = "fargate"
+	ComputeWindows Compute = "windows"
+)
+
+// Container is an init, sidecar or ordinary container.
+type Container struct {
+	Name  string `json:"name"`
+	Image string `json:"image,omitempty"`
+	Init  bool   `json:"init,omitempty"`
+	// Env keeps, in order, only the variables that RetentionOf lists.
+	Env     []EnvVar  `json:"env,omitempty"`
+	EnvFrom []EnvFrom `json:"envFrom,omitempty"`
+	Mounts  []Mount   `json:"mounts,omitempty"`
+}
+
+// EnvVar is a variable that bears on credentials.
+type EnvVar struct {
+	Name  string `json:"name"`
+	Value string `json:"value,omitempty"`
+	// Hidden marks a value that is secret, or that comes from somewhere else.
+	Hidden bool `json:"hidden,omitempty"`
+	// From is the Secret or ConfigMap that holds the value, under FromKey.
+	From     Ref    `json:"from,omitzero"`
+	FromKey  string `json:"fromKey,omitempty"`
+	Optional bool   `json:"optional,omitempty"`
+}
+
+// EnvFrom is a Secret or ConfigMap whose every key becomes a variable.
+type EnvFrom struct {
+	Ref
+	Prefix string `json:"prefix,omitempty"`
+}
+
+// EnvSource is a Secret or ConfigMap that exists. It never holds a value.
+type EnvSource struct {
+	Key
+	Kind string `json:"kind"`
+	// Keys are the names of the entries that are not empty, if KeysKnown.
+	Keys      []string `json:"keys,omitempty"`
+	KeysKnown bool     `json:"keysKnown,omitempty"`
+	Origin    Origin   `json:"origin,omitzero"`
+}
+
+// Mount places a volume in a container.
+type Mount struct {
+	Volume  string `json:"volume"`
+	Path    string `json:"path"`
+	SubPath string `json:"subPath,omitempty"`
+}
+
+// Volume is a pod's volume with the ServiceAccount tokens projected into it.
+type Volume struct {
+	Name   string       `json:"name"`
+	Tokens []Projection `json:"tokens,omitempty"`
+	// Opaque marks a volume that may hold files that the pod spec does not list.
+	Opaque bool `json:"opaque,omitempty"`
+}
+
+// Projection is a projected token. An empty Audience is the API server's own.
+type Projection struct {
+	Path     string `json:"path"`
+	Audience string `json:"audience,omitempty"`
+	Seconds  int64  `json:"seconds,omitempty"`
+}
+
+// Node is a node and its sort.
+type Node struct {
+	Name    string  `json:"name"`
+	Compute Compute `json:"compute"`
+	// InstanceID is the EC2 instance, through which `probe` finds the node role.
+	InstanceID string `json:"instanceId,omitempty"`
+	// NodeGroup is the EKS managed node group.
+	NodeGroup string `json:"nodeGroup,omitempty"`
+	Origin    Origin `json:"origin,omitzero"`
+}
+
+// Webhook is a registration of the pod identity webhook. Other webhooks are
+// left out.
+type Webhook struct {
+	Name              string        `json:"name"`
+	ObjectSelector    []Requirement `json:"objectSelector,omitempty"`
+	NamespaceSelector []Requirement `json:"namespaceSelector,omitempty"`
+	Origin            Origin        `json:"origin,omitzero"`
+}
+
+// Requirement is one term of a label selector: In, NotIn, Exists or DoesNotExist.
+type Requirement struct {
+	Key      string   `json:"key"`
+	Operator string   `json:"operator"`
+	Values   []string `json:"values,omitempty"`
+}

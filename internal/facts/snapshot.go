@@ -1,0 +1,100 @@
+// Package facts holds what the collectors saw, as plain data. The JSON form of
+// these types is the body of a saved snapshot, so a field may only hold what is
+// safe to attach to a ticket.
+package facts
+
+import (
+	"fmt"
+	"time"
+)
+
+// Snapshot is everything known about one cluster and the accounts that its
+// roles live in. An object's absence means nothing unless Coverage says so.
+type Snapshot struct {
+	TakenAt time.Time `json:"takenAt,omitzero"`
+	Cluster Cluster   `json:"cluster"`
+
+	Namespaces      []Namespace      `json:"namespaces,omitempty"`
+	ServiceAccounts []ServiceAccount `json:"serviceAccounts,omitempty"`
+	Workloads       []Workload       `json:"workloads,omitempty"`
+	Pods            []Pod            `json:"pods,omitempty"`
+	Nodes           []Node           `json:"nodes,omitempty"`
+	Webhooks        []Webhook        `json:"webhooks,omitempty"`
+	EnvSources      []EnvSource      `json:"envSources,omitempty"`
+
+	Associations    []Association    `json:"associations,omitempty"`
+	Addons          []Addon          `json:"addons,omitempty"`
+	FargateProfiles []FargateProfile `json:"fargateProfiles,omitempty"`
+	Roles           []Role           `json:"roles,omitempty"`
+	Providers       []Provider       `json:"providers,omitempty"`
+	Quotas          []Quotas         `json:"quotas,omitempty"`
+	Permissions     []Permission     `json:"permissions,omitempty"`
+
+	// OtherClusters are the account's EKS clusters, for `provider --all`.
+	OtherClusters []Cluster `json:"otherClusters,omitempty"`
+
+	Coverage []Coverage `json:"coverage,omitempty"`
+	Skipped  Skipped    `json:"skipped,omitzero"`
+}
+
+// Cluster identifies the cluster. Every field is empty when it is not known.
+type Cluster struct {
+	Name   string `json:"name,omitempty"`
+	ARN    string `json:"arn,omitempty"`
+	Region string `json:"region,omitempty"`
+	// Account is the EKS cluster's or, outside EKS, that of the credentials.
+	Account Account `json:"account,omitempty"`
+	// Issuer is the tokens' iss claim, scheme included. It is read, never built.
+	Issuer string `json:"issuer,omitempty"`
+	// Version is the Kubernetes minor version, such as "1.34".
+	Version  string `json:"version,omitempty"`
+	AutoMode *bool  `json:"autoMode,omitempty"`
+	// AuditLog says whether audit events go to CloudWatch Logs.
+	AuditLog *bool `json:"auditLog,omitempty"`
+	// Context and Profile are what the printed kubectl and aws commands need in
+	// order to reach the same cluster and account.
+	Context string `json:"context,omitempty"`
+	Profile string `json:"profile,omitempty"`
+	Origin  Origin `json:"origin,omitzero"`
+}
+
+// Skipped counts input that has nothing to do with workload identity.
+type Skipped struct {
+	Files   int `json:"files,omitempty"`
+	Objects int `json:"objects,omitempty"`
+}
+
+// Origin says where a fact came from: a place in a file, or an API call.
+type Origin struct {
+	// File is the path as the user gave it, or "-" for standard input.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// Address is the resource's address, when the file is Terraform output.
+	Address string `json:"address,omitempty"`
+	// Call names the request, such as "iam:ListRoles" or "list pods".
+	Call string `json:"call,omitempty"`
+}
+
+// Stdin is the File of facts that were piped in.
+const Stdin = "-"
+
+func (o Origin) String() string {
+	place := o.File
+	switch o.File {
+	case "":
+		return o.Call
+	case Stdin:
+		place = "<stdin>"
+	}
+	if o.Line > 0 {
+		place = fmt.Sprintf("%s:%d", place, o.Line)
+	}
+	if o.Address != "" {
+		place += " " + o.Address
+	}
+	return place
+}
+
+// AfterApply stands for a value, or a part of one, that Terraform does not know
+// yet. Whatever depends on a string that contains it is unknown.
+const AfterApply = "(known after apply)"

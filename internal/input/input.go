@@ -1,0 +1,37 @@
+// Package input turns a user's file into UTF-8 text of a bounded size.
+package input
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Text decodes r by its byte order mark, and passes it through without one.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadAll returns the text of r, which errors call name, or refuses it for
+// being longer than limit bytes.
+func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
+	var text bytes.Buffer
+	if _, err := text.ReadFrom(io.LimitReader(Text(r), limit+1)); err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	if int64(text.Len()) > limit {
+		return nil, TooLarge(name, limit)
+	}
+	return text.Bytes(), nil
+}
+
+// TooLarge is the refusal of an input that is past its limit.
+func TooLarge(name string, limit int64) error {
+	if limit >= 1<<20 {
+		return fmt.Errorf("%s is larger than the limit of %d MiB", name, limit>>20)
+	}
+	return fmt.Errorf("%s is larger than the limit of %d KiB", name, limit>>10)
+}
