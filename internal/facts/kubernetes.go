@@ -76,7 +76,9 @@ type Workload struct {
 	// Owner is the CronJob of a Job.
 	Owner Ref `json:"owner,omitzero"`
 	// Finished marks a Job that has completed or failed.
-	Finished bool    `json:"finished,omitempty"`
+	Finished bool `json:"finished,omitempty"`
+	// Proposed marks a manifest that has not been applied.
+	Proposed bool    `json:"proposed,omitempty"`
 	Strays   []Stray `json:"strays,omitempty"`
 	Template PodSpec `json:"template"`
 	Origin   Origin  `json:"origin,omitzero"`

@@ -33,6 +33,9 @@ type Snapshot struct {
 	// OtherClusters are the account's EKS clusters, for `provider --all`.
 	OtherClusters []Cluster `json:"otherClusters,omitempty"`
 
+	// Profiles are what a printed aws command needs to reach each account.
+	Profiles map[Account]string `json:"profiles,omitempty"`
+
 	Coverage []Coverage `json:"coverage,omitempty"`
 	Skipped  Skipped    `json:"skipped,omitzero"`
 }
@@ -51,10 +54,8 @@ type Cluster struct {
 	AutoMode *bool  `json:"autoMode,omitempty"`
 	// AuditLog says whether audit events go to CloudWatch Logs.
 	AuditLog *bool `json:"auditLog,omitempty"`
-	// Context and Profile are what the printed kubectl and aws commands need in
-	// order to reach the same cluster and account.
+	// Context is what a printed kubectl command needs to reach the same cluster.
 	Context string `json:"context,omitempty"`
-	Profile string `json:"profile,omitempty"`
 	Origin  Origin `json:"origin,omitzero"`
 }
 

@@ -1,0 +1,91 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/shell"
+)
+
+// Kubectl returns a kubectl command for the cluster that was examined.
+func (f *Facts) Kubectl(namespace string, args ...string) string {
+	words := []string{"kubectl"}
+	if f.Cluster.Context != "" {
+		words = append(words, "--context", f.Cluster.Context)
+	}
+	if namespace != "" {
+		words = append(words, "-n", namespace)
+	}
+	return shell.Command(append(words, args...)...)
+}
+
+// AWS returns an aws command with the profile that reached the account.
+func (f *Facts) AWS(account facts.Account, args ...string) string {
+	words := append([]string{"aws"}, args...)
+	if profile := f.Profiles[account]; profile != "" {
+		words = append(words, "--profile", profile)
+	}
+	return shell.Command(words...)
+}
+
+// EKS returns an `aws eks` command for the cluster.
+func (f *Facts) EKS(operation string, args ...string) string {
+	name := f.Cluster.Name
+	if name == "" {
+		name = "CLUSTER_NAME"
+	}
+	words := slices.Concat([]string{"eks", operation, "--cluster-name", name}, args)
+	if f.Cluster.Region != "" {
+		words = append(words, "--region", f.Cluster.Region)
+	}
+	return f.AWS(f.Cluster.Account, words...)
+}
+
+// CreateProvider returns the command that registers an issuer in an account.
+func (f *Facts) CreateProvider(account facts.Account, issuer string, audiences ...string) string {
+	return f.AWS(account, slices.Concat([]string{"iam", "create-open-id-connect-provider", "--url", issuer, "--client-id-list"}, audiences)...)
+}
+
+// AddClientID returns the command that lets a provider take another audience.
+func (f *Facts) AddClientID(account facts.Account, issuer, audience string) string {
+	return f.AWS(account, "iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", account.ProviderARN(issuer), "--client-id", audience)
+}
+
+// Annotate returns the command that binds a ServiceAccount to a role.
+func (f *Facts) Annotate(account facts.Key, roleARN string) string {
+	return f.Kubectl(account.Namespace, "annotate", "serviceaccount", account.Name, facts.RoleAnnotation+"="+roleARN, "--overwrite")
+}
+
+// InstallAgent returns the command that installs the Pod Identity agent.
+func (f *Facts) InstallAgent() string { return f.EKS("create-addon", "--addon-name", facts.AgentName) }
+
+// Recreate returns the command that replaces a pod. There is none for a pod
+// without a controller, or of a Job: deleting it would lose it or its work.
+func (f *Facts) Recreate(namespace string, owner facts.Ref, pod string) (string, bool) {
+	switch owner.Kind {
+	case facts.Deployment, facts.StatefulSet, facts.DaemonSet:
+		return f.Kubectl(namespace, "rollout", "restart", owner.Kubectl()), true
+	case facts.ReplicaSet, facts.ReplicationController:
+		return f.Kubectl(namespace, "delete", "pod", pod), true
+	}
+	return "", false
+}
+
+// self returns an irsactl command about a ServiceAccount. The text report adds
+// the flags that chose the cluster or the files.
+func self(command string, account facts.Key) string {
+	words := []string{"irsactl", command, "sa/" + account.Name}
+	if account.Namespace != "" {
+		words = append(words, "-n", account.Namespace)
+	}
+	return shell.Command(words...)
+}
+
+// AllowChaining returns the command that lets one role assume another.
+func (f *Facts) AllowChaining(first, target string) string {
+	// Role ARNs are printable ASCII, which Go and JSON quote alike.
+	document := fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":["sts:AssumeRole","sts:TagSession"],"Resource":%q}]}`, target)
+	return f.AWS(facts.AccountOf(first), "iam", "put-role-policy", "--role-name", facts.RoleName(first),
+		"--policy-name", "assume-"+facts.AccountOf(target).ID()+"-"+facts.RoleName(target), "--policy-document", document)
+}

@@ -1,0 +1,145 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
+)
+
+func (w *walk) followPodIdentity(v variables) {
+	w.follow(
+		step{linkToken, func() { w.agentToken(v) }},
+		step{linkAgent, w.agent},
+		step{linkProxy, func() { w.proxy(v) }},
+	)
+	association := w.subject.association
+	if association == nil {
+		return
+	}
+	if w.chain.Effective == PodIdentity {
+		w.chain.RoleARN = association.RoleARN
+	}
+	pod := policy.PodIdentity{Cluster: w.Cluster, ServiceAccount: w.subject.key, TagsDisabled: association.TagsDisabled, Now: w.now}
+	var first, target *facts.Role
+	w.follow(
+		step{linkRole, func() {
+			if association.RoleARN == "" {
+				w.doubts(linkRole, "the association's role was not seen: "+cmp.Or(association.Gap, "add the output of `aws eks describe-pod-identity-association`"))
+			} else {
+				first = w.role(linkRole, association.RoleARN)
+			}
+		}},
+		step{linkTrust, func() { w.serviceTrust(linkTrust, first, pod.Request(), pod.Narrowest()) }},
+	)
+	if association.TargetRoleARN == "" {
+		return
+	}
+	var firstID string
+	if first != nil {
+		firstID = first.ID
+	}
+	externalID := cmp.Or(association.ExternalID, w.ExternalID(w.subject.key))
+	request := pod.TargetRequest(association.RoleARN, firstID, externalID)
+	var result policy.Result
+	w.follow(
+		step{linkTargetRole, func() { target = w.role(linkTargetRole, association.TargetRoleARN) }},
+		step{linkTargetTrust, func() {
+			if isAfterApply(association.RoleARN) && first == nil {
+				w.doubts(linkTargetTrust, "the first role's ARN is not known until apply")
+			} else {
+				result = w.serviceTrust(linkTargetTrust, target, request, pod.NarrowestForTarget(association.RoleARN, externalID)...)
+			}
+		}},
+		step{linkPermission, func() { w.permission(association, request.Actions, result) }},
+	)
+}
+
+// ExternalID is what EKS sends to a target role, or "" if the cluster is not known.
+func (f *Facts) ExternalID(account facts.Key) string {
+	if c := f.Cluster; c.Region != "" && c.Account != "" && c.Name != "" {
+		return strings.Join([]string{c.Region, c.Account.ID(), c.Name, account.Namespace, account.Name}, "/")
+	}
+	return ""
+}
+
+func (w *walk) agentToken(v variables) {
+	switch token := w.token(facts.EnvContainerToken, v.agentToken); {
+	case token == nil:
+	case token.Audience != facts.PodIdentityService:
+		finding := w.unusableToken("the agent's token has another audience")
+		finding.Expected, finding.Found = Side{"agent expects", facts.PodIdentityService}, Side{"token carries", cmp.Or(token.Audience, "(the API server's)")}
+		w.breaks(linkToken, finding)
+	default:
+		w.chain.Audience = token.Audience
+		w.holds(linkToken, "projected for "+token.Audience)
+	}
+}
+
+// serviceTrust judges the trust of a role that EKS, or the first role, assumes.
+func (w *walk) serviceTrust(link string, role *facts.Role, request policy.Request, allows ...policy.Allow) policy.Result {
+	if role == nil {
+		return policy.Result{}
+	}
+	parsed := w.readable(link, role)
+	if parsed == nil {
+		return policy.Result{}
+	}
+	result := parsed.Evaluate(request)
+	if len(request.Actions) == 1 && result.Allowed == policy.Yes {
+		tagging := request
+		tagging.Actions = []string{policy.TagSession}
+		if refusal := parsed.Evaluate(tagging).Refusal; refusal != nil {
+			w.warns(link, Finding{
+				Check:   TrustActionMissing,
+				Message: fmt.Sprintf("%s does not allow %s, and AWS does not document whether disabling session tags makes it unnecessary", roleLabel(role), policy.TagSession),
+				RoleARN: role.ARN,
+				Origin:  lineOf(role, refusal.Line),
+				Help:    "allow " + policy.TagSession + " too, as AWS's own examples do",
+			})
+			return result
+		}
+	}
+	w.decide(link, role, request, result, allows)
+	return result
+}
+
+// permission judges whether the first role's own policies let it assume the target.
+func (w *walk) permission(association *facts.Association, actions []string, trust policy.Result) {
+	first, target := association.RoleARN, association.TargetRoleARN
+	sameAccount := facts.AccountOf(first) == facts.AccountOf(target)
+	if sameAccount && trust.NamesCaller {
+		w.holds(linkPermission, "not needed: the target is in the same account and names the first role")
+		return
+	}
+	doubt := ""
+	for _, action := range actions {
+		switch answer := w.permissions[permissionKey{first, action, target}]; {
+		case answer == nil:
+			record, _ := w.Covers(facts.Scope{Kind: facts.KindPermissions, Account: facts.AccountOf(first)})
+			doubt = "whether the first role may assume the target: " + record.Gap
+		case len(answer.MissingContext) > 0:
+			doubt = "the first role's permission depends on " + strings.Join(answer.MissingContext, ", ")
+		case !answer.Allowed && sameAccount && trust.Allowed != policy.Yes:
+			doubt = "the first role has no permission of its own, which it needs unless the target names it"
+		case !answer.Allowed:
+			w.breaks(linkPermission, Finding{
+				Check:    RolePermissionMissing,
+				Message:  fmt.Sprintf("role %s may not call %s on role %s", facts.RoleName(first), action, facts.RoleName(target)),
+				RoleARN:  first,
+				Origin:   answer.Origin,
+				Notes:    []string{"the IAM policy simulator answers " + answer.Decision},
+				Help:     "give the first role a policy that allows sts:AssumeRole and sts:TagSession on the target",
+				Commands: []string{w.AllowChaining(first, target)},
+			})
+			return
+		}
+	}
+	if doubt != "" {
+		w.doubts(linkPermission, doubt)
+		return
+	}
+	w.holds(linkPermission, "the policy simulator lets the first role assume the target")
+}

@@ -1,0 +1,240 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
+)
+
+// IAM's default quotas, and the highest that it grants.
+const (
+	defaultTrustSize = 2048
+	maxTrustSize     = 8192
+	defaultProviders = 100
+	maxProviders     = 700
+)
+
+// Quota is a limit, and how well it is known.
+type Quota struct {
+	Quota int `json:"quota"`
+	// Assumed is whether this is IAM's default, because the real one was not read.
+	Assumed bool `json:"assumed"`
+	// Raised is whether the account already holds more than an assumed default
+	// allows, so that the real quota is higher and unknown.
+	Raised bool `json:"raised"`
+}
+
+// Exceeded reports whether an amount is known not to fit.
+func (q Quota) exceeded(used, highest int) bool { return used > highest || used > q.Quota && !q.Raised }
+
+// Fits reports whether a trust policy of this size can be saved, as far as is known.
+func (q Quota) Fits(size int) bool { return !q.exceeded(size, maxTrustSize) }
+
+func (q Quota) notes() []string {
+	if q.Assumed {
+		return []string{"this assumes the default quota, since the account's own was not read"}
+	}
+	return nil
+}
+
+func (f *Facts) readQuota(account facts.Account, pick func(facts.Quotas) int) int {
+	quota := 0
+	for _, quotas := range f.Quotas {
+		if quotas.Account == account {
+			quota = max(quota, pick(quotas))
+		}
+	}
+	return quota
+}
+
+// TrustQuota returns the most characters that a trust policy of the account may have.
+func (f *Facts) TrustQuota(account facts.Account) Quota {
+	if quota, done := f.trustQuotas[account]; done {
+		return quota
+	}
+	quota := Quota{Quota: f.readQuota(account, func(q facts.Quotas) int { return q.TrustSize })}
+	if quota.Quota == 0 {
+		quota = Quota{Quota: defaultTrustSize, Assumed: true, Raised: slices.ContainsFunc(f.Roles, func(r facts.Role) bool {
+			stored := !r.Planned && len(r.Trust) > defaultTrustSize && facts.TrustSize(r.Trust) > defaultTrustSize
+			return (stored || r.PriorTrustSize > defaultTrustSize) && facts.AccountOf(r.ARN) == account
+		})}
+	}
+	f.trustQuotas[account] = quota
+	return quota
+}
+
+// ProviderUsage is an account's providers against their quota.
+type ProviderUsage struct {
+	Account string `json:"account"`
+	Used    int    `json:"used"`
+	Quota
+	// Listed is false when the providers could not all be listed, so that Used is a floor.
+	Listed  bool `json:"listed"`
+	planned int
+}
+
+// ProviderUsage counts an account's providers.
+func (f *Facts) ProviderUsage(account facts.Account) ProviderUsage {
+	usage := ProviderUsage{Account: account.ID(), Used: len(f.providers[account])}
+	_, usage.Listed = f.Covers(facts.Scope{Kind: facts.KindProviders, Account: account})
+	for _, provider := range f.providers[account] {
+		if provider.Planned {
+			usage.planned++
+		}
+	}
+	if usage.Quota.Quota = f.readQuota(account, func(q facts.Quotas) int { return q.Providers }); usage.Quota.Quota == 0 {
+		usage.Quota = Quota{Quota: defaultProviders, Assumed: true, Raised: usage.Used-usage.planned > defaultProviders}
+	}
+	return usage
+}
+
+// HasRoom reports whether one more provider fits, as far as is known.
+func (u ProviderUsage) HasRoom() bool { return !u.exceeded(u.Used+1, maxProviders) }
+
+func (f *Facts) providerQuotaFinding(account facts.Account) (Finding, bool) {
+	usage := f.ProviderUsage(account)
+	finding := Finding{
+		Check:    ProviderQuota,
+		Severity: Warning,
+		Message:  fmt.Sprintf("account %s has %d of its %d OIDC providers", account.ID(), usage.Used, usage.Quota.Quota),
+		Notes:    usage.notes(),
+		Help:     "delete the providers of clusters that are gone, raise quota L-858F3967, or use Pod Identity, which needs none",
+		Commands: []string{"irsactl provider --all"},
+	}
+	for _, url := range slices.Sorted(maps.Keys(f.providers[account])) {
+		if provider := f.providers[account][url]; provider.Planned || finding.Origin == (facts.Origin{}) {
+			finding.Origin = provider.Origin
+		}
+	}
+	if usage.planned > 0 && usage.exceeded(usage.Used, maxProviders) {
+		finding.Severity = Error
+		finding.Message = fmt.Sprintf("the plan would give account %s %d OIDC providers, and its quota is %d", account.ID(), usage.Used, usage.Quota.Quota)
+		return finding, true
+	}
+	return finding, !usage.Raised && usage.Used*5 >= usage.Quota.Quota*4
+}
+
+// TrustUsage is a trust policy against its quota.
+type TrustUsage struct {
+	RoleARN string `json:"roleArn"`
+	Used    int    `json:"used"`
+	Quota
+	// MoreFit is how many more IRSA statements fit.
+	MoreFit int `json:"moreFit"`
+	// MergeSaves is what merging statements that differ only in their subject would save.
+	MergeSaves int `json:"mergeSaves"`
+}
+
+// sampleIssuer has the length of an EKS issuer, for when the cluster's is not known.
+const sampleIssuer = "oidc.eks.us-west-2.amazonaws.com/id/00000000000000000000000000000000"
+
+func (f *Facts) tokenFor(role *facts.Role) policy.WebIdentity {
+	return policy.WebIdentity{Account: facts.AccountOf(role.ARN), Issuer: f.Cluster.Issuer, Audience: cmp.Or(f.webhookAudience, facts.STSAudience), Now: f.now}
+}
+
+// StatementSize is the size of a typical IRSA statement for this cluster.
+func (f *Facts) StatementSize() int {
+	token := policy.WebIdentity{Account: "aws:111122223333", Issuer: cmp.Or(f.Cluster.Issuer, sampleIssuer), Audience: facts.STSAudience}
+	return token.For(facts.Key{Namespace: "kube-system", Name: "service-account"}).Narrowest().Size()
+}
+
+func (f *Facts) trustUsage(role *facts.Role, statementSize int) TrustUsage {
+	usage := TrustUsage{RoleARN: role.ARN, Used: facts.TrustSize(role.Trust), Quota: f.TrustQuota(facts.AccountOf(role.ARN))}
+	usage.MoreFit = max(0, (usage.Quota.Quota-usage.Used)/statementSize)
+	if parsed, err := f.Policy(role); err == nil && len(parsed.Statements) > 1 {
+		if merged, err := parsed.Merged(); err == nil {
+			usage.MergeSaves = facts.TrustSize(parsed.JSON()) - facts.TrustSize(merged.JSON())
+		}
+	}
+	return usage
+}
+
+func trustSizeFinding(role *facts.Role, usage TrustUsage) (Finding, bool) {
+	finding := Finding{
+		Check:    TrustSize,
+		Severity: Warning,
+		Message:  fmt.Sprintf("the trust policy of %s has %d of %d characters, so one more statement would not fit", roleLabel(role), usage.Used, usage.Quota.Quota),
+		RoleARN:  role.ARN,
+		Origin:   role.Origin,
+		Notes:    usage.notes(),
+		Help:     "list several subjects in one statement, raise quota L-C07B4B0D, or use Pod Identity",
+	}
+	if usage.MergeSaves > 0 {
+		finding.Notes = append(finding.Notes, fmt.Sprintf("merging its statements would save %d characters", usage.MergeSaves))
+	}
+	if role.Planned && !usage.Fits(usage.Used) {
+		finding.Severity = Error
+		finding.Message = fmt.Sprintf("the planned trust policy of %s has %d characters, and the quota is %d", roleLabel(role), usage.Used, usage.Quota.Quota)
+		return finding, true
+	}
+	return finding, !usage.Raised && usage.MoreFit == 0
+}
+
+// judgeQuotas reports on the roles that identities use, and on what a plan changes.
+func (b *builder) judgeQuotas(scope Scope) {
+	statementSize := b.StatementSize()
+	for i := range b.Roles {
+		role := &b.Roles[i]
+		users := b.irsaUsers[role]
+		if users == nil && (!role.Planned || len(scope.Targets) > 0) {
+			continue
+		}
+		if finding, found := trustSizeFinding(role, b.trustUsage(role, statementSize)); found && (users != nil || finding.Severity == Error) {
+			b.add(finding, users...)
+		}
+	}
+	if len(scope.Targets) > 0 {
+		return
+	}
+	for account := range b.providers {
+		if finding, found := b.providerQuotaFinding(account); found {
+			b.add(finding)
+		}
+	}
+}
+
+// Limits is how full an account is.
+type Limits struct {
+	SchemaVersion int           `json:"schemaVersion"`
+	Providers     ProviderUsage `json:"providers"`
+	// TrustPolicies are those that trust an OIDC provider, fullest first.
+	TrustPolicies []TrustUsage `json:"trustPolicies"`
+	StatementSize int          `json:"statementSize"`
+	Findings      []Finding    `json:"findings"`
+	Unchecked     []Unchecked  `json:"unchecked"`
+	Summary       Summary      `json:"-"`
+}
+
+// Limits measures the providers of the cluster's account and every trust policy
+// that names a provider.
+func (f *Facts) Limits() *Limits {
+	b := f.newBuilder()
+	limits := &Limits{SchemaVersion: SchemaVersion, Providers: f.ProviderUsage(f.Cluster.Account), StatementSize: f.StatementSize()}
+	if finding, found := f.providerQuotaFinding(f.Cluster.Account); found {
+		b.add(finding)
+	}
+	for i := range f.Roles {
+		role := &f.Roles[i]
+		if !mentionsProvider(role) {
+			continue
+		}
+		usage := f.trustUsage(role, limits.StatementSize)
+		limits.TrustPolicies = append(limits.TrustPolicies, usage)
+		if finding, found := trustSizeFinding(role, usage); found {
+			b.add(finding)
+		}
+	}
+	slices.SortFunc(limits.TrustPolicies, func(x, y TrustUsage) int {
+		return cmp.Or(cmp.Compare(y.Used*x.Quota.Quota, x.Used*y.Quota.Quota), cmp.Compare(x.RoleARN, y.RoleARN))
+	})
+	b.noteCoverage(facts.KindQuotas)
+	unknown := b.noteUnlisted(facts.KindRoles, facts.KindProviders)
+	report := b.finish()
+	limits.Findings, limits.Unchecked, limits.Summary = report.Findings, report.Unchecked, report.Summary
+	limits.Summary.Unknown = unknown
+	return limits
+}

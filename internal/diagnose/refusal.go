@@ -1,0 +1,159 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
+)
+
+func element(s *policy.Statement, c *policy.Condition) string {
+	if s == nil {
+		return ""
+	}
+	path := fmt.Sprintf("Statement[%d]", s.Index)
+	if c != nil {
+		path += ".Condition." + c.Operator
+	}
+	return path
+}
+
+// refusal words a policy's refusal as a finding.
+func (w *walk) refusal(role *facts.Role, request policy.Request, r *policy.Refusal) Finding {
+	name, who := roleLabel(role), w.caller(request)
+	f := Finding{
+		RoleARN:  role.ARN,
+		Origin:   lineOf(role, r.Line),
+		Element:  element(r.Statement, r.Condition),
+		Expected: Side{"policy expects", r.Expected},
+		Found:    Side{"token carries", r.Found},
+		Notes:    slip(r.Expected, r.Found),
+	}
+	switch r.Reason {
+	case policy.Denied:
+		f.Check, f.Message = TrustDenied, fmt.Sprintf("a Deny in the trust policy of %s refuses %s", name, who)
+		f.Expected, f.Found = Side{}, Side{}
+		f.Help = "ask the role's owner; a Deny beats every Allow, and is there on purpose more often than not"
+		if r.Statement.Sid != "" {
+			f.Notes = []string{"the statement's Sid is " + r.Statement.Sid}
+		}
+	case policy.WrongPrincipal:
+		w.wrongPrincipal(&f, name, request, r)
+	case policy.MissingAction:
+		f.Check, f.Message = TrustActionMissing, fmt.Sprintf("%s does not allow %s", name, r.Action)
+		f.Expected.Label, f.Found.Label, f.Help = "policy allows", "request needs", "add "+r.Action+" to the statement's actions"
+		if r.Statement.NotAction {
+			f.Expected.Label, f.Help = "policy allows all but", "allow "+r.Action
+		}
+	case policy.WrongKey:
+		f.Check, f.Message = TrustConditionKeyMismatch, name+" tests a condition key that this cluster's tokens do not have"
+		f.Expected.Label, f.Found.Label, f.Help = "policy tests", "token has", "correct the condition key"
+		f.Notes = append(f.Notes, keyNotes(r.Expected, r.Found)...)
+	case policy.LiteralWildcard:
+		f.Check, f.Message = TrustWildcardLiteral, fmt.Sprintf("%s has a pattern under %s, where * and ? are plain characters", name, r.Condition.Operator)
+		f.Help = "name the service account exactly, or move the pattern under StringLike"
+	case policy.WrongSubject:
+		f.Check, f.Message = TrustSubjectMismatch, fmt.Sprintf("%s does not trust service account %s", name, who)
+		f.Help = subjectHelp(r)
+	case policy.WrongAudience:
+		f.Check, f.Message = TrustAudienceMismatch, fmt.Sprintf("%s does not accept the audience %s", name, r.Found)
+		f.Help = "make the condition and the token's audience agree"
+	case policy.UnmetCondition:
+		f.Check, f.Message = TrustConditionUnmet, fmt.Sprintf("%s refuses %s by its condition on %s", name, who, r.Condition.Key)
+		f.Found, f.Help = Side{"request has", cmp.Or(r.Found, "(no such key)")}, "correct or remove the condition"
+		f.Notes = append(f.Notes, w.conditionNotes(request, r)...)
+	}
+	if r.Condition != nil && strings.Contains(r.Condition.Operator, "Not") && r.Reason != policy.WrongKey {
+		f.Expected.Label = "policy excludes"
+	}
+	if r.Flaws > 1 && r.Reason != policy.WrongPrincipal && r.Reason != policy.WrongKey {
+		f.Notes = append(f.Notes, "this is the nearest statement, and it fails in more than one way")
+	}
+	f.Notes = append(f.Notes, assumption(role.Assumed)...)
+	return f
+}
+
+func (w *walk) wrongPrincipal(f *Finding, name string, request policy.Request, r *policy.Refusal) {
+	whom := map[string]string{
+		policy.Federated: "this cluster's OIDC provider",
+		policy.Service:   facts.PodIdentityService,
+		policy.AWS:       w.caller(request),
+	}[request.CallerType]
+	f.Check, f.Message = TrustPrincipalMismatch, fmt.Sprintf("%s does not trust %s", name, whom)
+	f.Expected, f.Found = Side{"policy trusts", cmp.Or(r.Expected, "(nobody)")}, Side{"caller is", r.Found}
+	f.Help = "add a statement for this principal"
+	account, url, isProvider := facts.ParseProviderARN(r.Expected)
+	_, issuer, _ := facts.ParseProviderARN(r.Found)
+	_, trustedID, hosted := facts.ParseEKSIssuer(url)
+	_, id, _ := facts.ParseEKSIssuer(issuer)
+	note := ""
+	switch {
+	case r.Expected == r.Found:
+		note = "the principal must stand under " + request.CallerType
+	case isProvider && request.CallerType == policy.Service:
+		note = "the role is set up for IRSA, and the service account uses Pod Identity"
+	case r.Expected == facts.PodIdentityService && request.CallerType == policy.Federated:
+		note = "the role is set up for Pod Identity, and the service account uses IRSA"
+	case strings.HasPrefix(url, "https://"):
+		note = "a provider's ARN has no https:// in it"
+	case strings.Contains(r.Expected, "*"):
+		note = "a principal cannot be a pattern"
+	case isProvider && url == issuer && account != facts.AccountOf(r.Found):
+		note = "the provider must be the one in the role's own account"
+	case hosted && trustedID == id:
+		note = "this is the cluster's id under another host name; tokens carry only the issuer shown"
+	case hosted:
+		note = "the policy trusts another cluster; a cluster that is rebuilt gets a new issuer"
+	case strings.HasPrefix(r.Expected, "AROA"):
+		note = "IAM shows an id in place of a role that was deleted; a new role of the same name is not trusted"
+	default:
+		return
+	}
+	f.Notes = append(f.Notes, note)
+}
+
+func keyNotes(tested, meant string) []string {
+	switch {
+	case strings.HasPrefix(tested, "https://"):
+		return []string{"a condition key has no https:// in front"}
+	case strings.HasPrefix(tested, "arn:"):
+		return []string{"a condition key starts with the issuer, not with the provider's ARN"}
+	case strings.Contains(tested, "*"):
+		return []string{"a condition key cannot be a pattern"}
+	case strings.HasPrefix(tested, meant[:strings.LastIndex(meant, ":")+1]):
+		return []string{"STS offers only the claims sub and aud of a Kubernetes token"}
+	}
+	return []string{"the key must start with this cluster's issuer"}
+}
+
+func subjectHelp(r *policy.Refusal) string {
+	want, got := strings.Split(r.Expected, ":"), strings.Split(r.Found, ":")
+	switch {
+	case len(got) != 4:
+	case len(want) != 4 || !strings.HasPrefix(r.Expected, facts.SubjectPrefix):
+		return "write the subject as " + facts.SubjectPrefix + "NAMESPACE:NAME"
+	case want[3] == got[3] && want[2] != got[2]:
+		return "correct the namespace in the condition, or add this subject to it"
+	case want[2] == got[2]:
+		return "correct the service account's name in the condition, or add this subject to it"
+	}
+	return "add this subject to the condition, if the role is the right one for it"
+}
+
+func (w *walk) conditionNotes(request policy.Request, r *policy.Refusal) []string {
+	key, association := strings.ToLower(r.Condition.Key), w.subject.association
+	switch {
+	case key == "aws:sourcearn" && strings.Contains(r.Expected, "podidentityassociation"):
+		return []string{"aws:SourceArn is the cluster's ARN, not the association's"}
+	case r.Found != "":
+	case strings.HasPrefix(key, "aws:requesttag/") && request.CallerType != policy.Federated && association != nil && association.TagsDisabled:
+		return []string{"the association has session tags disabled"}
+	case request.CallerType == policy.Federated:
+		return []string{"AssumeRoleWithWebIdentity with a Kubernetes token never has this key"}
+	default:
+		return []string{"Pod Identity never sends this key"}
+	}
+	return nil
+}

@@ -1,0 +1,229 @@
+// Package diagnose is the only judge: it walks each identity's chain through a
+// snapshot and says what is broken, what holds, and what cannot be known.
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
+)
+
+// SchemaVersion is in every JSON report. It changes only if a field goes or
+// changes its meaning.
+const SchemaVersion = 1
+
+// Report is the outcome of a diagnosis.
+type Report struct {
+	SchemaVersion int         `json:"schemaVersion"`
+	Identities    []Identity  `json:"identities"`
+	Findings      []Finding   `json:"findings"`
+	Unchecked     []Unchecked `json:"unchecked"`
+	Summary       Summary     `json:"summary"`
+	// Clusters has a row for each cluster that was asked for.
+	Clusters []ClusterRow `json:"clusters,omitempty"`
+}
+
+// Summary counts what a report holds and what it leaves out.
+type Summary struct {
+	OK      int `json:"ok"`
+	Broken  int `json:"broken"`
+	Unknown int `json:"unknown"`
+	// Unbound counts the ServiceAccounts seen that have nothing to do with AWS.
+	Unbound int `json:"unbound"`
+	Ignored int `json:"ignored"`
+	// Incomplete is whether a requested cluster or namespace could not be read.
+	Incomplete bool          `json:"incomplete"`
+	Skipped    facts.Skipped `json:"skipped,omitzero"`
+}
+
+// ClusterRow is one cluster of a fleet.
+type ClusterRow struct {
+	Context string `json:"context"`
+	Cluster string `json:"cluster"`
+	Summary
+	// Error says why the cluster could not be read at all.
+	Error string `json:"error,omitempty"`
+}
+
+// Verdict is the state of an identity, or of one link of its chain.
+type Verdict string
+
+// A link after a broken one is NotReached.
+const (
+	OK         Verdict = "ok"
+	Unknown    Verdict = "unknown"
+	Broken     Verdict = "broken"
+	NotReached Verdict = "not-reached"
+)
+
+// Worse returns the worse of two verdicts.
+func Worse(a, b Verdict) Verdict {
+	if a == Broken || a == Unknown && b != Broken {
+		return a
+	}
+	return b
+}
+
+// Mechanism is the way in which a pod gets a role.
+type Mechanism string
+
+// The mechanisms.
+const (
+	IRSA        Mechanism = "irsa"
+	PodIdentity Mechanism = "pod-identity"
+	NoMechanism Mechanism = "none"
+)
+
+// Identity is a ServiceAccount with a binding, or an attempt at one.
+type Identity struct {
+	Cluster        string    `json:"cluster"`
+	Context        string    `json:"context,omitempty"`
+	Namespace      string    `json:"namespace"`
+	ServiceAccount string    `json:"serviceAccount"`
+	Mechanism      Mechanism `json:"mechanism"`
+	RoleARN        string    `json:"roleArn"`
+	TargetRoleARN  string    `json:"targetRoleArn,omitempty"`
+	Verdict        Verdict   `json:"verdict"`
+	// Chains has one chain for each group of containers that fare alike.
+	Chains []Chain `json:"chains"`
+}
+
+// Key names the ServiceAccount.
+func (i *Identity) Key() facts.Key { return facts.Key{Namespace: i.Namespace, Name: i.ServiceAccount} }
+
+// Chain is the way from some containers to a role.
+type Chain struct {
+	// Workload is absent for a ServiceAccount that nothing runs as.
+	Workload   facts.Ref `json:"workload,omitzero"`
+	Containers []string  `json:"containers"`
+	// Pods is empty when the chain is that of a pod yet to be created.
+	Pods []string `json:"pods"`
+	// Effective is the mechanism that an SDK in these containers would pick.
+	Effective Mechanism `json:"effective"`
+	RoleARN   string    `json:"roleArn,omitempty"`
+	Audience  string    `json:"audience,omitempty"`
+	// ByHand is whether the pod's own spec, not the webhook, sets the variables.
+	ByHand  bool    `json:"byHand,omitempty"`
+	Verdict Verdict `json:"verdict"`
+	Links   []Link  `json:"links"`
+}
+
+// Link is one step of a chain.
+type Link struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+	Detail  string  `json:"detail,omitempty"`
+}
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+)
+
+// Rank is 0 for the worst severity.
+func (s Severity) Rank() int { return slices.Index([]Severity{Error, Warning, Note}, s) }
+
+// Finding is one cause, with everything that it affects.
+type Finding struct {
+	Check           CheckID  `json:"check"`
+	Severity        Severity `json:"severity"`
+	Message         string   `json:"message"`
+	ServiceAccounts []string `json:"serviceAccounts"`
+	Context         string   `json:"context,omitempty"`
+	RoleARN         string   `json:"roleArn,omitempty"`
+	Pods            []string `json:"pods,omitempty"`
+
+	Expected Side `json:"expected,omitzero"`
+	Found    Side `json:"found,omitzero"`
+	// Origin is the place to edit, Element the part of a policy there, and
+	// Related the other end of the chain.
+	Origin  facts.Origin `json:"origin,omitzero"`
+	Element string       `json:"element,omitempty"`
+	Related facts.Origin `json:"related,omitzero"`
+
+	Notes    []string `json:"notes,omitempty"`
+	Help     string   `json:"help,omitempty"`
+	Commands []string `json:"commands,omitempty"`
+
+	// Cures are what `fix` can do about it, one for each ServiceAccount or workload.
+	Cures []Cure `json:"-"`
+}
+
+// Side is one half of a comparison, such as "policy expects" and a value.
+type Side struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+}
+
+// CureKind is a sort of change.
+type CureKind int
+
+// The changes that can cure a finding.
+const (
+	CureProvider CureKind = iota + 1
+	CureClientID
+	CureTrust
+	CureAnnotation
+	CureAgent
+	CureRestart
+)
+
+// Cure is a change that would remove a finding, as data.
+type Cure struct {
+	Kind           CureKind
+	ServiceAccount facts.Key
+	RoleARN        string
+	Audience       string
+	// Allows are the statements to add, and Request is what they must admit.
+	Allows  []policy.Allow
+	Request policy.Request
+	// Workload and Pod are what to re-create.
+	Workload facts.Ref
+	Pod      string
+}
+
+// Unchecked is something that the report cannot speak for.
+type Unchecked struct {
+	What            string   `json:"what"`
+	Why             string   `json:"why"`
+	ServiceAccounts []string `json:"serviceAccounts,omitempty"`
+	Context         string   `json:"context,omitempty"`
+}
+
+func sortedSet(items []string) []string {
+	slices.Sort(items)
+	return slices.Compact(items)
+}
+
+// Finish sorts the report and counts its verdicts.
+func (r *Report) Finish() {
+	r.SchemaVersion = SchemaVersion
+	slices.SortStableFunc(r.Identities, func(a, b Identity) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Context, b.Context),
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.ServiceAccount, b.ServiceAccount))
+	})
+	SortFindings(r.Findings)
+	slices.SortStableFunc(r.Unchecked, func(a, b Unchecked) int {
+		return cmp.Or(cmp.Compare(a.What, b.What), cmp.Compare(a.Why, b.Why), cmp.Compare(a.Context, b.Context))
+	})
+	counts := map[Verdict]int{}
+	for i := range r.Identities {
+		counts[r.Identities[i].Verdict]++
+	}
+	r.Summary.OK, r.Summary.Broken, r.Summary.Unknown = counts[OK], counts[Broken], counts[Unknown]
+}
+
+// SortFindings puts the worst first.
+func SortFindings(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity.Rank(), b.Severity.Rank()), cmp.Compare(a.Check, b.Check), cmp.Compare(a.Context, b.Context),
+			slices.Compare(a.ServiceAccounts, b.ServiceAccounts), cmp.Compare(a.Message, b.Message))
+	})
+}

@@ -1,0 +1,94 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// shadowing looks for credentials that an SDK would take before the role.
+func (w *walk) shadowing() {
+	name, source := w.staticKey()
+	if name == "" {
+		w.noteUnseenCredentials()
+		return
+	}
+	finding := Finding{
+		Check:   CredentialsShadowed,
+		Message: fmt.Sprintf("%s has a static key in %s, which most SDKs take before the role", w.place(), name),
+		Pods:    w.podNames(),
+		Origin:  w.run.origin(),
+		Help:    "remove the static key from the pod template, unless it is meant for another service",
+	}
+	if source.Name != "" {
+		finding.Notes = []string{"the key comes from " + source.Kubectl()}
+	}
+	w.warns(linkCredentials, finding)
+}
+
+// staticKey returns the access key variable that the container is known to have.
+func (w *walk) staticKey() (string, facts.Ref) {
+	for _, name := range facts.AccessKeyVars {
+		if v, declared := w.container.Var(name); declared {
+			if w.hasValue(v) {
+				return name, v.From
+			}
+			continue
+		}
+		for _, from := range w.container.EnvFrom {
+			source := w.envSources[objectKey{w.subject.key.Namespace, from.Ref}]
+			if source != nil && slices.ContainsFunc(source.Keys, func(key string) bool { return from.Prefix+key == name }) {
+				return name, from.Ref
+			}
+		}
+	}
+	return "", facts.Ref{}
+}
+
+// hasValue reports whether a variable is known not to be empty. An optional
+// reference counts only if what it refers to exists.
+func (w *walk) hasValue(v facts.EnvVar) bool {
+	source := w.envSources[objectKey{w.subject.key.Namespace, v.From}]
+	switch {
+	case source != nil && source.KeysKnown:
+		return slices.Contains(source.Keys, v.FromKey)
+	case v.Optional:
+		return source != nil
+	}
+	return v.IsSet()
+}
+
+func (w *walk) noteUnseenCredentials() {
+	namespace := w.subject.key.Namespace
+	for _, v := range w.container.Env {
+		switch {
+		case v.Optional && slices.Contains(facts.AccessKeyVars, v.Name) && w.envSources[objectKey{namespace, v.From}] == nil:
+			if _, known := w.Covers(facts.Scope{Kind: facts.KindSecrets, Namespace: namespace, Name: v.From.Name}); !known {
+				w.leavesUnchecked("optional static keys", v.From.Kubectl()+" was not seen; if it exists, its key comes before the role")
+			}
+		case v.Name == facts.EnvSharedCredentials, v.Name == facts.EnvSharedConfigFile, v.Name == facts.EnvSharedProfileName:
+			w.leavesUnchecked("shared AWS config files", "a container names a profile or a config file, and credentials in it can come before the role")
+		}
+	}
+	if w.hasUnseenEnv() {
+		w.leavesUnchecked("variables from envFrom", "Secrets and ConfigMaps are not read; a static key in one would come before the role")
+	}
+}
+
+// hasUnseenEnv reports whether envFrom may give the container any variable at all.
+func (w *walk) hasUnseenEnv() bool {
+	return slices.ContainsFunc(w.container.EnvFrom, func(from facts.EnvFrom) bool {
+		source := w.envSources[objectKey{w.subject.key.Namespace, from.Ref}]
+		return source == nil || !source.KeysKnown
+	})
+}
+
+// mayInherit reports whether envFrom may give the container this variable.
+func (w *walk) mayInherit(name string) bool {
+	_, declared := w.container.Var(name)
+	return !declared && (w.hasUnseenEnv() || slices.ContainsFunc(w.container.EnvFrom, func(from facts.EnvFrom) bool {
+		source := w.envSources[objectKey{w.subject.key.Namespace, from.Ref}]
+		return slices.ContainsFunc(source.Keys, func(key string) bool { return from.Prefix+key == name })
+	}))
+}

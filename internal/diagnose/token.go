@@ -1,0 +1,104 @@
+package diagnose
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// location is what lies behind a path in a container.
+type location struct {
+	mount  *facts.Mount
+	volume *facts.Volume
+	token  *facts.Projection
+}
+
+// locate follows a path through its mount to a projected token.
+func locate(spec *facts.PodSpec, c *facts.Container, file string) location {
+	file = path.Clean(unixPath(file))
+	var found location
+	within, longest := "", -1
+	for i := range c.Mounts {
+		mount := strings.TrimSuffix(path.Clean(unixPath(c.Mounts[i].Path)), "/")
+		if rest, under := strings.CutPrefix(file+"/", mount+"/"); under && len(mount) > longest {
+			found.mount, within, longest = &c.Mounts[i], path.Join(c.Mounts[i].SubPath, rest), len(mount)
+		}
+	}
+	if found.mount == nil {
+		if file == facts.APITokenFile {
+			// Admission adds this mount, so a template does not show it.
+			found.token = &facts.Projection{}
+		}
+		return found
+	}
+	if i := slices.IndexFunc(spec.Volumes, func(v facts.Volume) bool { return v.Name == found.mount.Volume }); i >= 0 {
+		found.volume = &spec.Volumes[i]
+		if j := slices.IndexFunc(found.volume.Tokens, func(t facts.Projection) bool { return path.Clean(t.Path) == path.Clean(within) }); j >= 0 {
+			found.token = &found.volume.Tokens[j]
+		}
+	}
+	return found
+}
+
+// TokenFile returns the first container of a pod that has an AWS token, and its path.
+func TokenFile(spec *facts.PodSpec) (container, file string, ok bool) {
+	for i := range spec.Containers {
+		c := &spec.Containers[i]
+		v := variablesOf(c)
+		if file = v.webToken.Value; file == "" {
+			file = v.agentToken.Value
+		}
+		if file != "" && !c.Init {
+			return c.Name, file, true
+		}
+	}
+	return "", "", false
+}
+
+// token judges the token behind a variable. It returns nil unless that is a
+// token of the pod's ServiceAccount.
+func (w *walk) token(name string, file facts.EnvVar) *facts.Projection {
+	switch {
+	case file.Hidden:
+		w.doubts(linkToken, name+" takes its value from somewhere that was not read")
+		return nil
+	case file.Value == "" && w.mayInherit(name):
+		w.doubts(linkToken, name+" is not in the pod spec, and may come from envFrom")
+		return nil
+	case file.Value == "":
+		w.breaks(linkToken, w.unusableToken(name+" is not set", "when a container sets one variable of the pair, the webhook adds neither"))
+		return nil
+	}
+	switch found := locate(w.spec, w.container, file.Value); {
+	case found.token != nil && found.mount != nil && found.mount.SubPath != "":
+		w.doubts(linkToken, "the token is mounted with subPath, which the kubelet never refreshes, so it may have expired")
+		return found.token
+	case found.token != nil:
+		return found.token
+	case found.volume != nil && found.volume.Opaque:
+		w.doubts(linkToken, fmt.Sprintf("%s is in volume %s, which is not a projected token", file.Value, found.volume.Name))
+	case found.mount != nil:
+		w.breaks(linkToken, w.unusableToken(fmt.Sprintf("volume %s projects no token at %s", found.mount.Volume, file.Value)))
+	default:
+		w.breaks(linkToken, w.unusableToken("nothing is mounted at "+file.Value))
+	}
+	return nil
+}
+
+func (w *walk) unusableToken(why string, notes ...string) Finding {
+	help := "project a serviceAccountToken at the path that the variable names"
+	if w.subject.bound() {
+		help = "remove the credential variables and token volume from the pod template, and let the webhook add them"
+	}
+	return Finding{
+		Check:   TokenNotMounted,
+		Message: fmt.Sprintf("%s has no usable token: %s", w.place(), why),
+		Pods:    w.podNames(),
+		Origin:  w.run.origin(),
+		Notes:   append(notes, "in container "+w.container.Name),
+		Help:    help,
+	}
+}

@@ -1,0 +1,221 @@
+package diagnose
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
+	"github.com/irsactl/irsactl/internal/shell"
+)
+
+// unknownIssuer stands in for the issuer in a policy that mentions none.
+const unknownIssuer = "<issuer>"
+
+func roleLabel(role *facts.Role) string {
+	if role.ARN == "" {
+		return "the policy"
+	}
+	name, _, generated := strings.Cut(facts.RoleName(role.ARN), facts.AfterApply)
+	if generated {
+		return "the role of " + role.Origin.Address
+	}
+	return "role " + name
+}
+
+// lineOf places a line of a role's policy in its file.
+func lineOf(role *facts.Role, line int) facts.Origin {
+	origin := role.Origin
+	if origin.Line > 0 {
+		origin.Line += line - 1
+	}
+	return origin
+}
+
+// readable returns a role's policy, or judges the link by why there is none.
+func (w *walk) readable(link string, role *facts.Role) *policy.Policy {
+	parsed, err := w.Policy(role)
+	finding, isFault := policyFault(role, parsed, err)
+	switch {
+	case isFault:
+		w.breaks(link, finding)
+	case err != nil:
+		w.doubts(link, fmt.Sprintf("%s: %v", roleLabel(role), err))
+	default:
+		return parsed
+	}
+	return nil
+}
+
+// policyFault finds what is wrong with a policy whoever asks. A policy that IAM
+// has stored is never called invalid: IAM knows its grammar better.
+func policyFault(role *facts.Role, parsed *policy.Policy, err error) (Finding, bool) {
+	if invalid, ok := errors.AsType[*policy.Error](err); ok && role.Planned {
+		return Finding{
+			Check:    TrustPolicyInvalid,
+			Severity: Error,
+			Message:  fmt.Sprintf("IAM will refuse the trust policy of %s: %s", roleLabel(role), invalid.Reason),
+			RoleARN:  role.ARN,
+			Origin:   lineOf(role, invalid.Line),
+			Help:     "correct the policy",
+		}, true
+	}
+	if err != nil || len(parsed.Duplicates) == 0 {
+		return Finding{}, false
+	}
+	duplicate := parsed.Duplicates[0]
+	finding := Finding{
+		Check:    TrustDuplicateKey,
+		Severity: Error,
+		Message:  fmt.Sprintf("%s repeats the key %q, so one value is lost", roleLabel(role), duplicate.Key),
+		RoleARN:  role.ARN,
+		Origin:   lineOf(role, duplicate.Line),
+		Related:  lineOf(role, duplicate.FirstLine),
+		Help:     "write the key once, with the contents of both",
+	}
+	if duplicate.FirstLine != duplicate.Line && role.Origin.Line > 0 {
+		finding.Notes = []string{fmt.Sprintf("it first appears on line %d", finding.Related.Line)}
+	}
+	return finding, true
+}
+
+// webTrust judges a role's trust in a token. Without the issuer, a refusal that
+// holds for every issuer that the policy mentions is still a fault.
+func (w *walk) webTrust(role *facts.Role, token policy.WebIdentity) {
+	parsed := w.readable(linkTrust, role)
+	if parsed == nil {
+		return
+	}
+	token.Now = w.now
+	var result policy.Result
+	for i, candidate := range w.possibleTokens(role, parsed, token) {
+		next := parsed.Evaluate(candidate.Request())
+		if i == 0 || next.Allowed > result.Allowed || next.Refusal != nil && result.Refusal != nil && policy.Closer(next.Refusal, result.Refusal) < 0 {
+			result, token = next, candidate
+		}
+	}
+	if result.Allowed != policy.No {
+		w.trusted = append(w.trusted, role)
+		w.breadth(role, parsed, token)
+	}
+	if w.Cluster.Issuer == "" && result.Allowed == policy.Yes && !w.policyOnly {
+		w.doubts(linkTrust, w.issuerGap())
+		return
+	}
+	var allows []policy.Allow
+	if w.Cluster.Issuer != "" && token.Subject != "" && token.Audience != "" && token.Account != "" {
+		allows = []policy.Allow{token.Narrowest()}
+	}
+	w.decide(linkTrust, role, token.Request(), result, allows)
+}
+
+// possibleTokens fills in the account and the issuer, in each way that they may be.
+func (w *walk) possibleTokens(role *facts.Role, parsed *policy.Policy, token policy.WebIdentity) []policy.WebIdentity {
+	issuers, accounts := []string{token.Issuer}, []facts.Account{facts.AccountOf(role.ARN)}
+	if token.Issuer == "" {
+		issuers = append(parsed.Issuers(), unknownIssuer)
+	}
+	if accounts[0] == "" {
+		// A bare policy belongs to whichever account its providers are in.
+		accounts = nil
+		for _, arn := range parsed.Providers() {
+			if account := facts.AccountOf(arn); account != "" {
+				accounts = append(accounts, account)
+			}
+		}
+		if accounts = slices.Compact(accounts); len(accounts) == 0 {
+			accounts = []facts.Account{facts.NewAccount("aws", "<account>")}
+		}
+	}
+	var tokens []policy.WebIdentity
+	for _, token.Account = range accounts {
+		for _, token.Issuer = range issuers {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens
+}
+
+// decide turns a policy's answer into a link.
+func (w *walk) decide(link string, role *facts.Role, request policy.Request, result policy.Result, allows []policy.Allow) {
+	switch result.Allowed {
+	case policy.Yes:
+		w.holds(link, "admits "+w.caller(request))
+	case policy.Maybe:
+		w.doubts(link, roleLabel(role)+": "+result.Doubt)
+	case policy.No:
+		finding := w.refusal(role, request, result.Refusal)
+		if result.Refusal.Reason != policy.Denied && len(allows) > 0 {
+			finding.Cures = []Cure{{Kind: CureTrust, RoleARN: role.ARN, Allows: allows, Request: request}}
+			finding.Commands = []string{self("fix", w.subject.key)}
+		}
+		w.breaks(link, finding)
+	}
+}
+
+func (w *walk) caller(request policy.Request) string {
+	if request.CallerType == policy.AWS {
+		return "role " + facts.RoleName(request.Caller)
+	}
+	return w.subject.key.String()
+}
+
+// breadth reports whom else an IRSA role admits.
+func (w *walk) breadth(role *facts.Role, parsed *policy.Policy, token policy.WebIdentity) {
+	key := breadthKey{role, token.Issuer, token.Audience}
+	finding, done := w.breadths[key]
+	if !done {
+		finding = tooBroad(role, parsed.Grants(token), token.Issuer)
+		w.breadths[key] = finding
+	}
+	if finding.Check != "" {
+		w.reports(finding)
+	}
+}
+
+type breadthKey struct {
+	role             *facts.Role
+	issuer, audience string
+}
+
+func tooBroad(role *facts.Role, grants []policy.Grant, issuer string) Finding {
+	finding := Finding{Check: TrustTooBroad, RoleARN: role.ARN, Help: "name each service account in a StringEquals condition on " + facts.IssuerKey(issuer) + ":sub"}
+	at := slices.IndexFunc(grants, func(g policy.Grant) bool { return strings.Trim(g.Namespace, "*?") == "" })
+	if at >= 0 {
+		whom := "every service account of the cluster"
+		if name := grants[at].Name; name != "*" {
+			whom = fmt.Sprintf("a service account named %s in any namespace", name)
+		}
+		finding.Severity, finding.Message = Warning, fmt.Sprintf("%s admits %s", roleLabel(role), whom)
+	} else if at = slices.IndexFunc(grants, func(g policy.Grant) bool { return g.Name == "*" }); at >= 0 {
+		finding.Severity, finding.Message = Note, fmt.Sprintf("%s admits every service account in namespace %s", roleLabel(role), grants[at].Namespace)
+	} else {
+		return Finding{}
+	}
+	grant := grants[at]
+	finding.Origin, finding.Element = lineOf(role, grant.Statement.Line), element(grant.Statement, nil)
+	if grant.Allowed == policy.Maybe {
+		finding.Message = strings.Replace(finding.Message, " admits ", " may admit ", 1)
+		finding.Notes = append(finding.Notes, grant.Doubt)
+	}
+	if grant.Excepting {
+		finding.Notes = append(finding.Notes, "a Deny or a negated condition leaves some out")
+	}
+	for _, c := range grant.Statement.Conditions {
+		if strings.Contains(c.Key, "/") && !strings.HasPrefix(strings.ToLower(c.Key), "aws:") && !strings.HasSuffix(c.Key, ":aud") && !strings.EqualFold(c.Key, facts.IssuerKey(issuer)+":sub") {
+			finding.Notes = append(finding.Notes, fmt.Sprintf("tokens have no key %s, and %s holds for a missing key", c.Key, c.Operator))
+		}
+	}
+	return finding
+}
+
+// generateCommand prints the trust policy that the walk's ServiceAccount needs.
+func (w *walk) generateCommand() string {
+	words := []string{"irsactl", "trust", "--generate", "--service-account", w.subject.key.String()}
+	if w.subject.association != nil && !w.chain.ByHand {
+		words = append(words, "--pod-identity")
+	}
+	return shell.Command(words...)
+}

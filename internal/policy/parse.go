@@ -1,0 +1,259 @@
+// Package policy parses and evaluates IAM trust policies. Evaluation is
+// three-valued: a request is allowed, refused, or depends on something unknown.
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// MaxSize is the largest policy read, in characters other than white space. It
+// is four times the highest quota that AWS grants.
+const MaxSize = 32 << 10
+
+// Policy is a parsed trust policy.
+type Policy struct {
+	Statements []Statement
+	Duplicates []Duplicate
+	root       *node
+	// variables is whether ${…} expands, which only version 2012-10-17 does.
+	variables bool
+}
+
+// Statement is one Allow or Deny.
+type Statement struct {
+	Index      int
+	Sid        string
+	Deny       bool
+	Principals []Principal
+	Actions    []Value
+	NotAction  bool
+	Conditions []Condition
+	Line       int
+	node       *node
+}
+
+// The types of principal.
+const (
+	AWS       = "AWS"
+	Federated = "Federated"
+	Service   = "Service"
+)
+
+// Principal is one entry of a statement's Principal. Type is empty for a bare "*".
+type Principal struct {
+	Type string
+	Value
+}
+
+// Value is a string of the policy, and the line that it stands on.
+type Value struct {
+	Text string
+	Line int
+}
+
+// Condition is one key under one operator.
+type Condition struct {
+	Operator string
+	Key      string
+	Values   []Value
+	Line     int
+	operator operator
+}
+
+// Texts returns the strings of values.
+func Texts(values []Value) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = value.Text
+	}
+	return texts
+}
+
+// Parse reads a trust policy from JSON. Its error is an *Error.
+func Parse(text string) (*Policy, error) {
+	if len(text) > MaxSize && facts.TrustSize(text) > MaxSize {
+		return nil, &Error{1, fmt.Sprintf("the policy is larger than the limit of %d characters", MaxSize)}
+	}
+	root, duplicates, err := readTree(text)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkElements(root, "a policy", "Version", "Id", "Statement"); err != nil {
+		return nil, err
+	}
+	policy := &Policy{root: root, Duplicates: duplicates}
+	if version := root.member("Version"); version != nil {
+		policy.variables = version.text == "2012-10-17"
+		if !policy.variables && version.text != "2008-10-17" {
+			return nil, &Error{version.line, fmt.Sprintf(`Version is %q, and IAM takes only "2012-10-17" or "2008-10-17"`, version.text)}
+		}
+	}
+	statements := root.member("Statement")
+	if statements == nil {
+		return nil, &Error{root.line, "the policy has no Statement"}
+	}
+	for index, item := range statements.items() {
+		statement, err := parseStatement(item)
+		if err != nil {
+			return nil, err
+		}
+		statement.Index = index
+		policy.Statements = append(policy.Statements, statement)
+	}
+	return policy, nil
+}
+
+// checkElements refuses what IAM would refuse, since guessing at a misspelt
+// element would bless a policy that can never be saved.
+func checkElements(n *node, what string, allowed ...string) error {
+	if n.kind != '{' {
+		return &Error{n.line, what + " must be a JSON object"}
+	}
+	for _, child := range n.children {
+		if slices.Contains(allowed, child.key) {
+			continue
+		}
+		if i := slices.IndexFunc(allowed, func(name string) bool { return strings.EqualFold(name, child.key) }); i >= 0 {
+			return &Error{child.line, fmt.Sprintf("%q must be spelt %q: IAM minds the letter case", child.key, allowed[i])}
+		}
+		return &Error{child.line, fmt.Sprintf("%q is not valid in a trust policy", child.key)}
+	}
+	return nil
+}
+
+func parseStatement(n *node) (Statement, error) {
+	s := Statement{Line: n.line, node: n}
+	err := checkElements(n, "a statement", "Sid", "Effect", "Principal", "Action", "NotAction", "Condition")
+	if err != nil {
+		return s, err
+	}
+	if sid := n.member("Sid"); sid != nil {
+		s.Sid = sid.text
+	}
+	effect, principal, action := n.member("Effect"), n.member("Principal"), n.member("Action")
+	notAction := n.member("NotAction")
+	switch {
+	case effect == nil:
+		return s, &Error{n.line, "the statement has no Effect"}
+	case effect.text != "Allow" && effect.text != "Deny":
+		return s, &Error{effect.line, fmt.Sprintf(`Effect is %q, and IAM takes only "Allow" or "Deny"`, effect.text)}
+	case principal == nil:
+		return s, &Error{n.line, "the statement has no Principal, so this is not a trust policy"}
+	case (action == nil) == (notAction == nil):
+		return s, &Error{n.line, "a statement needs either Action or NotAction"}
+	case notAction != nil:
+		s.NotAction, action = true, notAction
+	}
+	s.Deny = effect.text == "Deny"
+	if s.Actions, err = parseValues(action); err != nil {
+		return s, err
+	}
+	if s.Principals, err = parsePrincipals(principal); err != nil {
+		return s, err
+	}
+	if condition := n.member("Condition"); condition != nil {
+		s.Conditions, err = parseConditions(condition)
+	}
+	return s, err
+}
+
+func parseValues(n *node) ([]Value, error) {
+	var values []Value
+	for _, item := range n.items() {
+		if item.kind == '{' || item.kind == '[' || item.kind == 'n' {
+			return nil, &Error{item.line, fmt.Sprintf("%q takes a string or a list of strings", n.key)}
+		}
+		values = append(values, Value{item.text, item.line})
+	}
+	return values, nil
+}
+
+func parsePrincipals(n *node) ([]Principal, error) {
+	if n.text == "*" {
+		return []Principal{{Value: Value{"*", n.line}}}, nil
+	}
+	if err := checkElements(n, "Principal", AWS, Federated, Service, "CanonicalUser"); err != nil {
+		return nil, err
+	}
+	var principals []Principal
+	for _, child := range n.children {
+		values, err := parseValues(child)
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range values {
+			principals = append(principals, Principal{child.key, value})
+		}
+	}
+	return principals, nil
+}
+
+func parseConditions(n *node) ([]Condition, error) {
+	if n.kind != '{' {
+		return nil, &Error{n.line, "Condition must be a JSON object"}
+	}
+	var conditions []Condition
+	for _, block := range n.children {
+		if block.kind != '{' {
+			return nil, &Error{block.line, fmt.Sprintf("%q must be a JSON object of condition keys", block.key)}
+		}
+		for _, entry := range block.children {
+			values, err := parseValues(entry)
+			if err != nil {
+				return nil, err
+			}
+			conditions = append(conditions, Condition{block.key, entry.key, values, entry.line, parseOperator(block.key)})
+		}
+	}
+	return conditions, nil
+}
+
+// JSON returns the policy without white space, its keys in their first order.
+func (p *Policy) JSON() string { return string(p.root.appendJSON(nil)) }
+
+// Indented returns the policy laid out for people.
+func (p *Policy) Indented() string {
+	text := jsontext.Value(p.JSON())
+	// The text was just written from a tree, so it is valid.
+	_ = text.Indent(jsontext.WithIndent("  "))
+	return string(text)
+}
+
+// Providers returns the OIDC provider ARNs that the Allow statements name.
+func (p *Policy) Providers() []string {
+	var arns []string
+	for _, s := range p.Statements {
+		for _, principal := range s.Principals {
+			if !s.Deny && principal.Type == Federated && strings.Contains(principal.Text, ":oidc-provider/") {
+				arns = append(arns, principal.Text)
+			}
+		}
+	}
+	slices.Sort(arns)
+	return slices.Compact(arns)
+}
+
+// Issuers returns every issuer that a principal or a condition key mentions.
+func (p *Policy) Issuers() []string {
+	var issuers []string
+	for _, s := range p.Statements {
+		for _, principal := range s.Principals {
+			if _, url, ok := facts.ParseProviderARN(principal.Text); ok {
+				issuers = append(issuers, url)
+			}
+		}
+		for _, c := range s.Conditions {
+			if colon := strings.LastIndex(c.Key, ":"); colon > 0 && !isGlobalKey(strings.ToLower(c.Key)) {
+				issuers = append(issuers, facts.IssuerKey(c.Key[:colon]))
+			}
+		}
+	}
+	slices.Sort(issuers)
+	return slices.Compact(issuers)
+}

@@ -1,0 +1,306 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// Subjects is a set of ServiceAccounts, existing or not. Kubernetes names hold
+// neither * nor ?, so in both fields they are always wildcards.
+type Subjects struct {
+	Namespace, Name string
+}
+
+// Everyone is every ServiceAccount of a cluster.
+var Everyone = Subjects{"*", "*"}
+
+func (s Subjects) String() string { return s.Namespace + "/" + s.Name }
+
+// IsPattern reports whether the set can have more than one member.
+func (s Subjects) IsPattern() bool { return strings.ContainsAny(s.Namespace+s.Name, "*?") }
+
+// Contains reports whether a ServiceAccount is in the set.
+func (s Subjects) Contains(account facts.Key) bool {
+	return Like(s.Namespace, account.Namespace) && Like(s.Name, account.Name)
+}
+
+// example is a member that a policy is unlikely to single out.
+func (s Subjects) example() facts.Key {
+	return facts.Key{Namespace: instance(s.Namespace), Name: instance(s.Name)}
+}
+
+func instance(glob string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(glob, "*", "q7z"), "?", "q")
+}
+
+func compareSubjects(a, b Subjects) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+func distinct(sets []Subjects) []Subjects {
+	slices.SortFunc(sets, compareSubjects)
+	return slices.Compact(sets)
+}
+
+// A subject has a 63-character namespace and a 253-character name at most.
+const longestSubject = len(facts.SubjectPrefix) + 63 + 1 + 253
+
+// subjectsMatching returns the ServiceAccounts whose sub claim matches want.
+func subjectsMatching(op operator, want pattern) []Subjects {
+	switch op.base {
+	case "StringEquals":
+		want = pattern(want.String())
+	case "StringEqualsIgnoreCase":
+		want = pattern(strings.ToLower(want.String()))
+	}
+	want = slices.CompactFunc(want, func(a, b rune) bool { return a == anyRun && b == anyRun })
+	if len(want) > 2*longestSubject {
+		return nil
+	}
+	var sets []Subjects
+	add := func(namespace, name pattern) {
+		if isNamePattern(namespace) && isNamePattern(name) {
+			sets = append(sets, Subjects{namespace.String(), name.String()})
+		}
+	}
+	for _, rest := range want.after(facts.SubjectPrefix) {
+		// Try each place where the colon between namespace and name can fall.
+		for i, r := range rest {
+			switch r {
+			case ':', anyOne:
+				add(rest[:i], rest[i+1:])
+			case anyRun:
+				add(rest[:i+1], rest[i:])
+			}
+		}
+	}
+	return distinct(sets)
+}
+
+// after returns what can be left of the pattern once it has matched prefix.
+func (p pattern) after(prefix string) []pattern {
+	var rests []pattern
+	for i := 0; i <= min(len(p), 2*len(prefix)+1); i++ {
+		// A * may have taken the end of the prefix, and go on taking.
+		if i < len(p) && p[i] == anyRun && p[:i+1].matches(prefix) || (i == 0 || p[i-1] != anyRun) && p[:i].matches(prefix) {
+			rests = append(rests, p[i:])
+		}
+	}
+	return rests
+}
+
+func isNamePattern(p pattern) bool {
+	return len(p) > 0 && !slices.ContainsFunc(p, func(r rune) bool {
+		return r >= 0 && r != '-' && r != '.' && (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	})
+}
+
+func matchesInAnyNamespace(op operator, want pattern, name string) Truth {
+	result := No
+	for _, set := range subjectsMatching(op, want) {
+		switch {
+		case !Like(set.Name, name):
+		case set.Namespace == "*":
+			return Yes
+		default:
+			result = Maybe
+		}
+	}
+	return result
+}
+
+// listed returns the ServiceAccounts that a condition's values name, and false
+// if it is not a condition on the subject.
+func (p *Policy) listed(c *Condition, r *Request) ([]Subjects, bool) {
+	if !c.operator.isString() || !strings.EqualFold(c.Key, r.issuer+":sub") {
+		return nil, false
+	}
+	var sets []Subjects
+	for _, value := range c.Values {
+		switch want, expanded := p.expand(c.operator, value.Text, r); expanded {
+		case Yes:
+			sets = append(sets, subjectsMatching(c.operator, want)...)
+		case Maybe:
+			return nil, false
+		case No:
+		}
+	}
+	return distinct(sets), true
+}
+
+// Candidates returns sets that hold every ServiceAccount that the policy may
+// admit, and perhaps more, so that only their members need evaluating.
+func (p *Policy) Candidates(token WebIdentity) []Subjects {
+	r := token.Request()
+	var all []Subjects
+	for i := range p.Statements {
+		if s := &p.Statements[i]; !s.Deny {
+			all = append(all, p.bounds(s, &r)[0]...)
+		}
+	}
+	return distinct(all)
+}
+
+// bounds returns one or more lists, each of which holds every ServiceAccount
+// that an Allow statement admits.
+func (p *Policy) bounds(s *Statement, r *Request) [][]Subjects {
+	if applies, _ := p.applies(s, r, AssumeWithWebIdentity); applies == No {
+		return [][]Subjects{nil}
+	}
+	var bounds [][]Subjects
+	for i := range s.Conditions {
+		if sets, ok := p.listed(&s.Conditions[i], r); ok && !s.Conditions[i].operator.negated {
+			bounds = append(bounds, sets)
+		}
+	}
+	return append(bounds, []Subjects{Everyone})
+}
+
+// Grant is a set of ServiceAccounts that a policy admits.
+type Grant struct {
+	Subjects
+	// Allowed is Yes, or Maybe for the reason in Doubt.
+	Allowed Truth
+	Doubt   string
+	// Excepting is whether a negated condition or a Deny may leave some out.
+	Excepting bool
+	Statement *Statement
+}
+
+// Grants says whom the policy admits in general, ServiceAccounts that do not
+// exist yet included. The token's subject is ignored.
+func (p *Policy) Grants(token WebIdentity) []Grant {
+	token.Subject, token.NameOnly = "", ""
+	r := token.Request()
+	spared, denying := p.denials(&r)
+	var grants []Grant
+	for i := range p.Statements {
+		s := &p.Statements[i]
+		if s.Deny {
+			continue
+		}
+		bounds := p.bounds(s, &r)
+		sets := bounds[0]
+		for _, other := range bounds[1:] {
+			sets = intersect(sets, other)
+		}
+		for _, set := range sets {
+			found := p.verify(s, token, set)
+			if len(found) == 0 {
+				found = p.verify(s, token, intersect([]Subjects{set}, spared)...)
+			}
+			for _, grant := range found {
+				grant.Excepting = grant.IsPattern() && (denying || p.excepts(s, &r))
+				grants = append(grants, grant)
+			}
+		}
+	}
+	return oncePerSet(grants)
+}
+
+func oncePerSet(grants []Grant) []Grant {
+	slices.SortStableFunc(grants, func(a, b Grant) int {
+		return cmp.Or(compareSubjects(a.Subjects, b.Subjects), cmp.Compare(b.Allowed, a.Allowed), cmp.Compare(a.Doubt, b.Doubt))
+	})
+	return slices.CompactFunc(grants, func(a, b Grant) bool { return a.Subjects == b.Subjects })
+}
+
+// denials returns the sets that a "Deny unless the subject is…" spares, and
+// whether any Deny may apply to this provider's tokens.
+func (p *Policy) denials(r *Request) (spared []Subjects, denying bool) {
+	for i := range p.Statements {
+		s := &p.Statements[i]
+		if applies, _ := p.applies(s, r, AssumeWithWebIdentity); !s.Deny || applies == No {
+			continue
+		}
+		denying = true
+		for j := range s.Conditions {
+			if sets, ok := p.listed(&s.Conditions[j], r); ok && s.Conditions[j].operator.negated {
+				spared = append(spared, sets...)
+			}
+		}
+	}
+	return distinct(spared), denying
+}
+
+func (p *Policy) excepts(s *Statement, r *Request) bool {
+	return slices.ContainsFunc(s.Conditions, func(c Condition) bool {
+		_, onSubject := p.listed(&c, r)
+		return onSubject && c.operator.negated
+	})
+}
+
+// verify keeps the sets of which the statement really admits an example.
+func (p *Policy) verify(s *Statement, token WebIdentity, sets ...Subjects) []Grant {
+	var grants []Grant
+	for _, set := range sets {
+		r := token.For(set.example()).Request()
+		applies, doubt := p.applies(s, &r, AssumeWithWebIdentity)
+		if applies == No {
+			continue
+		}
+		if result := p.Evaluate(r); result.Allowed != No {
+			if applies == Yes {
+				doubt = result.Doubt
+			}
+			grants = append(grants, Grant{Subjects: set, Allowed: min(applies, result.Allowed), Doubt: doubt, Statement: s})
+		}
+	}
+	return grants
+}
+
+func intersect(left, right []Subjects) []Subjects {
+	var sets []Subjects
+	for _, a := range left {
+		for _, b := range right {
+			if set := (Subjects{narrower(a.Namespace, b.Namespace), narrower(a.Name, b.Name)}); set.Namespace != "" && set.Name != "" {
+				sets = append(sets, set)
+			}
+		}
+	}
+	return distinct(sets)
+}
+
+// narrower returns a glob for names that match both, or "" if it finds none.
+func narrower(a, b string) string {
+	for _, glob := range []string{a, b, strings.TrimSuffix(a, "*") + b, strings.TrimSuffix(b, "*") + a} {
+		if name := instance(glob); Like(a, name) && Like(b, name) {
+			return glob
+		}
+	}
+	return ""
+}
+
+// PodIdentityGrants says to which ServiceAccounts an association could give the role.
+func (p *Policy) PodIdentityGrants(pod PodIdentity) []Grant {
+	var grants []Grant
+	for i := range p.Statements {
+		s := &p.Statements[i]
+		if r := pod.Request(); s.Deny || s.coversAction(AssumeRole) == No || !s.names(&r) {
+			continue
+		}
+		for _, namespace := range s.tagValues("kubernetes-namespace") {
+			for _, name := range s.tagValues("kubernetes-service-account") {
+				set := Subjects{namespace, name}
+				pod.ServiceAccount = set.example()
+				if result := p.Evaluate(pod.Request()); result.Allowed != No {
+					grants = append(grants, Grant{Subjects: set, Allowed: result.Allowed, Doubt: result.Doubt, Statement: s})
+				}
+			}
+		}
+	}
+	return oncePerSet(grants)
+}
+
+// tagValues returns the globs to which a statement confines a session tag.
+func (s *Statement) tagValues(tag string) []string {
+	for _, c := range s.Conditions {
+		if c.operator.isString() && !c.operator.negated && strings.EqualFold(c.Key, "aws:RequestTag/"+tag) {
+			return Texts(c.Values)
+		}
+	}
+	return []string{"*"}
+}
