@@ -53,10 +53,28 @@ func selects(selector facts.FargateSelector, namespace string, labels map[string
 	return namespace != "" && policy.Like(selector.Namespace, namespace)
 }
 
-// LacksAgent reports whether the cluster is known to have no agent at all.
-func (f *Facts) LacksAgent() bool {
+// Computes returns the sort of node of each of a chain's pods, or of the pod to
+// come. One is empty if that cannot be known.
+func (f *Facts) Computes(namespace string, chain Chain) []facts.Compute {
+	_, profilesKnown := f.Covers(facts.Scope{Kind: facts.KindFargateProfiles})
+	var computes []facts.Compute
+	for _, spec := range chain.specs {
+		compute := f.Compute(namespace, spec)
+		if compute == "" && spec.Node == "" && profilesKnown {
+			compute = facts.ComputeEC2
+			if f.hasAutoNode {
+				compute = facts.ComputeAuto
+			}
+		}
+		computes = append(computes, compute)
+	}
+	return computes
+}
+
+// AgentAbsent reports whether the agent is known not to be installed.
+func (f *Facts) AgentAbsent() bool {
 	_, listed := f.Covers(facts.Scope{Kind: facts.KindAgents})
-	return listed && !f.agentDeployed && !f.hasAutoNode && f.Cluster.AutoMode != nil && !*f.Cluster.AutoMode
+	return listed && !f.agentDeployed
 }
 
 // agent judges whether something on the pod's own node serves it credentials.
@@ -76,7 +94,7 @@ func (w *walk) agent() {
 		w.holds(linkAgent, "built into Auto Mode nodes")
 	case w.run.pod != nil && node != "":
 		w.agentOn(node, compute)
-	case w.run.owner != facts.Ref{} && w.LacksAgent():
+	case w.run.owner != facts.Ref{} && w.AgentAbsent() && !w.hasAutoNode && w.Cluster.AutoMode != nil && !*w.Cluster.AutoMode:
 		w.breaks(linkAgent, w.missingAgent(""))
 	default:
 		w.holds(linkAgent, "depends on the node, and no pod has one yet")
@@ -159,4 +177,15 @@ func (w *walk) proxy(v variables) {
 		Notes:   []string{"some SDKs bypass the proxy for this call, and others do not"},
 		Help:    "add 169.254.170.23 and [fd00:ec2::23] to NO_PROXY",
 	})
+}
+
+// NodesOf returns the nodes that a chain's pods run on, as far as they were seen.
+func (f *Facts) NodesOf(chain Chain) []*facts.Node {
+	var nodes []*facts.Node
+	for _, spec := range chain.specs {
+		if node := f.nodes[spec.Node]; node != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
 }

@@ -46,6 +46,9 @@ const (
 	AgentNotReady             CheckID = "agent-not-ready"
 	ComputeUnsupported        CheckID = "compute-unsupported"
 	AgentProxied              CheckID = "agent-proxied"
+	ProbeRefused              CheckID = "probe-refused"
+	ActionDenied              CheckID = "action-denied"
+	IssuerKeysDiffer          CheckID = "issuer-keys-differ"
 	TokenExpired              CheckID = "token-expired"
 	TokenClaimMissing         CheckID = "token-claim-missing"
 	TokenAudienceWrong        CheckID = "token-audience-wrong"
@@ -262,6 +265,21 @@ var Checks = []Check{
 		AgentProxied, Warning, "A proxy may stand between a container and the agent",
 		"Some SDKs bypass the proxy for the agent and others do not, so the verdict is unknown. The addresses of the instance metadata service and of ECS do not cover it.",
 		"Add `169.254.170.23` and `[fd00:ec2::23]` to `NO_PROXY`.",
+	},
+	{
+		ProbeRefused, Error, "AWS itself refuses the pod's identity",
+		"`irsactl probe` asked STS with a real token or, for Pod Identity, asked the policy simulator about the node's role. If every link of the chain holds, the cause is one that no policy shows, such as an organisation's resource control policy.",
+		"Mend any broken link first. Otherwise, ask the organisation's administrators, and look the call up in CloudTrail.",
+	},
+	{
+		ActionDenied, Error, "The role may not do what was asked",
+		"`irsactl probe --action` asked the IAM policy simulator. The pod can have its role and still be refused by the role's own policies. The simulator does not see resource policies, such as a bucket's.",
+		"Allow the action in one of the role's policies.",
+	},
+	{
+		IssuerKeysDiffer, Warning, "The issuer does not publish the cluster's signing key",
+		"STS verifies tokens with the keys at the issuer's URL. A self-hosted issuer needs them published again after each rotation.",
+		"Publish what `kubectl get --raw /openid/v1/jwks` prints.",
 	},
 	{
 		TokenExpired, Error, "A token is outside its lifetime",

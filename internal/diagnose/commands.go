@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/shell"
@@ -35,7 +36,7 @@ func (f *Facts) EKS(operation string, args ...string) string {
 	if name == "" {
 		name = "CLUSTER_NAME"
 	}
-	words := slices.Concat([]string{"eks", operation, "--cluster-name", name}, args)
+	words := slices.Concat([]string{"eks"}, strings.Fields(operation), []string{"--cluster-name", name}, args)
 	if f.Cluster.Region != "" {
 		words = append(words, "--region", f.Cluster.Region)
 	}
@@ -87,5 +88,16 @@ func (f *Facts) AllowChaining(first, target string) string {
 	// Role ARNs are printable ASCII, which Go and JSON quote alike.
 	document := fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":["sts:AssumeRole","sts:TagSession"],"Resource":%q}]}`, target)
 	return f.AWS(facts.AccountOf(first), "iam", "put-role-policy", "--role-name", facts.RoleName(first),
-		"--policy-name", "assume-"+facts.AccountOf(target).ID()+"-"+facts.RoleName(target), "--policy-document", document)
+		"--policy-name", ChainingPolicy(target), "--policy-document", document)
+}
+
+// ChainingPolicy names the inline policy that AllowChaining writes.
+func ChainingPolicy(target string) string {
+	return "assume-" + facts.AccountOf(target).ID() + "-" + facts.RoleName(target)
+}
+
+// EnableAuditLog returns the command that sends audit events to CloudWatch Logs.
+func (f *Facts) EnableAuditLog() string {
+	return f.AWS(f.Cluster.Account, "eks", "update-cluster-config", "--name", f.Cluster.Name, "--region", f.Cluster.Region,
+		"--logging", `{"clusterLogging":[{"types":["audit"],"enabled":true}]}`)
 }

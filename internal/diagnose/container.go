@@ -109,16 +109,29 @@ func (f *Facts) admitted(s *subject, r run) *facts.PodSpec {
 			return template
 		}
 	}
-	spec := f.Admit(s.key, *template)
-	return &spec
+	return new(f.admit(s, *template))
 }
 
-// Admit returns a pod of a ServiceAccount as the cluster's webhook would admit it.
-func (f *Facts) Admit(account facts.Key, template facts.PodSpec) facts.PodSpec {
-	s := f.subject(account)
+func (f *Facts) admit(s *subject, template facts.PodSpec) facts.PodSpec {
 	webhook := admission.Default
 	webhook.IRSA.Audience = cmp.Or(f.webhookAudience, webhook.IRSA.Audience)
 	return webhook.Admit(template, s.annotations(), s.association != nil)
+}
+
+// Successor returns the pod that would replace this one, on the same node.
+func (f *Facts) Successor(pod *facts.Pod) facts.PodSpec {
+	template := pod.Spec
+	if workload := f.workloads[objectKey{pod.Namespace, pod.Owner}]; workload != nil {
+		template = workload.Template
+	} else {
+		template.Containers, template.Volumes = nil, nil
+		for _, c := range pod.Spec.Containers {
+			template.Containers = append(template.Containers, facts.Container{Name: c.Name, Image: c.Image, Init: c.Init})
+		}
+	}
+	template.Node, template.Compute = pod.Spec.Node, pod.Spec.Compute
+	s := f.subject(facts.Key{Namespace: pod.Namespace, Name: template.ServiceAccount})
+	return *f.admitted(s, run{workload: &facts.Workload{Template: template}})
 }
 
 // audienceOfInjectedPods finds the default audience of a self-hosted webhook,

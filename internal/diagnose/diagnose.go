@@ -53,6 +53,9 @@ func (f *Facts) Diagnose(scope Scope) (*Report, error) {
 	return b.finish(), nil
 }
 
+// ErrNothingToExamine is wrapped by the error for facts with no subject in them.
+var ErrNothingToExamine = errors.New("nothing to examine")
+
 func nothingToExamine(scope Scope, subjects int) error {
 	switch {
 	case subjects > 0:
@@ -61,9 +64,9 @@ func nothingToExamine(scope Scope, subjects int) error {
 		return hint.With(fmt.Errorf("no service account is bound to role %s", scope.Targets[0].Name),
 			"to see whom it admits, run `irsactl access "+scope.Targets[0].Kubectl()+"`")
 	case scope.Namespace != "":
-		return hint.With(fmt.Errorf("nothing to examine in namespace %s", scope.Namespace), "check -n, or leave it out to examine every namespace")
+		return hint.With(fmt.Errorf("%w in namespace %s", ErrNothingToExamine, scope.Namespace), "check -n, or leave it out to examine every namespace")
 	}
-	return hint.With(errors.New("nothing to examine: no service account, workload, pod or association was found"),
+	return hint.With(fmt.Errorf("%w: no service account, workload, pod or association was found", ErrNothingToExamine),
 		"with -f, add the manifests or the output of `kubectl get sa,deploy,pods -A -o json`",
 		"to judge a policy by itself, run `irsactl trust FILE`")
 }
@@ -157,6 +160,9 @@ func (i *Identity) addChain(w *walk) {
 	chain := &i.Chains[at]
 	if w.container != nil && w.container.Name != "" && !slices.Contains(chain.Containers, w.container.Name) {
 		chain.Containers = append(chain.Containers, w.container.Name)
+	}
+	if w.spec != nil && w.run.owner.Name != "" {
+		chain.specs = appendNew(chain.specs, w.spec)
 	}
 	if w.run.pod != nil {
 		chain.Pods = appendNew(chain.Pods, w.run.pod.Name)

@@ -48,8 +48,7 @@ func (b *builder) noteGaps(scope Scope, subjects []*subject) {
 	failed := func(kind facts.Kind) bool {
 		return slices.ContainsFunc(b.Coverage, func(c facts.Coverage) bool { return c.Kind == kind && c.Gap != "" })
 	}
-	sawPods := len(b.Pods) > 0 || slices.ContainsFunc(b.Coverage, func(c facts.Coverage) bool { return c.Kind == facts.KindPods })
-	if !sawPods {
+	if !b.SawPods() && !failed(facts.KindPods) {
 		b.leaveUnchecked(kindName(facts.KindPods), "they are not in the input, so the verdicts are about the pods that would be created")
 	}
 	if !failed(facts.KindAssociations) {
@@ -93,4 +92,9 @@ func (b *builder) noteUnlisted(kinds ...facts.Kind) (failed int) {
 		}
 	}
 	return failed
+}
+
+// SawPods reports whether the facts hold pods, or a listing that found none.
+func (f *Facts) SawPods() bool {
+	return len(f.Pods) > 0 || slices.ContainsFunc(f.Coverage, func(c facts.Coverage) bool { return c.Kind == facts.KindPods && c.Gap == "" })
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,10 +38,10 @@ type Facts struct {
 	// associatedNames are the names of the associations' ServiceAccounts.
 	associatedNames map[string]bool
 	// unnamedRoles are planned roles whose names are not known yet.
-	unnamedRoles    []*facts.Role
-	vagueBinding    bool
-	nearMissBudget  int
-	webhookAudience string
+	unnamedRoles      []*facts.Role
+	vagueAssociations []facts.Key
+	nearMissBudget    int
+	webhookAudience   string
 }
 
 type objectKey struct {
@@ -105,7 +106,9 @@ func Index(s *facts.Snapshot, now time.Time) *Facts {
 	}
 	for key := range f.associations {
 		f.associatedNames[key.Name] = true
-		f.vagueBinding = f.vagueBinding || isAfterApply(key.String())
+		if isAfterApply(key.String()) {
+			f.vagueAssociations = append(f.vagueAssociations, key)
+		}
 	}
 	f.indexAgents()
 	f.webhookAudience = f.audienceOfInjectedPods()
@@ -127,9 +130,6 @@ func (f *Facts) Association(key facts.Key) *facts.Association { return f.associa
 
 // ServiceAccount returns a ServiceAccount, or nil.
 func (f *Facts) ServiceAccount(key facts.Key) *facts.ServiceAccount { return f.accounts[key] }
-
-// Node returns a node, or nil.
-func (f *Facts) Node(name string) *facts.Node { return f.nodes[name] }
 
 // Policy returns a role's trust policy, parsed once.
 func (f *Facts) Policy(role *facts.Role) (*policy.Policy, error) {
@@ -182,7 +182,9 @@ func (f *Facts) associationsKnown(key facts.Key) (facts.Coverage, bool) {
 	switch {
 	case f.Cluster.OutsideEKS():
 		return facts.Coverage{}, true
-	case f.vagueBinding:
+	case slices.ContainsFunc(f.vagueAssociations, func(vague facts.Key) bool {
+		return (vague.Name == key.Name || isAfterApply(vague.Name)) && (vague.Namespace == key.Namespace || isAfterApply(vague.Namespace))
+	}):
 		return facts.Coverage{Gap: "the plan has an association whose ServiceAccount is not known until apply"}, false
 	}
 	return f.Covers(facts.Scope{Kind: facts.KindAssociations, Namespace: key.Namespace, Name: key.Name})

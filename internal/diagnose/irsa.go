@@ -105,7 +105,7 @@ func (w *walk) missingAudience(provider *facts.Provider, audience string) Findin
 		Origin:   provider.Origin,
 		Notes:    assumption(provider.Assumed),
 	}
-	if audience == "" || audience == facts.PodIdentityService {
+	if audience == "" || audience == facts.PodIdentityService || strings.Contains(audience, "kubernetes.default") {
 		// Accepting it would turn a token meant for something else into AWS credentials.
 		finding.Origin, finding.Help = w.run.origin(), "give the container a token that is projected with the audience "+facts.STSAudience
 		return finding

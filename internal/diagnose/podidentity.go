@@ -15,10 +15,13 @@ func (w *walk) followPodIdentity(v variables) {
 		step{linkAgent, w.agent},
 		step{linkProxy, func() { w.proxy(v) }},
 	)
-	association := w.subject.association
-	if association == nil {
-		return
+	if association := w.subject.association; association != nil {
+		w.followAssociation(association)
 	}
+}
+
+// followAssociation judges the part of the chain that lies in AWS.
+func (w *walk) followAssociation(association *facts.Association) {
 	if w.chain.Effective == PodIdentity {
 		w.chain.RoleARN = association.RoleARN
 	}
@@ -41,7 +44,7 @@ func (w *walk) followPodIdentity(v variables) {
 	if first != nil {
 		firstID = first.ID
 	}
-	externalID := cmp.Or(association.ExternalID, w.ExternalID(w.subject.key))
+	externalID := cmp.Or(association.ExternalID, ExternalID(w.Cluster, w.subject.key))
 	request := pod.TargetRequest(association.RoleARN, firstID, externalID)
 	var result policy.Result
 	w.follow(
@@ -58,8 +61,8 @@ func (w *walk) followPodIdentity(v variables) {
 }
 
 // ExternalID is what EKS sends to a target role, or "" if the cluster is not known.
-func (f *Facts) ExternalID(account facts.Key) string {
-	if c := f.Cluster; c.Region != "" && c.Account != "" && c.Name != "" {
+func ExternalID(c facts.Cluster, account facts.Key) string {
+	if c.Region != "" && c.Account != "" && c.Name != "" {
 		return strings.Join([]string{c.Region, c.Account.ID(), c.Name, account.Namespace, account.Name}, "/")
 	}
 	return ""
@@ -96,7 +99,7 @@ func (w *walk) serviceTrust(link string, role *facts.Role, request policy.Reques
 				Check:   TrustActionMissing,
 				Message: fmt.Sprintf("%s does not allow %s, and AWS does not document whether disabling session tags makes it unnecessary", roleLabel(role), policy.TagSession),
 				RoleARN: role.ARN,
-				Origin:  lineOf(role, refusal.Line),
+				Origin:  LineOf(role, refusal.Line),
 				Help:    "allow " + policy.TagSession + " too, as AWS's own examples do",
 			})
 			return result

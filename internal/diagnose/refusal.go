@@ -25,7 +25,7 @@ func (w *walk) refusal(role *facts.Role, request policy.Request, r *policy.Refus
 	name, who := roleLabel(role), w.caller(request)
 	f := Finding{
 		RoleARN:  role.ARN,
-		Origin:   lineOf(role, r.Line),
+		Origin:   LineOf(role, r.Line),
 		Element:  element(r.Statement, r.Condition),
 		Expected: Side{"policy expects", r.Expected},
 		Found:    Side{"token carries", r.Found},

@@ -108,6 +108,8 @@ type Chain struct {
 	ByHand  bool    `json:"byHand,omitempty"`
 	Verdict Verdict `json:"verdict"`
 	Links   []Link  `json:"links"`
+	// specs are those of the pods, or of the one to come.
+	specs []*facts.PodSpec
 }
 
 // Link is one step of a chain.

@@ -175,6 +175,10 @@ func (f *Facts) narrow(all []*subject, scope Scope) ([]*subject, error) {
 			kept = append(kept, s)
 		}
 	}
+	// Where the cluster could not be read, a target that was not seen may well exist.
+	if f.isIncomplete() {
+		return kept, nil
+	}
 	for _, target := range scope.Targets {
 		if !matched[target] && (target.Kind != facts.RoleKind || len(f.RolesNamed(target)) == 0) {
 			return nil, f.noSuchTarget(target, scope.Namespace)

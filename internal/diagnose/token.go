@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -43,19 +45,38 @@ func locate(spec *facts.PodSpec, c *facts.Container, file string) location {
 	return found
 }
 
-// TokenFile returns the first container of a pod that has an AWS token, and its path.
-func TokenFile(spec *facts.PodSpec) (container, file string, ok bool) {
-	for i := range spec.Containers {
-		c := &spec.Containers[i]
-		v := variablesOf(c)
-		if file = v.webToken.Value; file == "" {
-			file = v.agentToken.Value
-		}
-		if file != "" && !c.Init {
-			return c.Name, file, true
+// TokenCommand returns the command that pipes a target's token to `irsactl decode`:
+// its AWS token if it has one, and otherwise that for the Kubernetes API.
+func (f *Facts) TokenCommand(scope Scope) (string, error) {
+	subjects, err := f.narrow(f.subjects(scope), scope)
+	if err != nil {
+		return "", err
+	}
+	for _, s := range subjects {
+		slices.SortFunc(s.runs, compareRuns)
+		for _, r := range s.runs {
+			if r.pod == nil {
+				continue
+			}
+			var container, file string
+			for _, c := range slices.Backward(r.pod.Spec.Containers) {
+				v := variablesOf(&c)
+				if own := cmp.Or(v.webToken.Value, v.agentToken.Value); !c.Init && (own != "" || file == "") {
+					container, file = c.Name, own
+				}
+			}
+			read := []string{"cat", cmp.Or(file, facts.APITokenFile)}
+			if r.pod.Spec.WindowsSelector {
+				read = []string{"cmd", "/c", "type", strings.ReplaceAll(read[1], "/", `\`)}
+			}
+			return f.Kubectl(s.key.Namespace, append([]string{"exec", r.pod.Name, "-c", container, "--"}, read...)...) + " | irsactl decode -", nil
 		}
 	}
-	return "", "", false
+	why := scope.Targets[0].Kubectl() + " has no running pod"
+	if at := slices.IndexFunc(f.Coverage, func(c facts.Coverage) bool { return c.Essential }); at >= 0 {
+		why = f.Coverage[at].Gap
+	}
+	return "", errors.New(why)
 }
 
 // token judges the token behind a variable. It returns nil unless that is a

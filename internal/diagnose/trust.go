@@ -25,8 +25,8 @@ func roleLabel(role *facts.Role) string {
 	return "role " + name
 }
 
-// lineOf places a line of a role's policy in its file.
-func lineOf(role *facts.Role, line int) facts.Origin {
+// LineOf places a line of a role's policy in its file.
+func LineOf(role *facts.Role, line int) facts.Origin {
 	origin := role.Origin
 	if origin.Line > 0 {
 		origin.Line += line - 1
@@ -58,7 +58,7 @@ func policyFault(role *facts.Role, parsed *policy.Policy, err error) (Finding, b
 			Severity: Error,
 			Message:  fmt.Sprintf("IAM will refuse the trust policy of %s: %s", roleLabel(role), invalid.Reason),
 			RoleARN:  role.ARN,
-			Origin:   lineOf(role, invalid.Line),
+			Origin:   LineOf(role, invalid.Line),
 			Help:     "correct the policy",
 		}, true
 	}
@@ -71,8 +71,8 @@ func policyFault(role *facts.Role, parsed *policy.Policy, err error) (Finding, b
 		Severity: Error,
 		Message:  fmt.Sprintf("%s repeats the key %q, so one value is lost", roleLabel(role), duplicate.Key),
 		RoleARN:  role.ARN,
-		Origin:   lineOf(role, duplicate.Line),
-		Related:  lineOf(role, duplicate.FirstLine),
+		Origin:   LineOf(role, duplicate.Line),
+		Related:  LineOf(role, duplicate.FirstLine),
 		Help:     "write the key once, with the contents of both",
 	}
 	if duplicate.FirstLine != duplicate.Line && role.Origin.Line > 0 {
@@ -96,7 +96,7 @@ func (w *walk) webTrust(role *facts.Role, token policy.WebIdentity) {
 			result, token = next, candidate
 		}
 	}
-	if result.Allowed != policy.No {
+	if result.Allowed != policy.No && !token.Foreign {
 		w.trusted = append(w.trusted, role)
 		w.breadth(role, parsed, token)
 	}
@@ -195,7 +195,7 @@ func tooBroad(role *facts.Role, grants []policy.Grant, issuer string) Finding {
 		return Finding{}
 	}
 	grant := grants[at]
-	finding.Origin, finding.Element = lineOf(role, grant.Statement.Line), element(grant.Statement, nil)
+	finding.Origin, finding.Element = LineOf(role, grant.Statement.Line), element(grant.Statement, nil)
 	if grant.Allowed == policy.Maybe {
 		finding.Message = strings.Replace(finding.Message, " admits ", " may admit ", 1)
 		finding.Notes = append(finding.Notes, grant.Doubt)

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"sync"
@@ -112,4 +113,34 @@ func PartitionOf(region string) string {
 		}
 	}
 	return "aws"
+}
+
+// ClusterFromARN returns what the ARN of a cluster, or of an association or
+// add-on in it, says of the cluster.
+func ClusterFromARN(text string) (Cluster, bool) {
+	parsed, err := arn.Parse(text)
+	parts := strings.Split(parsed.Resource, "/")
+	if err != nil || parsed.Service != "eks" || len(parts) < 2 {
+		return Cluster{}, false
+	}
+	parsed.Resource = "cluster/" + parts[1]
+	return Cluster{Name: parts[1], ARN: parsed.String(), Region: parsed.Region, Account: AccountOf(text)}, true
+}
+
+// Or fills what c does not know from other, which must be the same cluster.
+func (c Cluster) Or(other Cluster) Cluster {
+	return Cluster{
+		Name: cmp.Or(c.Name, other.Name), ARN: cmp.Or(c.ARN, other.ARN), Region: cmp.Or(c.Region, other.Region),
+		Account: cmp.Or(c.Account, other.Account), Issuer: cmp.Or(c.Issuer, other.Issuer), Version: cmp.Or(c.Version, other.Version),
+		AutoMode: cmp.Or(c.AutoMode, other.AutoMode), AuditLog: cmp.Or(c.AuditLog, other.AuditLog),
+		Context: cmp.Or(c.Context, other.Context), Origin: cmp.Or(c.Origin, other.Origin),
+	}
+}
+
+// SameIssuer reports whether two issuers are one cluster's. An EKS cluster's
+// has a classic and a dual-stack spelling.
+func SameIssuer(a, b string) bool {
+	_, idA, hosted := ParseEKSIssuer(a)
+	_, idB, _ := ParseEKSIssuer(b)
+	return IssuerKey(a) == IssuerKey(b) || hosted && idA == idB
 }

@@ -1,7 +1,5 @@
 package facts
 
-import "time"
-
 // Association binds a ServiceAccount, its Key, to a role under Pod Identity.
 type Association struct {
 	Key
@@ -58,8 +56,7 @@ type Role struct {
 	// Gap says why Trust is empty.
 	Gap string `json:"gap,omitempty"`
 	// ManagedBy is the stack or tool that the role's tags name, if they were seen.
-	ManagedBy string    `json:"managedBy,omitempty"`
-	LastUsed  time.Time `json:"lastUsed,omitzero"`
+	ManagedBy string `json:"managedBy,omitempty"`
 	// Planned marks a trust policy that a plan creates or changes, and
 	// PriorTrustSize is the TrustSize of the one that it replaces.
 	Planned        bool `json:"planned,omitempty"`
@@ -121,3 +118,6 @@ func TrustSize(policy string) int {
 	}
 	return size
 }
+
+// NotForPods is the Gap of a role whose trust policy a snapshot leaves out.
+const NotForPods = "the snapshot leaves out the policies of roles that no pod could assume"

@@ -22,6 +22,7 @@ const (
 	KindRoles           Kind = "roles"     // Name is the role's name, without its path
 	KindProviders       Kind = "providers" // Name is the issuer, without its scheme
 	KindQuotas          Kind = "quotas"
+	KindFiles           Kind = "files" // a file in a folder that was recognised and cannot be used; Name is its path
 	KindPermissions     Kind = "permissions"
 )
 

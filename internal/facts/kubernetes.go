@@ -1,6 +1,9 @@
 package facts
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Ref names a Kubernetes object within a namespace.
 type Ref struct {
@@ -191,9 +194,7 @@ type Projection struct {
 type Node struct {
 	Name    string  `json:"name"`
 	Compute Compute `json:"compute"`
-	// InstanceID is the EC2 instance, through which `probe` finds the node role.
-	InstanceID string `json:"instanceId,omitempty"`
-	// NodeGroup is the EKS managed node group.
+	// NodeGroup is the EKS managed node group, through which `probe` finds the node's role.
 	NodeGroup string `json:"nodeGroup,omitempty"`
 	Origin    Origin `json:"origin,omitzero"`
 }
@@ -212,4 +213,13 @@ type Requirement struct {
 	Key      string   `json:"key"`
 	Operator string   `json:"operator"`
 	Values   []string `json:"values,omitempty"`
+}
+
+// ParseSubject returns the ServiceAccount that a sub claim or a user name names.
+func ParseSubject(subject string) (Key, bool) {
+	rest, prefixed := strings.CutPrefix(subject, SubjectPrefix)
+	if namespace, name, _ := strings.Cut(rest, ":"); prefixed && namespace != "" && name != "" {
+		return Key{namespace, name}, true
+	}
+	return Key{}, false
 }

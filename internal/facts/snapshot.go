@@ -13,6 +13,8 @@ import (
 type Snapshot struct {
 	TakenAt time.Time `json:"takenAt,omitzero"`
 	Cluster Cluster   `json:"cluster"`
+	// Namespace is the only one that a saved snapshot speaks for, if it was taken with -n.
+	Namespace string `json:"namespace,omitempty"`
 
 	Namespaces      []Namespace      `json:"namespaces,omitempty"`
 	ServiceAccounts []ServiceAccount `json:"serviceAccounts,omitempty"`
@@ -99,3 +101,52 @@ func (o Origin) String() string {
 // AfterApply stands for a value, or a part of one, that Terraform does not know
 // yet. Whatever depends on a string that contains it is unknown.
 const AfterApply = "(known after apply)"
+
+// Add appends another snapshot's objects and coverage.
+func (s *Snapshot) Add(other *Snapshot) {
+	s.Namespaces = append(s.Namespaces, other.Namespaces...)
+	s.ServiceAccounts = append(s.ServiceAccounts, other.ServiceAccounts...)
+	s.Workloads = append(s.Workloads, other.Workloads...)
+	s.Pods = append(s.Pods, other.Pods...)
+	s.Nodes = append(s.Nodes, other.Nodes...)
+	s.Webhooks = append(s.Webhooks, other.Webhooks...)
+	s.EnvSources = append(s.EnvSources, other.EnvSources...)
+	s.Associations = append(s.Associations, other.Associations...)
+	s.Addons = append(s.Addons, other.Addons...)
+	s.FargateProfiles = append(s.FargateProfiles, other.FargateProfiles...)
+	s.Roles = append(s.Roles, other.Roles...)
+	s.Providers = append(s.Providers, other.Providers...)
+	s.Quotas = append(s.Quotas, other.Quotas...)
+	s.Permissions = append(s.Permissions, other.Permissions...)
+	s.OtherClusters = append(s.OtherClusters, other.OtherClusters...)
+	s.Coverage = append(s.Coverage, other.Coverage...)
+	s.Skipped.Files += other.Skipped.Files
+	s.Skipped.Objects += other.Skipped.Objects
+}
+
+// RolesInUse returns the ARNs that annotations, variables and associations name,
+// and whether each is reached through IRSA.
+func (s *Snapshot) RolesInUse() map[string]bool {
+	arns := map[string]bool{}
+	for i := range s.Associations {
+		arns[s.Associations[i].RoleARN], arns[s.Associations[i].TargetRoleARN] = false, false
+	}
+	for i := range s.ServiceAccounts {
+		arns[s.ServiceAccounts[i].Annotations[RoleAnnotation]] = true
+	}
+	inSpec := func(spec *PodSpec) {
+		for i := range spec.Containers {
+			if v, set := spec.Containers[i].Var(EnvRoleARN); set {
+				arns[v.Value] = true
+			}
+		}
+	}
+	for i := range s.Pods {
+		inSpec(&s.Pods[i].Spec)
+	}
+	for i := range s.Workloads {
+		inSpec(&s.Workloads[i].Template)
+	}
+	delete(arns, "")
+	return arns
+}

@@ -35,3 +35,20 @@ func TooLarge(name string, limit int64) error {
 	}
 	return fmt.Errorf("%s is larger than the limit of %d KiB", name, limit>>10)
 }
+
+// Capped returns a reader that fails once r has given more than limit bytes.
+func Capped(r io.Reader, name string, limit int64) io.Reader {
+	return io.MultiReader(io.LimitReader(r, limit), overflow{r, TooLarge(name, limit)})
+}
+
+type overflow struct {
+	rest io.Reader
+	err  error
+}
+
+func (o overflow) Read(p []byte) (int, error) {
+	if n, err := o.rest.Read(p); n == 0 {
+		return 0, err
+	}
+	return 0, o.err
+}

@@ -33,6 +33,8 @@ type Allow struct {
 	// Varying is the key of Equals that names the ServiceAccount. Statements that
 	// differ only there can be merged.
 	Varying string
+	// kept are further conditions, taken over from another statement.
+	kept []Condition
 }
 
 // Narrowest returns the statement that admits this token and no other.
@@ -88,14 +90,68 @@ func (p PodIdentity) tagConditions() map[string]string {
 
 func (a Allow) node() *node {
 	statement := object("", text("Effect", "Allow"), object("Principal", text(a.PrincipalType, a.Principal)), texts("Action", a.Actions...))
-	equals := object("StringEquals")
-	for _, key := range slices.Sorted(maps.Keys(a.Equals)) {
-		equals.children = append(equals.children, text(key, a.Equals[key]))
+	conditions := object("Condition")
+	add := func(operator string, entry *node) {
+		if conditions.member(operator) == nil {
+			conditions.children = append(conditions.children, object(operator))
+		}
+		if block := conditions.member(operator); block.member(entry.key) == nil {
+			block.children = append(block.children, entry)
+		}
 	}
-	if len(equals.children) > 0 {
-		statement.children = append(statement.children, object("Condition", equals))
+	for _, key := range slices.Sorted(maps.Keys(a.Equals)) {
+		add("StringEquals", text(key, a.Equals[key]))
+	}
+	for _, c := range a.kept {
+		add(c.Operator, texts(c.Key, Texts(c.Values)...))
+	}
+	if len(conditions.children) > 0 {
+		statement.children = append(statement.children, conditions)
 	}
 	return statement
+}
+
+// Keeping returns the statement with the restrictions that the policy's author
+// put on the nearest one, such as a network or a date, as far as r can meet them.
+func (p *Policy) Keeping(allow Allow, nearest *Statement, r Request) Allow {
+	if nearest == nil || !slices.ContainsFunc(nearest.Principals, func(principal Principal) bool { return principal.Type == r.CallerType }) {
+		return allow
+	}
+	for i := range nearest.Conditions {
+		if c := &nearest.Conditions[i]; isGlobalKey(strings.ToLower(c.Key)) && p.holds(c, &r) != No {
+			allow.kept = append(allow.kept, *c)
+		}
+	}
+	return allow
+}
+
+// Intends reports whether the refusing statement already names the request's
+// caller and its subject, and fails only by a slip: in an action, the spelling
+// of a key, or the audience.
+func (p *Policy) Intends(refusal *Refusal, r Request) bool {
+	s := refusal.Statement
+	if s == nil || s.Deny || s.NotAction || !s.names(&r) {
+		return false
+	}
+	subject := r.lookup(strings.ToLower(r.issuer) + ":sub").text
+	account, _ := facts.ParseSubject(subject)
+	named := r.CallerType != Federated
+	for i := range s.Conditions {
+		c := &s.Conditions[i]
+		listsSubject := !c.operator.negated && slices.Contains(Texts(c.Values), subject)
+		sets, _ := p.listed(c, &r)
+		named = named || listsSubject || !c.operator.negated && slices.ContainsFunc(sets, func(set Subjects) bool {
+			return set.Namespace == account.Namespace && set.Contains(account)
+		})
+		if p.holds(c, &r) == No {
+			flaw := p.conditionFlaw(c, &r)
+			isAudience := flaw.Reason == WrongAudience || flaw.Reason == WrongKey && strings.HasSuffix(flaw.Found, ":aud") && slices.Contains(Texts(c.Values), facts.STSAudience)
+			if c.operator.negated || !isAudience && (flaw.Reason != WrongKey || !listsSubject) {
+				return false
+			}
+		}
+	}
+	return named
 }
 
 // Size is what adding the statement adds to a policy, its comma included.
@@ -144,9 +200,22 @@ func (p *Policy) With(allows ...Allow) (*Policy, error) {
 	return p.withStatements(statements)
 }
 
+// Equal reports whether two statements are the same.
+func (a Allow) Equal(b Allow) bool {
+	return maps.Equal(a.Equals, b.Equals) && string(a.node().appendJSON(nil)) == string(b.node().appendJSON(nil))
+}
+
 // WithMerged is With, but where a statement differs from a new one only in the
 // ServiceAccount that it names, that statement's list grows instead.
-func (p *Policy) WithMerged(allow Allow) (*Policy, error) {
+func (p *Policy) WithMerged(allows ...Allow) (*Policy, error) {
+	var err error
+	for i := 0; i < len(allows) && err == nil; i++ {
+		p, err = p.withMerged(allows[i])
+	}
+	return p, err
+}
+
+func (p *Policy) withMerged(allow Allow) (*Policy, error) {
 	added, err := New(allow)
 	if err != nil {
 		return nil, err

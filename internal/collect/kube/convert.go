@@ -41,18 +41,9 @@ func ServiceAccount(meta *metav1.ObjectMeta, origin facts.Origin) facts.ServiceA
 	}
 }
 
-// Node converts a Node. Its providerID may be empty.
-func Node(meta *metav1.ObjectMeta, providerID string, origin facts.Origin) facts.Node {
-	node := facts.Node{
-		Name:      meta.Name,
-		Compute:   cmp.Or(computeOf(meta.Labels), facts.ComputeEC2),
-		NodeGroup: meta.Labels[nodeGroupLabel],
-		Origin:    origin,
-	}
-	if id := providerID[strings.LastIndex(providerID, "/")+1:]; strings.HasPrefix(id, "i-") {
-		node.InstanceID = id
-	}
-	return node
+// Node converts a Node.
+func Node(meta *metav1.ObjectMeta, origin facts.Origin) facts.Node {
+	return facts.Node{Name: meta.Name, Compute: cmp.Or(computeOf(meta.Labels), facts.ComputeEC2), NodeGroup: meta.Labels[nodeGroupLabel], Origin: origin}
 }
 
 // computeOf reads a node's labels, or a nodeSelector for them.

@@ -67,13 +67,11 @@ func PodManifest(pod *corev1.Pod, origin facts.Origin) facts.Workload {
 	return facts.Workload{Key: keyOf(&pod.ObjectMeta), Kind: facts.PodKind, Template: podSpec(&pod.ObjectMeta, &pod.Spec, ""), Origin: origin}
 }
 
-// Job converts a Job.
-func Job(job *batchv1.Job, origin facts.Origin) facts.Workload {
-	workload, _ := Workload(facts.Job, &job.ObjectMeta, &job.Spec.Template, origin)
-	workload.Finished = slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+// Finished reports whether a Job has completed or failed.
+func Finished(conditions []batchv1.JobCondition) bool {
+	return slices.ContainsFunc(conditions, func(c batchv1.JobCondition) bool {
 		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
 	})
-	return workload
 }
 
 func ownerOf(meta *metav1.ObjectMeta) facts.Ref {

@@ -1,0 +1,172 @@
+// Package audit finds, in Kubernetes audit events, the clients that call the API
+// server with a token that they should have refreshed.
+package audit
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	annotation = "authentication.k8s.io/stale-token"
+	podExtra   = "authentication.kubernetes.io/pod-name"
+	// marker is in every event that matters, however its JSON is escaped.
+	marker = "seconds after warning threshold"
+)
+
+// Query is the CloudWatch Logs Insights query. It returns a row for each client.
+const Query = `filter @logStream like /kube-apiserver-audit/ and @message like /seconds after warning threshold/
+| parse @message /"authentication.k8s.io\/stale-token":"subject: (?<subject>[^,]+), seconds after warning threshold: (?<elapsed>\d+)/
+| parse @message /"authentication.kubernetes.io\/pod-name":\["(?<pod>[^"]+)"/
+| stats latest(elapsed) as elapsedSeconds, latest(requestReceivedTimestamp) as lastSeen, count(*) as requests by subject, pod, userAgent`
+
+// Client is one program in one pod, as of its newest event.
+type Client struct {
+	Subject   string `json:"subject"`
+	Pod       string `json:"pod"`
+	UserAgent string `json:"userAgent"`
+	// ElapsedSeconds counts from when the token should have been refreshed.
+	ElapsedSeconds int64     `json:"elapsedSeconds"`
+	LastSeen       time.Time `json:"lastSeen,omitzero"`
+	Requests       int64     `json:"requests"`
+}
+
+type clientKey struct{ subject, pod, userAgent string }
+
+// Tally gathers events. Its memory grows with the clients, not with the log.
+type Tally struct {
+	clients map[clientKey]Client
+}
+
+func (t *Tally) add(next Client) {
+	if t.clients == nil {
+		t.clients = map[clientKey]Client{}
+	}
+	key := clientKey{next.Subject, next.Pod, next.UserAgent}
+	known, seen := t.clients[key]
+	requests := known.Requests + next.Requests
+	if !seen || cmp.Or(next.LastSeen.Compare(known.LastSeen), cmp.Compare(next.ElapsedSeconds, known.ElapsedSeconds)) > 0 {
+		known = next
+	}
+	known.Requests = requests
+	t.clients[key] = known
+}
+
+// Clients returns the clients, the one with the oldest token first.
+func (t *Tally) Clients() []Client {
+	return slices.SortedFunc(maps.Values(t.clients), func(a, b Client) int {
+		return cmp.Or(cmp.Compare(b.ElapsedSeconds, a.ElapsedSeconds), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Pod, b.Pod), cmp.Compare(a.UserAgent, b.UserAgent))
+	})
+}
+
+// record is an audit event, or a CloudWatch Logs event that wraps one.
+type record struct {
+	User struct {
+		Extra struct {
+			Pod []string `json:"authentication.kubernetes.io/pod-name"`
+		} `json:"extra"`
+	} `json:"user"`
+	UserAgent   string `json:"userAgent"`
+	Received    string `json:"requestReceivedTimestamp"`
+	Annotations struct {
+		Stale string `json:"authentication.k8s.io/stale-token"`
+	} `json:"annotations"`
+	Message string `json:"message"`
+}
+
+var (
+	errAnnotation = errors.New("a stale-token annotation does not read `subject: NAME, " + marker + ": NUMBER`")
+	errEvent      = errors.New("an audit event is cut off, or is not valid JSON")
+	lenient       = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+)
+
+func (t *Tally) addEvent(text []byte) error {
+	var event record
+	if json.Unmarshal(text, &event, lenient) != nil {
+		return errEvent
+	}
+	switch {
+	case event.Annotations.Stale != "":
+		client := Client{UserAgent: event.UserAgent, LastSeen: parseTime(event.Received), Requests: 1}
+		if pods := event.User.Extra.Pod; len(pods) > 0 {
+			client.Pod = pods[0]
+		}
+		return t.addAnnotated(client, event.Annotations.Stale)
+	case strings.Contains(event.Message, marker):
+		return t.addEvent([]byte(event.Message))
+	}
+	// The words stand elsewhere in the event, such as in a ConfigMap that it carries.
+	return nil
+}
+
+func (t *Tally) addAnnotated(client Client, text string) error {
+	subject, seconds, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(text), "subject: "), ", "+marker+": ")
+	// AWS's example ends in a full stop, which the API server does not write.
+	elapsed, err := strconv.ParseInt(strings.TrimSuffix(seconds, "."), 10, 40)
+	if err != nil {
+		return errAnnotation
+	}
+	client.Subject, client.ElapsedSeconds = subject, elapsed
+	t.add(client)
+	return nil
+}
+
+// errColumns is a row from a query whose columns say nothing of tokens.
+var errColumns = errors.New("the rows have neither @message nor the columns of `irsactl stale-tokens --print-query`")
+
+// AddRow takes one row of a Logs Insights result: of Query, of a query for whole
+// messages, or of one that shows the annotation as a column.
+func (t *Tally) AddRow(fields map[string]string) error {
+	row := make(map[string]string, len(fields))
+	for name, value := range fields {
+		row[strings.ToLower(strings.Trim(name, " `"))] = strings.TrimSpace(value)
+	}
+	client := Client{
+		Subject: row["subject"], Pod: cmp.Or(row["pod"], row["user.extra."+podExtra+".0"]), UserAgent: row["useragent"],
+		LastSeen: parseTime(cmp.Or(row["lastseen"], row["requestreceivedtimestamp"], row["@timestamp"])), Requests: 1,
+	}
+	message, hasMessage := row["@message"]
+	if !hasMessage {
+		message, hasMessage = row["message"]
+	}
+	stale, hasStale := row["annotations."+annotation]
+	elapsed := cmp.Or(row["elapsedseconds"], row["elapsedtime"])
+	switch {
+	case strings.Contains(message, marker):
+		return t.addEvent([]byte(message))
+	case stale != "":
+		return t.addAnnotated(client, stale)
+	case client.Subject != "" && elapsed != "":
+		// The last parse of AWS's own example query takes the rest of the event along.
+		elapsed, _, _ = strings.Cut(elapsed, `"`)
+		seconds, err := strconv.ParseFloat(elapsed, 64)
+		if err != nil || !(seconds >= 0 && seconds < 1e12) {
+			return errors.New("the elapsed seconds are not a plain number")
+		}
+		if requests, err := strconv.ParseInt(row["requests"], 10, 40); err == nil {
+			client.Requests = requests
+		}
+		client.ElapsedSeconds = int64(seconds)
+		t.add(client)
+	case !hasMessage && !hasStale:
+		return errColumns
+	}
+	return nil
+}
+
+// parseTime reads an audit event's time or Logs Insights', and is zero for others.
+func parseTime(text string) time.Time {
+	parsed, err := time.Parse(time.RFC3339Nano, text)
+	if err != nil {
+		parsed, _ = time.Parse(time.DateTime, text)
+	}
+	return parsed.UTC()
+}

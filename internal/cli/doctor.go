@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/irsactl/irsactl/internal/collect/files"
+	"github.com/irsactl/irsactl/internal/collect/kube"
+	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/report"
+	"github.com/irsactl/irsactl/internal/shell"
+)
+
+const targetsHelp = `A target is pod/NAME, deploy/NAME, sts/NAME, ds/NAME, cronjob/NAME, job/NAME,
+sa/NAME, role/NAME or a role ARN.`
+
+func (a *app) doctor() *cobra.Command {
+	var allContexts, chains bool
+	cmd := a.command(&cobra.Command{
+		Use:   "doctor [TARGET...]",
+		Short: "Name the broken link between a pod and its AWS role",
+		Long: `Follow each chain from a container to its role, and name the first link that is
+broken. With no target, examine the whole cluster.
+
+` + targetsHelp,
+		Example: `  irsactl doctor deploy/api -n payments
+  irsactl doctor --all-contexts
+  helm template api ./chart -n payments |
+    irsactl doctor -n payments -f - -f plan.json --issuer "$ISSUER"`,
+		ValidArgsFunction: a.completeTargets,
+	}, []string{"text", "json", "markdown", "sarif", "junit"}, func(args []string) error {
+		diagnosis, err := a.diagnose(args, allContexts)
+		if err != nil {
+			return err
+		}
+		a.exit = a.gate.Exit(diagnosis.Findings, diagnosis.Summary)
+		switch a.output {
+		case "markdown":
+			return a.writeString(report.Markdown(diagnosis))
+		case "sarif":
+			return a.write(func(w io.Writer) error { return a.sarif().Write(w, diagnosis) })
+		case "junit":
+			return a.write(func(w io.Writer) error { return report.JUnit(w, diagnosis, a.gate) })
+		}
+		return show(a, diagnosis, func(p *report.Printer, r *diagnose.Report) { p.Doctor(r, chains || len(args) > 0) })
+	})
+	a.addNamespaceFlags(cmd)
+	cmd.Flags().BoolVar(&chains, "chains", false, "draw every chain, even with no target")
+	cmd.Flags().BoolVar(&allContexts, "all-contexts", false, "examine every context's cluster; or repeat --context")
+	a.addSourceFlags(cmd)
+	a.addGateFlags(cmd)
+	return cmd
+}
+
+func (a *app) diagnose(args []string, allContexts bool) (*diagnose.Report, error) {
+	if allContexts || len(a.contexts) > 1 {
+		return a.diagnoseFleet(args, allContexts)
+	}
+	r, err := a.chainsOf(args, live.Request{})
+	if err != nil {
+		return nil, err
+	}
+	return a.diagnoseReading(r)
+}
+
+func (a *app) diagnoseReading(r *reading) (*diagnose.Report, error) {
+	diagnosis, err := a.index(r).Diagnose(r.scope)
+	if err == nil {
+		a.gate.Apply(diagnosis)
+	}
+	return diagnosis, err
+}
+
+// fleetWidth is how many clusters are read at a time.
+const fleetWidth = 16
+
+func (a *app) diagnoseFleet(args []string, allContexts bool) (*diagnose.Report, error) {
+	targets, err := parseTargets(args)
+	contexts := a.contexts
+	var set *files.Set
+	switch {
+	case err != nil:
+	case a.offline() || a.cluster != "" || a.issuer != "":
+		err = errors.New("several contexts cannot be used with --cluster, --issuer, --demo, or -f without --live")
+	case len(a.files) > 0:
+		set, err = a.readFiles()
+	}
+	if err == nil && allContexts {
+		if contexts, err = kube.Contexts(a.kubeconfig); err == nil && len(contexts) == 0 {
+			err = hint.With(kube.ErrNoKubeconfig, "make one with `aws eks update-kubeconfig --name CLUSTER`")
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	contexts = slices.Compact(slices.Sorted(slices.Values(contexts)))
+	collector := a.collector(a.given())
+	collector.Fleet = true
+	rows, reports := make([]diagnose.ClusterRow, len(contexts)), make([]*diagnose.Report, len(contexts))
+	var reads sync.WaitGroup
+	slots := make(chan struct{}, fleetWidth)
+	for i, context := range contexts {
+		reads.Go(func() {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			rows[i], reports[i] = a.diagnoseContext(collector, live.Request{Context: context, Targets: targets, Chains: true}, set)
+		})
+	}
+	reads.Wait()
+	if !slices.ContainsFunc(reports, func(r *diagnose.Report) bool { return r != nil }) {
+		hints := make([]string, len(rows))
+		for i, row := range rows {
+			hints[i] = row.Context + ": " + row.Error
+		}
+		return nil, hint.With(errors.New("no cluster could be examined"), hints...)
+	}
+	return diagnose.Merge(rows, reports), nil
+}
+
+func (a *app) diagnoseContext(collector *live.Collector, request live.Request, set *files.Set) (diagnose.ClusterRow, *diagnose.Report) {
+	row := diagnose.ClusterRow{Context: request.Context}
+	var diagnosis *diagnose.Report
+	r, err := a.readLive(collector, request, set)
+	if err == nil {
+		row.Cluster = r.Cluster.Name
+		diagnosis, err = a.diagnoseReading(r)
+	}
+	if errors.Is(err, diagnose.ErrNothingToExamine) {
+		return row, &diagnose.Report{}
+	}
+	if err != nil {
+		row.Error = err.Error()
+		return row, nil
+	}
+	for _, finding := range diagnosis.Findings {
+		for i, command := range finding.Commands {
+			if strings.HasPrefix(command, "irsactl ") {
+				finding.Commands[i] += " " + shell.Command("--context", request.Context)
+			}
+		}
+	}
+	return row, diagnosis
+}
+
+func (a *app) sarif() report.SARIF {
+	root := repositoryRoot()
+	sarif := report.SARIF{Version: Version(), Relative: func(path string) string {
+		if absolute, err := filepath.Abs(path); err == nil {
+			if relative, err := filepath.Rel(root, absolute); err == nil {
+				path = relative
+			}
+		}
+		return filepath.ToSlash(path)
+	}}
+	if at := slices.IndexFunc(a.files, func(path string) bool { return path != facts.Stdin && isFile(path) }); at >= 0 {
+		sarif.Anchor = a.files[at]
+	}
+	return sarif
+}

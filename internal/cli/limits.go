@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/report"
+)
+
+func (a *app) limits() *cobra.Command {
+	cmd := a.command(&cobra.Command{
+		Use:   "limits",
+		Short: "Show providers and trust policy sizes against their quotas",
+		Long: `Show how much of IRSA's two quotas the account uses: 100 OIDC providers, and
+2,048 characters in each trust policy, unless they were raised.`,
+		Example: "  irsactl limits\n  irsactl limits -f list-roles.json",
+		Args:    cobra.NoArgs,
+	}, textAndJSON, func([]string) error {
+		r, err := a.read(live.Request{Providers: true, AllRoles: true, Quotas: true})
+		if err == nil {
+			err = requireAccountFacts(r)
+		}
+		if err != nil {
+			return err
+		}
+		result := a.index(r).Limits()
+		a.judge(&result.Findings, &result.Summary)
+		return show(a, result, (*report.Printer).Limits)
+	})
+	a.addSourceFlags(cmd)
+	a.addGateFlags(cmd)
+	return cmd
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/irsactl/irsactl/internal/collect/files"
+	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/repair"
+)
+
+const toPodIdentity = "pod-identity"
+
+func (a *app) migrate() *cobra.Command {
+	var to string
+	cmd := a.command(&cobra.Command{
+		Use:   "migrate --to pod-identity|CONTEXT|ISSUER [TARGET...]",
+		Short: "Plan a move to Pod Identity, or to another cluster",
+		Long: `Give each service account a state (ready, blocked, done or unknown) and print
+the steps as a shell script, in stages that can each be rolled back. Run it again
+at any point, and it goes on from there.
+
+To pod-identity, it adds trust, associates and restarts. It removes IRSA trust
+only for service accounts that are already done. To a context or an issuer, it
+adds the providers, trust and associations that the new cluster lacks.
+
+It exits 1 if something is blocked, and 3 if something is unknown.`,
+		Example:           "  irsactl migrate --to pod-identity -n payments > migrate.sh\n  irsactl migrate --context blue --to green > migrate.sh",
+		ValidArgsFunction: a.completeTargets,
+	}, textAndJSON, func(args []string) error {
+		switch strings.ToLower(to) {
+		case "":
+			return hint.With(errors.New("migrate needs --to"), "give --to pod-identity, or the context or issuer of the new cluster")
+		case toPodIdentity:
+			r, err := a.chainsOf(args, live.Request{Placement: true, AllRoles: true})
+			if err != nil {
+				return err
+			}
+			plan, err := repair.ToPodIdentity(r.Snapshot, r.scope, a.Now())
+			if err != nil {
+				return err
+			}
+			return a.showPlan(r, "migrate", plan)
+		}
+		return a.migrateToCluster(args, to)
+	})
+	cmd.Flags().StringVar(&to, "to", "", "`WHERE` to: pod-identity, or the new cluster's context or issuer URL")
+	completeFlag(cmd, "to", func(prefix string) []string { return append(a.completeContexts(prefix), toPodIdentity) })
+	a.addNamespaceFlags(cmd)
+	a.addSourceFlags(cmd)
+	return cmd
+}
+
+func (a *app) migrateToCluster(args []string, to string) error {
+	given, request := facts.Cluster{}, live.Request{Associations: true, AWSOptional: true}
+	if _, _, hosted := facts.ParseEKSIssuer(to); hosted || strings.HasPrefix(to, "https://") {
+		given.Issuer = "https://" + facts.IssuerKey(to)
+	} else {
+		request.Context = to
+	}
+	next := &facts.Snapshot{Cluster: given}
+	if !a.offline() {
+		result, err := a.collector(given).Collect(request)
+		if err != nil {
+			return hint.With(fmt.Errorf("--to: %w", err), "--to takes pod-identity, a context, or an issuer's URL")
+		}
+		next = result.Snapshot
+	}
+	r, err := a.chainsOf(args, live.Request{Issuers: []string{next.Cluster.Issuer}, Providers: true, Quotas: true})
+	if err != nil {
+		return err
+	}
+	if a.offline() {
+		given.Name = request.Context
+		if described, err := r.set.Over(nil, files.Choice{Cluster: given}); err == nil && described.Cluster.Issuer != "" {
+			next = described
+		} else if given.Issuer == "" {
+			return hint.With(fmt.Errorf("the files describe no cluster %q", to), "with -f, give --to the new cluster's issuer URL")
+		}
+	}
+	if next.Cluster.Issuer != "" && facts.SameIssuer(next.Cluster.Issuer, r.Cluster.Issuer) {
+		return hint.With(errors.New("--to names the cluster that is being examined"), "choose the old cluster with --context, and the new one with --to")
+	}
+	plan, err := repair.ToCluster(r.Snapshot, next, r.scope, a.Now())
+	if err != nil {
+		return err
+	}
+	return a.showPlan(r, "migrate", plan)
+}

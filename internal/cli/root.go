@@ -1,0 +1,193 @@
+// Package cli has one file for each command: flags in, report out. Clients are
+// made only when a command needs them.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/report"
+	"github.com/irsactl/irsactl/internal/token"
+)
+
+// ExitInterrupted is the shell's convention for Ctrl-C.
+const ExitInterrupted = 130
+
+// app is one run of the program.
+type app struct {
+	Environment
+	sources
+	gating
+	output string
+
+	// ctx ends at Ctrl-C or after --timeout, and interrupted only at the first.
+	ctx, interrupted context.Context
+	cancel           context.CancelFunc
+	progress         *progress
+	exit             int
+}
+
+// Run runs the program with a full argument list, and returns its exit code.
+func Run(ctx context.Context, env Environment, args []string) int {
+	// client-go would log, on stderr, failures that the report already names.
+	klog.SetLogger(logr.Discard())
+	a := &app{Environment: env, interrupted: ctx, cancel: func() {}, progress: env.startProgress()}
+	root := a.root()
+	switch name := strings.TrimSuffix(filepath.Base(args[0]), ".exe"); name {
+	case "kubectl-irsactl":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl irsactl"}
+	case "kubectl_complete-irsactl":
+		args = slices.Insert(slices.Clone(args), 1, cobra.ShellCompRequestCmd)
+	}
+	root.SetArgs(args[1:])
+	command, err := root.ExecuteContextC(ctx)
+	a.cancel()
+	a.progress.stop()
+	switch {
+	case ctx.Err() != nil:
+		a.complain(errors.New("interrupted"))
+		return ExitInterrupted
+	case err == nil:
+		return a.exit
+	case a.ctx == nil && len(hint.Of(err)) == 0:
+		err = hint.With(err, "see `"+command.CommandPath()+" --help`")
+	}
+	a.complain(err)
+	return diagnose.ExitFailed
+}
+
+// complain prints an error and its hints. A token given in the wrong place would
+// be repeated in one, so none gets through.
+func (a *app) complain(err error) {
+	message, suggestions, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n\nDid you mean this?\n")
+	lines := []string{"irsactl: " + message}
+	if suggestions != "" {
+		lines = append(lines, "irsactl: hint: a command with a similar name exists: "+strings.Join(strings.Fields(suggestions), ", "))
+	}
+	for _, text := range hint.Of(err) {
+		lines = append(lines, "irsactl: hint: "+text)
+	}
+	for _, line := range lines {
+		// There is nowhere left to report a failure to write an error.
+		_, _ = fmt.Fprintln(a.Err, report.Plain(token.Redact(line)))
+	}
+}
+
+// Commands returns the command tree, for the generated reference.
+func Commands() *cobra.Command { return (&app{}).root() }
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "irsactl",
+		Short: "Tell why a Kubernetes pod cannot get its AWS role, or wrongly can",
+		Long: `irsactl follows a pod's chain to its AWS role, under IRSA or EKS Pod Identity,
+and names the link that is broken. It never changes a cluster or an account.
+
+Exit codes: 0 nothing to report, 1 findings, 2 could not run, 3 unknown.`,
+		Example: `  irsactl doctor --demo
+  irsactl doctor deploy/api -n payments
+  kubectl logs deploy/api -n payments | irsactl explain`,
+		Version:       Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("irsactl {{.Version}}\n")
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages", "FlagUsagesWrapped 80"))
+	root.AddCommand(a.doctor(), a.decode(), a.trust(), a.provider(), a.limits(), a.staleTokens(), a.explain(),
+		a.access(), a.fix(), a.migrate(), a.probe(), a.snapshot(), a.version())
+	return root
+}
+
+// command completes a command with its -o flag and what every run starts with.
+func (a *app) command(cmd *cobra.Command, formats []string, run func(args []string) error) *cobra.Command {
+	cmd.Flags().SortFlags = false
+	var output string
+	cmd.Flags().StringVarP(&output, "output", "o", formats[0], "`FORMAT` of the result: "+strings.Join(formats, ", "))
+	completeFlag(cmd, "output", func(string) []string { return formats })
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if a.output = strings.ToLower(output); !slices.Contains(formats, a.output) {
+			return fmt.Errorf("%s has no format %q; it has %s", cmd.Name(), a.output, strings.Join(formats, ", "))
+		}
+		if err := cmp.Or(a.check(), a.load(cmd)); err != nil {
+			return err
+		}
+		limit := a.timeout
+		if limit == 0 {
+			limit = 100 * 365 * 24 * time.Hour
+		}
+		a.ctx, a.cancel = context.WithTimeout(cmd.Context(), limit)
+		return run(args)
+	}
+	return cmd
+}
+
+var textAndJSON = []string{"text", "json"}
+
+// write prints the result, unless Ctrl-C has made it one of half a reading.
+func (a *app) write(result func(io.Writer) error) error {
+	a.progress.stop()
+	if err := a.interrupted.Err(); err != nil {
+		return err
+	}
+	return result(a.Out)
+}
+
+func (a *app) writeString(text string) error {
+	return a.write(func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
+func (a *app) writeText(draw func(*report.Printer)) error {
+	p := &report.Printer{Width: a.Width, Color: a.Width > 0 && os.Getenv("NO_COLOR") == "" && !isDumb(), SourceFlags: a.sourceFlags()}
+	draw(p)
+	return a.writeString(p.String())
+}
+
+// show prints a result as JSON or as text.
+func show[T any](a *app, result T, draw func(*report.Printer, T)) error {
+	if a.output == "json" {
+		return a.write(func(w io.Writer) error { return report.JSON(w, result) })
+	}
+	return a.writeText(func(p *report.Printer) { draw(p, result) })
+}
+
+// stdin returns standard input as a reader that Ctrl-C ends.
+func (a *app) stdin() io.Reader { return &interruptible{ctx: a.interrupted, source: a.In} }
+
+type interruptible struct {
+	ctx    context.Context
+	source io.Reader
+	pipe   *io.PipeReader
+}
+
+func (r *interruptible) Read(p []byte) (int, error) {
+	if r.pipe == nil {
+		var writer *io.PipeWriter
+		r.pipe, writer = io.Pipe()
+		context.AfterFunc(r.ctx, func() { writer.CloseWithError(r.ctx.Err()) })
+		go func() {
+			_, err := io.CopyBuffer(writer, struct{ io.Reader }{r.source}, make([]byte, 256<<10))
+			writer.CloseWithError(err)
+		}()
+	}
+	return r.pipe.Read(p)
+}

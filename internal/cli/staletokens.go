@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/irsactl/irsactl/internal/audit"
+	"github.com/irsactl/irsactl/internal/collect/aws"
+	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/report"
+)
+
+func (a *app) staleTokens() *cobra.Command {
+	var since string
+	var printQuery bool
+	cmd := a.command(&cobra.Command{
+		Use:   "stale-tokens",
+		Short: "Find clients that never refresh their Kubernetes API token",
+		Long: `Find, in the audit log, the clients that call the API server with a token that
+they should have refreshed. EKS refuses such a token after 90 days.
+
+Live, this runs a CloudWatch Logs Insights query, which AWS bills by the bytes
+scanned. With -f, it reads audit events as JSON Lines, gzip, the output of
+"aws logs filter-log-events", or a Logs Insights export in CSV or JSON.`,
+		Example: "  irsactl stale-tokens --since 6h\n  irsactl stale-tokens -f audit.log.gz",
+		Args:    cobra.NoArgs,
+	}, textAndJSON, func([]string) error {
+		window, err := parseWindow(since)
+		switch {
+		case err != nil:
+			return err
+		case printQuery:
+			return a.writeString(audit.Query + "\n")
+		case len(a.files) == 0:
+			return a.queryAuditLog(window)
+		}
+		var tally audit.Tally
+		a.progress.set("reading the log")
+		for _, path := range a.files {
+			if err := a.readLogs(path, &tally); err != nil {
+				return err
+			}
+		}
+		return a.showStale(diagnose.Index(&facts.Snapshot{}, a.Now()).StaleTokens(tally.Clients()))
+	})
+	cmd.Flags().StringVar(&since, "since", "24h", "how far back the query looks, as a `DURATION` such as 90m or 7d")
+	cmd.Flags().BoolVar(&printQuery, "print-query", false, "print the query and do not run it")
+	cmd.Flags().StringArrayVarP(&a.files, "filename", "f", nil, "read all of a log at `PATH` (a file, a folder or -); repeatable")
+	a.addClusterFlags(cmd)
+	a.addGateFlags(cmd)
+	return cmd
+}
+
+func parseWindow(text string) (time.Duration, error) {
+	window, err := time.ParseDuration(text)
+	if days, isDays := strings.CutSuffix(text, "d"); isDays {
+		var count int64
+		count, err = strconv.ParseInt(days, 10, 16)
+		window = time.Duration(count) * 24 * time.Hour
+	}
+	if err != nil || window <= 0 {
+		return 0, hint.With(fmt.Errorf("cannot read --since %q", text), "write it like 90m, 24h or 7d")
+	}
+	return window, nil
+}
+
+func (a *app) readLogs(root string, tally *audit.Tally) error {
+	read := func(path string) error {
+		file, name, err := a.open(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+		return tally.Read(file, name)
+	}
+	if isFile(root) {
+		return read(root)
+	}
+	logs := 0
+	var foreign error
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+		case entry.IsDir():
+			return nil
+		}
+		if err = read(path); errors.Is(err, audit.ErrNotALog) {
+			foreign = err
+			return nil
+		}
+		logs++
+		return err
+	})
+	if err == nil && logs == 0 {
+		return cmp.Or(foreign, fmt.Errorf("the folder %s is empty", root))
+	}
+	return err
+}
+
+func (a *app) showStale(result *diagnose.StaleReport) error {
+	a.judge(&result.Findings, &diagnose.Summary{Incomplete: len(result.Unchecked) > 0})
+	return show(a, result, (*report.Printer).StaleTokens)
+}
+
+func (a *app) queryAuditLog(window time.Duration) error {
+	r, err := a.read(live.Request{})
+	if err != nil {
+		return err
+	}
+	f := a.index(r)
+	if record, _ := f.Covers(facts.Scope{Kind: facts.KindCluster}); r.EKS == nil {
+		why := record.Gap
+		if r.Cluster.OutsideEKS() {
+			why = "the cluster is not an EKS cluster"
+		}
+		return hint.With(errors.New("cannot query the audit log: "+why), "or read a saved log with -f")
+	}
+	var tally audit.Tally
+	var scanned *int64
+	off := "audit logging is off for the cluster; turn it on with `" + f.EnableAuditLog() + "`"
+	gap := off
+	if r.Cluster.AuditLog == nil || *r.Cluster.AuditLog {
+		a.progress.set("querying the audit log")
+		rows := 0
+		bytes, failed := r.EKS.QueryLogs("/aws/eks/"+r.Cluster.Name+"/cluster", audit.Query, a.Now().Add(-window), a.Now(), func(row map[string]string) {
+			rows, err = rows+1, cmp.Or(err, tally.AddRow(row))
+		})
+		switch scanned, gap = &bytes, ""; {
+		case failed.NotFound():
+			scanned, gap = nil, off
+		case failed != nil:
+			gap = failed.Error()
+		case err != nil:
+			gap = "a row of the result could not be read: " + err.Error()
+		case rows >= aws.MostRows:
+			gap = "there are more clients than a query returns; shorten --since"
+		}
+	}
+	result := f.StaleTokens(tally.Clients())
+	if result.BytesScanned = scanned; gap != "" {
+		result.Unchecked = []diagnose.Unchecked{{What: "the audit log", Why: gap}}
+	}
+	return a.showStale(result)
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/mattn/go-colorable"
+	"golang.org/x/term"
+)
+
+// Environment is all that a run takes from outside, so that a test can give its own.
+type Environment struct {
+	In       io.Reader
+	Out, Err io.Writer
+	// Width is that of the terminal on Out, and 0 if Out is not one.
+	Width                     int
+	InTerminal, ErrorTerminal bool
+	Now                       func() time.Time
+}
+
+// System returns the process's own environment.
+func System() Environment {
+	env := Environment{
+		In: os.Stdin, Out: colorable.NewColorableStdout(), Err: colorable.NewColorableStderr(), Now: time.Now,
+		InTerminal: term.IsTerminal(int(os.Stdin.Fd())), ErrorTerminal: term.IsTerminal(int(os.Stderr.Fd())),
+	}
+	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
+		// Prose is hard to read in long lines, and some terminals report no width.
+		env.Width = min(max(width, 40), 160)
+		if width == 0 {
+			env.Width = 80
+		}
+	}
+	return env
+}
+
+func isDumb() bool { return os.Getenv("TERM") == "dumb" }
+
+// progress keeps one line up to date on a terminal's stderr.
+type progress struct {
+	mu    sync.Mutex
+	stage string
+	stop  func()
+}
+
+func (e Environment) startProgress() *progress {
+	p := &progress{stop: func() {}}
+	if !e.ErrorTerminal || isDumb() {
+		return p
+	}
+	const clearLine = "\r\x1b[K"
+	ctx, cancel := context.WithCancel(context.Background())
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		for started, shown := time.Now(), ""; ; {
+			select {
+			case <-ctx.Done():
+				if shown != "" {
+					_, _ = io.WriteString(e.Err, clearLine)
+				}
+				return
+			case <-time.After(100 * time.Millisecond):
+			}
+			p.mu.Lock()
+			line := fmt.Sprintf("%s… %ds ", p.stage, int(time.Since(started).Seconds()))
+			if p.stage != "" && line != shown {
+				shown = line
+				_, _ = io.WriteString(e.Err, clearLine+line)
+			}
+			p.mu.Unlock()
+		}
+	})
+	p.stop = func() { cancel(); drawing.Wait() }
+	return p
+}
+
+func (p *progress) set(stage string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stage = stage
+}

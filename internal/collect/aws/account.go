@@ -1,0 +1,145 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// The pace at which each API is called until it asks for less. AWS publishes no
+// rates for these; reports put IAM's near 20 a second.
+const (
+	iamRate   = 20
+	eksRate   = 50
+	otherRate = 10
+)
+
+// Account reads one AWS account with one set of credentials. It makes each call
+// once, however many clusters ask.
+type Account struct {
+	// Profile is the shared-config profile in use, if one was chosen.
+	Profile string
+	// ctx outlives any one asker, since answers are shared.
+	ctx    context.Context
+	config sdk.Config
+	iam    *iam.Client
+
+	iamCalls, stsCalls *service
+	identity           func() (facts.Account, *Failure)
+	providerList       func() ([]string, *Failure)
+	summary            func() (map[string]int32, *Failure)
+	providerQuota      func() (int, *Failure)
+	roles              memo[string, roleAnswer]
+	providers          memo[string, *facts.Snapshot]
+	regions            memo[string, *Region]
+	sweep              sweep
+}
+
+// memo computes each key's value once.
+type memo[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]func() V
+}
+
+func (m *memo[K, V]) get(key K, compute func() V) V {
+	m.mu.Lock()
+	if m.values == nil {
+		m.values = map[K]func() V{}
+	}
+	if m.values[key] == nil {
+		m.values[key] = sync.OnceValue(compute)
+	}
+	value := m.values[key]
+	m.mu.Unlock()
+	return value()
+}
+
+// ErrNoSuchProfile is wrapped by Open's error for a profile that does not exist.
+var ErrNoSuchProfile = errors.New("no such AWS profile")
+
+// Open loads the credentials of a profile, or the default ones. It makes no call.
+func Open(ctx context.Context, profile, region string) (*Account, error) {
+	client := awshttp.NewBuildableClient().
+		WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout }).
+		WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = 4 * fanOut })
+	loaded, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile), config.WithRegion(region),
+		config.WithHTTPClient(client), config.WithLogger(logging.Nop{}))
+	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
+		return nil, fmt.Errorf("%w: %s", ErrNoSuchProfile, missing.Profile)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the AWS configuration: %w", err)
+	}
+	// IAM is global, and any region of the partition reaches it.
+	loaded.Region = cmp.Or(loaded.Region, "us-east-1")
+	return newAccount(ctx, profile, loaded), nil
+}
+
+// Assuming returns a reader of another account, through one of its roles.
+func (a *Account) Assuming(roleARN string) *Account {
+	assumed := a.config.Copy()
+	assumed.Credentials = sdk.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(a.config), roleARN,
+		func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "irsactl" }))
+	return newAccount(a.ctx, "", assumed)
+}
+
+func newAccount(ctx context.Context, profile string, loaded sdk.Config) *Account {
+	a := &Account{Profile: profile, ctx: ctx, config: loaded, iamCalls: newService("iam", iamRate), stsCalls: newService("sts", otherRate)}
+	a.iam = iam.NewFromConfig(a.configIn(loaded.Region))
+	a.identity, a.providerList = sync.OnceValues(a.callerIdentity), sync.OnceValues(a.listProviders)
+	a.summary, a.providerQuota = sync.OnceValues(a.accountSummary), sync.OnceValues(a.readProviderQuota)
+	a.sweep.progress = make(chan struct{})
+	return a
+}
+
+// configIn turns the SDK's retries off, since call does its own.
+func (a *Account) configIn(region string) sdk.Config {
+	regional := a.config.Copy()
+	regional.Region, regional.RetryMaxAttempts, regional.Retryer = region, 0, func() sdk.Retryer { return sdk.NopRetryer{} }
+	return regional
+}
+
+// DefaultRegion is the region of the flags, the profile or the environment.
+func (a *Account) DefaultRegion() string { return a.config.Region }
+
+// Identity returns the account that the credentials belong to.
+func (a *Account) Identity() (facts.Account, *Failure) { return a.identity() }
+
+func (a *Account) callerIdentity() (facts.Account, *Failure) {
+	client := sts.NewFromConfig(a.configIn(a.config.Region))
+	out, failed := call(a.ctx, a.stsCalls, "GetCallerIdentity", client.GetCallerIdentity, &sts.GetCallerIdentityInput{})
+	if failed != nil {
+		return "", failed
+	}
+	if account := facts.AccountOf(sdk.ToString(out.Arn)); account != "" {
+		return account, nil
+	}
+	return "", &Failure{why: "sts:GetCallerIdentity named no account"}
+}
+
+// shortestSession is the least that STS allows.
+const shortestSession = 900
+
+// TryWebIdentity asks STS, in a region, to exchange a token for a role. The
+// credentials that it gets are dropped here.
+func (a *Account) TryWebIdentity(region, roleARN, token string) *Failure {
+	unsigned := a.configIn(cmp.Or(region, a.config.Region))
+	unsigned.Credentials = sdk.AnonymousCredentials{}
+	_, failed := call(a.ctx, newService("sts", otherRate), "AssumeRoleWithWebIdentity", sts.NewFromConfig(unsigned).AssumeRoleWithWebIdentity,
+		&sts.AssumeRoleWithWebIdentityInput{RoleArn: &roleARN, RoleSessionName: sdk.String("irsactl-probe"), WebIdentityToken: &token, DurationSeconds: sdk.Int32(shortestSession)})
+	return failed
+}

@@ -1,0 +1,89 @@
+// Package aws reads IAM, EKS, STS and CloudWatch Logs, and turns their objects
+// into facts for live and file input alike.
+package aws
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// The codes of IAM's quotas in Service Quotas.
+const (
+	ProviderQuotaCode  = "L-858F3967"
+	TrustSizeQuotaCode = "L-C07B4B0D"
+)
+
+// Cluster converts DescribeCluster's answer.
+func Cluster(c *ekstypes.Cluster, origin facts.Origin) facts.Cluster {
+	cluster, _ := facts.ClusterFromARN(sdk.ToString(c.Arn))
+	cluster.Name, cluster.Version, cluster.Origin = sdk.ToString(c.Name), sdk.ToString(c.Version), origin
+	if c.Identity != nil && c.Identity.Oidc != nil {
+		cluster.Issuer = sdk.ToString(c.Identity.Oidc.Issuer)
+	}
+	cluster.AutoMode = new(c.ComputeConfig != nil && sdk.ToBool(c.ComputeConfig.Enabled))
+	if c.Logging != nil {
+		cluster.AuditLog = new(slices.ContainsFunc(c.Logging.ClusterLogging, func(setup ekstypes.LogSetup) bool {
+			return sdk.ToBool(setup.Enabled) && slices.Contains(setup.Types, ekstypes.LogTypeAudit)
+		}))
+	}
+	return cluster
+}
+
+// Association converts an association, described or only listed.
+func Association(a *ekstypes.PodIdentityAssociation, origin facts.Origin) facts.Association {
+	return facts.Association{
+		Key:           facts.Key{Namespace: sdk.ToString(a.Namespace), Name: sdk.ToString(a.ServiceAccount)},
+		ID:            sdk.ToString(a.AssociationId),
+		RoleARN:       sdk.ToString(a.RoleArn),
+		TargetRoleARN: sdk.ToString(a.TargetRoleArn),
+		ExternalID:    sdk.ToString(a.ExternalId),
+		TagsDisabled:  sdk.ToBool(a.DisableSessionTags),
+		SessionPolicy: sdk.ToString(a.Policy),
+		OwnerARN:      sdk.ToString(a.OwnerArn),
+		Origin:        origin,
+	}
+}
+
+// Addon converts DescribeAddon's answer.
+func Addon(a *ekstypes.Addon, origin facts.Origin) facts.Addon {
+	addon := facts.Addon{Name: sdk.ToString(a.AddonName), Version: sdk.ToString(a.AddonVersion), RoleARN: sdk.ToString(a.ServiceAccountRoleArn), Origin: origin}
+	if a.NamespaceConfig != nil {
+		addon.Namespace = sdk.ToString(a.NamespaceConfig.Namespace)
+	}
+	return addon
+}
+
+// FargateProfile converts DescribeFargateProfile's answer.
+func FargateProfile(p *ekstypes.FargateProfile, origin facts.Origin) facts.FargateProfile {
+	profile := facts.FargateProfile{Name: sdk.ToString(p.FargateProfileName), Origin: origin}
+	for _, selector := range p.Selectors {
+		profile.Selectors = append(profile.Selectors, facts.FargateSelector{Namespace: sdk.ToString(selector.Namespace), Labels: selector.Labels})
+	}
+	return profile
+}
+
+func role(r *iamtypes.Role, origin facts.Origin) facts.Role {
+	converted := facts.Role{ARN: sdk.ToString(r.Arn), ID: sdk.ToString(r.RoleId), Trust: sdk.ToString(r.AssumeRolePolicyDocument), Origin: origin}
+	// IAM percent-encodes the policy, with %20 for a space, so a + is a plus.
+	if !strings.HasPrefix(strings.TrimSpace(converted.Trust), "{") {
+		converted.Trust, _ = url.PathUnescape(converted.Trust)
+	}
+	if converted.Trust == "" {
+		converted.Gap = origin.Call + " returned none that could be read"
+	}
+	if len(r.Tags) > 0 {
+		tags := map[string]string{}
+		for _, tag := range r.Tags {
+			tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
+		}
+		converted.ManagedBy = facts.ManagedBy(tags)
+	}
+	return converted
+}

@@ -1,0 +1,165 @@
+package aws
+
+import (
+	"cmp"
+	"slices"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// Prefetch starts the account-wide calls that need no argument.
+func (a *Account) Prefetch(providers, quotas bool) {
+	if providers {
+		go func() { _, _ = a.providerList() }()
+	}
+	if quotas {
+		go func() { _, _ = a.summary() }()
+	}
+}
+
+func (a *Account) listProviders() ([]string, *Failure) {
+	out, failed := call(a.ctx, a.iamCalls, "ListOpenIDConnectProviders", a.iam.ListOpenIDConnectProviders, &iam.ListOpenIDConnectProvidersInput{})
+	if failed != nil {
+		return nil, failed
+	}
+	var urls []string
+	for _, entry := range out.OpenIDConnectProviderList {
+		_, url, ok := facts.ParseProviderARN(sdk.ToString(entry.Arn))
+		if !ok {
+			return urls, &Failure{why: "iam:ListOpenIDConnectProviders sent an entry with no ARN"}
+		}
+		urls = append(urls, url)
+	}
+	return urls, nil
+}
+
+// Providers describes the providers of the given issuers. It lists the others
+// if asked to, or if a look-up did not find one.
+func (a *Account) Providers(account facts.Account, issuers []string, list, describeAll bool) *facts.Snapshot {
+	var wanted []string
+	for _, issuer := range issuers {
+		wanted = append(wanted, facts.IssuerKey(issuer))
+	}
+	if describeAll {
+		listed, _ := a.providerList()
+		wanted = append(wanted, listed...)
+	}
+	wanted = slices.Compact(slices.Sorted(slices.Values(wanted)))
+	found := &facts.Snapshot{}
+	for _, answer := range each(wanted, func(url string) *facts.Snapshot { return a.getProvider(account, url) }) {
+		found.Add(answer)
+	}
+	if !list && !describeAll && len(found.Providers) == len(wanted) && len(wanted) > 0 {
+		return found
+	}
+	listed, failed := a.providerList()
+	lookUps := facts.IndexCoverage(found.Coverage)
+	for _, url := range listed {
+		record, gone := lookUps.Covers(facts.Scope{Kind: facts.KindProviders, Account: account, Name: url})
+		if !gone && !slices.ContainsFunc(found.Providers, func(p facts.Provider) bool { return p.URL == url }) {
+			found.Providers = append(found.Providers, facts.Provider{Account: account, URL: url, Gap: record.Gap, Origin: facts.Origin{Call: "iam:ListOpenIDConnectProviders"}})
+		}
+	}
+	found.Coverage = append(found.Coverage, failed.Gap(facts.Coverage{Kind: facts.KindProviders, Account: account, Origin: facts.Origin{Call: "iam:ListOpenIDConnectProviders"}}))
+	return found
+}
+
+func (a *Account) getProvider(account facts.Account, url string) *facts.Snapshot {
+	return a.providers.get(url, func() *facts.Snapshot {
+		origin := facts.Origin{Call: "iam:GetOpenIDConnectProvider"}
+		out, failed := call(a.ctx, a.iamCalls, "GetOpenIDConnectProvider", a.iam.GetOpenIDConnectProvider,
+			&iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: sdk.String(account.ProviderARN(url))})
+		record := facts.Coverage{Kind: facts.KindProviders, Account: account, Name: url, Origin: origin}
+		switch {
+		case failed.NotFound():
+			return &facts.Snapshot{Coverage: []facts.Coverage{record}}
+		case failed == nil && out.Url == nil:
+			failed = &Failure{why: "iam:GetOpenIDConnectProvider sent no provider"}
+		}
+		if failed != nil {
+			return &facts.Snapshot{Coverage: []facts.Coverage{failed.Gap(record)}}
+		}
+		return &facts.Snapshot{Providers: []facts.Provider{{
+			Account: account, URL: url, Described: true, ClientIDs: out.ClientIDList, Thumbprints: out.ThumbprintList, Origin: origin,
+		}}}
+	})
+}
+
+func (a *Account) accountSummary() (map[string]int32, *Failure) {
+	out, failed := call(a.ctx, a.iamCalls, "GetAccountSummary", a.iam.GetAccountSummary, &iam.GetAccountSummaryInput{})
+	if failed != nil {
+		return nil, failed
+	}
+	a.sweep.mu.Lock()
+	defer a.sweep.mu.Unlock()
+	a.sweep.total = int(out.SummaryMap["Roles"])
+	return out.SummaryMap, nil
+}
+
+// quotaRegions are where Service Quotas keeps a partition's global quotas.
+var quotaRegions = map[string]string{"aws": "us-east-1", "aws-us-gov": "us-gov-west-1", "aws-cn": "cn-north-1"}
+
+func (a *Account) readProviderQuota() (int, *Failure) {
+	client := servicequotas.NewFromConfig(a.configIn(cmp.Or(quotaRegions[facts.PartitionOf(a.config.Region)], a.config.Region)))
+	out, failed := call(a.ctx, newService("servicequotas", otherRate), "GetServiceQuota", client.GetServiceQuota,
+		&servicequotas.GetServiceQuotaInput{ServiceCode: sdk.String("iam"), QuotaCode: sdk.String(ProviderQuotaCode)})
+	if failed != nil || out.Quota == nil {
+		return 0, failed
+	}
+	return int(sdk.ToFloat64(out.Quota.Value)), nil
+}
+
+// Quotas reads the trust policy quota and, if asked, that of providers.
+func (a *Account) Quotas(account facts.Account, providers bool) *facts.Snapshot {
+	a.Prefetch(false, true)
+	quotas := facts.Quotas{Account: account, Origin: facts.Origin{Call: "iam:GetAccountSummary"}}
+	var failures [2]*Failure
+	if providers {
+		quotas.Providers, failures[0] = a.providerQuota()
+	}
+	var summary map[string]int32
+	summary, failures[1] = a.summary()
+	quotas.TrustSize = int(summary["AssumeRolePolicySizeQuota"])
+	found := &facts.Snapshot{Quotas: []facts.Quotas{quotas}}
+	for _, failed := range failures {
+		if failed != nil {
+			// Quotas change no verdict, so not even a time-out here fails the run.
+			found.Coverage = append(found.Coverage, facts.Coverage{Kind: facts.KindQuotas, Account: account, Name: failed.Action, Gap: failed.why})
+		}
+	}
+	return found
+}
+
+// Simulate asks the policy simulator whether a role's own policies allow
+// actions on a resource.
+func (a *Account) Simulate(roleARN string, actions []string, resource string) ([]facts.Permission, *Failure) {
+	in := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &roleARN, ActionNames: actions, ResourceArns: []string{resource}}
+	var answers []facts.Permission
+	failed := pages(func(marker *string) (*string, *Failure) {
+		in.Marker = marker
+		out, failed := call(a.ctx, a.iamCalls, "SimulatePrincipalPolicy", a.iam.SimulatePrincipalPolicy, in)
+		if failed != nil {
+			return nil, failed
+		}
+		for _, result := range out.EvaluationResults {
+			answer := facts.Permission{
+				RoleARN: roleARN, Action: sdk.ToString(result.EvalActionName), Resource: resource, Decision: string(result.EvalDecision),
+				Allowed: result.EvalDecision == iamtypes.PolicyEvaluationDecisionTypeAllowed, MissingContext: result.MissingContextValues,
+				Origin: facts.Origin{Call: "iam:SimulatePrincipalPolicy"},
+			}
+			for _, specific := range result.ResourceSpecificResults {
+				answer.MissingContext = append(answer.MissingContext, specific.MissingContextValues...)
+			}
+			if answer.Decision != "" {
+				answers = append(answers, answer)
+			}
+		}
+		return out.Marker, nil
+	})
+	return answers, failed
+}

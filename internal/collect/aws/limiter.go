@@ -1,0 +1,78 @@
+package aws
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// limiter paces the calls to one service of one account, which others share. It
+// drops to what is getting through when AWS throttles, and creeps back up.
+type limiter struct {
+	mu      sync.Mutex
+	bucket  *rate.Limiter
+	ceiling rate.Limit
+	// recent are the times of the last second's successes.
+	recent []time.Time
+	// slowed is when the rate was last cut. A call that started before then says
+	// nothing about the new rate.
+	slowed time.Time
+	// turn lets one caller wait at a time, so that a new rate holds at once.
+	turn chan struct{}
+}
+
+const (
+	slowestRate  = 1
+	backOff      = 0.85
+	recoveryStep = 1.02
+)
+
+func newLimiter(perSecond float64) *limiter {
+	return &limiter{bucket: rate.NewLimiter(rate.Limit(perSecond), int(perSecond)), ceiling: rate.Limit(perSecond), turn: make(chan struct{}, 1)}
+}
+
+func (l *limiter) wait(ctx context.Context) error {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return sleep(ctx, l.bucket.Reserve().Delay())
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+func (l *limiter) succeeded() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.recent = append(l.lastSecond(), time.Now())
+	l.bucket.SetLimit(min(l.ceiling, l.bucket.Limit()*recoveryStep))
+}
+
+func (l *limiter) throttled(started time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if started.Before(l.slowed) {
+		return
+	}
+	l.slowed, l.recent = time.Now(), l.lastSecond()
+	getting := max(rate.Limit(len(l.recent)), l.bucket.Limit()/4)
+	l.bucket.SetLimit(max(slowestRate, backOff*min(l.bucket.Limit(), getting)))
+	l.bucket.SetBurst(1)
+}
+
+func (l *limiter) lastSecond() []time.Time {
+	return slices.DeleteFunc(l.recent, func(at time.Time) bool { return time.Since(at) > time.Second })
+}

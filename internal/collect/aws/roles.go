@@ -1,0 +1,182 @@
+package aws
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+const (
+	rolesPerPage = 1000
+	// lookUpsPerPage is how many GetRole calls take as long as a page of ListRoles.
+	lookUpsPerPage = 8
+)
+
+// sweep is the listing of an account's roles, which runs in the background.
+type sweep struct {
+	mu             sync.Mutex
+	started, ended bool
+	failed         *Failure
+	roles          map[string]facts.Role
+	// total is the number of roles in the account, once GetAccountSummary has told.
+	total int
+	// progress is closed, and replaced, after each page.
+	progress chan struct{}
+}
+
+// StartSweep begins to list the roles, before it is known which are needed.
+func (a *Account) StartSweep() {
+	s := &a.sweep
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.started {
+		return
+	}
+	s.started, s.roles = true, map[string]facts.Role{}
+	advance := func(change func()) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		change()
+		close(s.progress)
+		s.progress = make(chan struct{})
+	}
+	go func() {
+		failed := pages(func(marker *string) (*string, *Failure) {
+			out, failed := call(a.ctx, a.iamCalls, "ListRoles", a.iam.ListRoles, &iam.ListRolesInput{Marker: marker, MaxItems: sdk.Int32(rolesPerPage)})
+			if failed != nil {
+				return nil, failed
+			}
+			advance(func() {
+				for i := range out.Roles {
+					converted := role(&out.Roles[i], facts.Origin{Call: "iam:ListRoles"})
+					s.roles[strings.ToLower(facts.RoleName(converted.ARN))] = converted
+				}
+			})
+			switch _, nameless := s.snapshotOf(""); {
+			case nameless, out.IsTruncated && sdk.ToString(out.Marker) == "":
+				return nil, &Failure{why: "iam:ListRoles sent a page that is not whole"}
+			case out.IsTruncated:
+				return out.Marker, nil
+			}
+			return nil, nil
+		})
+		advance(func() { s.ended, s.failed = true, failed })
+	}()
+}
+
+func (s *sweep) snapshotOf(name string) (facts.Role, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	listed, found := s.roles[name]
+	return listed, found
+}
+
+// worthWaiting reports whether the sweep is the quicker way to the named roles,
+// and returns what to wait on.
+func (s *sweep) worthWaiting(names []string, always bool) (<-chan struct{}, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	missing := 0
+	for _, name := range names {
+		if _, found := s.roles[strings.ToLower(name)]; !found {
+			missing++
+		}
+	}
+	pagesLeft := max(1, (s.total-len(s.roles)+rolesPerPage-1)/rolesPerPage)
+	return s.progress, !s.ended && (always || missing > lookUpsPerPage*pagesLeft)
+}
+
+// Roles reads the named roles, or with all every role, by whichever of GetRole
+// and ListRoles is quicker or allowed.
+func (a *Account) Roles(account facts.Account, names []string, all bool) *facts.Snapshot {
+	for progress, wait := a.sweep.worthWaiting(names, all); wait; progress, wait = a.sweep.worthWaiting(names, all) {
+		a.StartSweep()
+		<-progress
+	}
+	found := a.sweep.result(account, all)
+	if len(found.Coverage) > 0 && found.Coverage[0].Gap == "" {
+		return found
+	}
+	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		listed, have := a.sweep.snapshotOf(strings.ToLower(name))
+		if have && !all {
+			found.Roles = append(found.Roles, listed)
+		}
+		return have
+	})
+	retry := false
+	for i, answer := range each(missing, a.getRole) {
+		record := facts.Coverage{Kind: facts.KindRoles, Account: account, Name: strings.ToLower(missing[i]), Origin: facts.Origin{Call: "iam:GetRole"}}
+		switch {
+		case answer.failed == nil:
+			found.Roles = append(found.Roles, answer.role)
+		case answer.failed.NotFound():
+			found.Coverage, retry = append(found.Coverage, record), retry || a.sweep.isRunning()
+		default:
+			found.Coverage, retry = append(found.Coverage, answer.failed.Gap(record)), retry || answer.failed.Denied()
+		}
+	}
+	// The listing gets round a denied look-up, and shows what a missing name is near to.
+	if retry && !all {
+		if listed := a.Roles(account, nil, true); listed.Coverage[0].Gap == "" {
+			return listed
+		}
+	}
+	return found
+}
+
+func (s *sweep) isRunning() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.started && !s.ended
+}
+
+// result returns the listing if it is whole, or what there is of it if all is wanted.
+func (s *sweep) result(account facts.Account, all bool) *facts.Snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found := &facts.Snapshot{}
+	if all || s.ended && s.failed == nil {
+		for _, name := range slices.Sorted(maps.Keys(s.roles)) {
+			if name != "" {
+				found.Roles = append(found.Roles, s.roles[name])
+			}
+		}
+		found.Coverage = []facts.Coverage{s.failed.Gap(facts.Coverage{Kind: facts.KindRoles, Account: account, Origin: facts.Origin{Call: "iam:ListRoles"}})}
+	}
+	return found
+}
+
+type roleAnswer struct {
+	role   facts.Role
+	failed *Failure
+}
+
+func (a *Account) getRole(name string) roleAnswer {
+	return a.roles.get(name, func() roleAnswer {
+		out, failed := call(a.ctx, a.iamCalls, "GetRole", a.iam.GetRole, &iam.GetRoleInput{RoleName: &name})
+		switch {
+		case failed != nil:
+			return roleAnswer{failed: failed}
+		case out.Role == nil || out.Role.Arn == nil:
+			return roleAnswer{failed: &Failure{why: "iam:GetRole sent no role"}}
+		}
+		return roleAnswer{role: role(out.Role, facts.Origin{Call: "iam:GetRole"})}
+	})
+}
+
+// Owners returns, by role name, the stack or tool that each role's tags name.
+// ListRoles leaves tags out.
+func (a *Account) Owners(names []string) map[string]string {
+	owners := map[string]string{}
+	for i, answer := range each(names, a.getRole) {
+		owners[names[i]] = answer.role.ManagedBy
+	}
+	return owners
+}

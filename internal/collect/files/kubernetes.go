@@ -1,0 +1,323 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/irsactl/irsactl/internal/collect/kube"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+)
+
+// The types below have only the fields that are read, so that a placeholder in
+// another, such as `replicas: ${COUNT}`, does not spoil a manifest.
+
+type metadata struct {
+	Name            string                  `json:"name"`
+	GenerateName    string                  `json:"generateName"`
+	Namespace       string                  `json:"namespace"`
+	UID             string                  `json:"uid"`
+	ResourceVersion string                  `json:"resourceVersion"`
+	Created         metav1.Time             `json:"creationTimestamp"`
+	Deleted         *metav1.Time            `json:"deletionTimestamp"`
+	Labels          map[string]string       `json:"labels"`
+	Annotations     map[string]string       `json:"annotations"`
+	Owners          []metav1.OwnerReference `json:"ownerReferences"`
+}
+
+func (m *metadata) typed() metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: cmp.Or(m.Name, m.GenerateName), Namespace: m.Namespace, CreationTimestamp: m.Created, DeletionTimestamp: m.Deleted,
+		Labels: m.Labels, Annotations: m.Annotations, OwnerReferences: m.Owners,
+	}
+}
+
+type container struct {
+	Name    string                 `json:"name"`
+	Image   string                 `json:"image"`
+	Env     []corev1.EnvVar        `json:"env"`
+	EnvFrom []corev1.EnvFromSource `json:"envFrom"`
+	Mounts  []corev1.VolumeMount   `json:"volumeMounts"`
+}
+
+type podSpec struct {
+	ServiceAccountName string            `json:"serviceAccountName"`
+	ServiceAccount     string            `json:"serviceAccount"`
+	NodeName           string            `json:"nodeName"`
+	NodeSelector       map[string]string `json:"nodeSelector"`
+	InitContainers     []container       `json:"initContainers"`
+	Containers         []container       `json:"containers"`
+	Volumes            []struct {
+		Name      string `json:"name"`
+		Projected *struct {
+			Sources []struct {
+				Token  *corev1.ServiceAccountTokenProjection `json:"serviceAccountToken"`
+				Secret *struct{}                             `json:"secret"`
+			} `json:"sources"`
+		} `json:"projected"`
+	} `json:"volumes"`
+}
+
+func (s *podSpec) typed() corev1.PodSpec {
+	containers := func(all []container) (typed []corev1.Container) {
+		for _, c := range all {
+			typed = append(typed, corev1.Container{Name: c.Name, Image: c.Image, Env: c.Env, EnvFrom: c.EnvFrom, VolumeMounts: c.Mounts})
+		}
+		return typed
+	}
+	spec := corev1.PodSpec{
+		ServiceAccountName: s.ServiceAccountName, DeprecatedServiceAccount: s.ServiceAccount, NodeName: s.NodeName, NodeSelector: s.NodeSelector,
+		InitContainers: containers(s.InitContainers), Containers: containers(s.Containers),
+	}
+	for _, v := range s.Volumes {
+		volume := corev1.Volume{Name: v.Name}
+		if v.Projected != nil {
+			volume.Projected = &corev1.ProjectedVolumeSource{}
+			for _, source := range v.Projected.Sources {
+				projection := corev1.VolumeProjection{ServiceAccountToken: source.Token}
+				if source.Secret != nil {
+					projection.Secret = &corev1.SecretProjection{}
+				}
+				volume.Projected.Sources = append(volume.Projected.Sources, projection)
+			}
+		}
+		spec.Volumes = append(spec.Volumes, volume)
+	}
+	return spec
+}
+
+type workloadSpec struct {
+	Template struct {
+		Metadata metadata `json:"metadata"`
+		Spec     podSpec  `json:"spec"`
+	} `json:"template"`
+	JobTemplate *struct {
+		Spec workloadSpec `json:"spec"`
+	} `json:"jobTemplate"`
+}
+
+type status[Condition corev1.PodCondition | batchv1.JobCondition] struct {
+	Phase      corev1.PodPhase `json:"phase"`
+	Conditions []Condition     `json:"conditions"`
+}
+
+// groups has the API group of each kind that is read. A kind of the same name in
+// another group, such as Volcano's Job, is something else.
+var groups = map[string]string{
+	"Namespace": "", "Node": "", "MutatingWebhookConfiguration": "admissionregistration.k8s.io",
+	facts.ServiceAccountKind: "", facts.SecretKind: "", facts.ConfigMapKind: "", facts.PodKind: "", facts.ReplicationController: "",
+	facts.Deployment: "apps", facts.StatefulSet: "apps", facts.DaemonSet: "apps", facts.ReplicaSet: "apps",
+	facts.Job: "batch", facts.CronJob: "batch",
+}
+
+// kubeObject is a Kubernetes object of a kind that is read.
+type kubeObject struct {
+	document
+	kind    string
+	meta    metav1.ObjectMeta
+	applied bool
+	into    *facts.Snapshot
+}
+
+func (c *contents) kubernetes(doc document) error {
+	kind := cmp.Or(doc.folded("kind").text(), strings.TrimSuffix(doc.listKind, "List"))
+	group, _, grouped := strings.Cut(doc.object["apiVersion"].text(), "/")
+	want, known := groups[kind]
+	switch {
+	case kind == "":
+		return hint.With(doc.start.fault("the object has no kind"), "kubectl writes a List's kind last, so the file may be cut off")
+	case doc.hadItems || strings.HasSuffix(kind, "List"):
+		return nil
+	case !known:
+		for name := range groups {
+			if strings.EqualFold(name, strings.TrimSpace(kind)) {
+				return doc.folded("kind").fault(fmt.Sprintf("the kind %q must be spelt %q", kind, name))
+			}
+		}
+		fallthrough
+	case grouped && group != want && strings.Contains(group, "."):
+		c.layers[observed].Skipped.Objects++
+		return nil
+	}
+	var meta metadata
+	if err := decode(doc.object["metadata"], "metadata", &meta); err != nil {
+		return err
+	}
+	meta.Namespace = cmp.Or(meta.Namespace, c.namespace)
+	o := kubeObject{document: doc, kind: kind, meta: meta.typed(), into: &c.layers[observed]}
+	o.applied = meta.UID != "" || meta.ResourceVersion != "" || !meta.Created.IsZero() || doc.object["status"].get("phase").present()
+	if !o.applied {
+		o.into = &c.layers[proposed]
+		if err := o.checkManifest(); err != nil {
+			return err
+		}
+	}
+	if o.meta.Name == "" {
+		return doc.start.fault("the " + kind + " has no metadata.name")
+	}
+	return o.read()
+}
+
+func (o *kubeObject) read() error {
+	origin := o.start.origin()
+	switch o.kind {
+	case "Namespace":
+		o.into.Namespaces = append(o.into.Namespaces, kube.Namespace(&o.meta, origin))
+	case "Node":
+		o.into.Nodes = append(o.into.Nodes, kube.Node(&o.meta, origin))
+	case "MutatingWebhookConfiguration":
+		return o.webhooks()
+	case facts.ServiceAccountKind:
+		account := kube.ServiceAccount(&o.meta, origin)
+		account.Origin = strayOrigin(o.object["metadata"], append(account.Strays, facts.Stray{On: "annotation", Key: facts.RoleAnnotation}), origin)
+		o.into.ServiceAccounts = append(o.into.ServiceAccounts, account)
+	case facts.SecretKind, facts.ConfigMapKind:
+		o.envSource()
+	case facts.PodKind:
+		return o.pod()
+	default:
+		return o.workload()
+	}
+	return nil
+}
+
+// strayOrigin is the line of the last of the keys that the metadata has.
+func strayOrigin(meta value, keys []facts.Stray, otherwise facts.Origin) facts.Origin {
+	for _, key := range slices.Backward(keys) {
+		if at := meta.get(strings.TrimPrefix(key.On, "template ")+"s", key.Key); at.present() {
+			return at.origin()
+		}
+	}
+	return otherwise
+}
+
+func (o *kubeObject) webhooks() error {
+	config := admissionv1.MutatingWebhookConfiguration{ObjectMeta: o.meta}
+	var hooks []struct {
+		Name         string `json:"name"`
+		ClientConfig struct {
+			Service *admissionv1.ServiceReference `json:"service"`
+		} `json:"clientConfig"`
+		Objects    *metav1.LabelSelector `json:"objectSelector"`
+		Namespaces *metav1.LabelSelector `json:"namespaceSelector"`
+	}
+	err := decode(o.object["webhooks"], "webhooks", &hooks)
+	for _, hook := range hooks {
+		config.Webhooks = append(config.Webhooks, admissionv1.MutatingWebhook{
+			Name: hook.Name, ClientConfig: admissionv1.WebhookClientConfig{Service: hook.ClientConfig.Service},
+			ObjectSelector: hook.Objects, NamespaceSelector: hook.Namespaces,
+		})
+	}
+	o.into.Webhooks = append(o.into.Webhooks, kube.Webhooks(&config, o.start.origin())...)
+	return err
+}
+
+// envSource keeps the names of a Secret's or ConfigMap's entries, never their values.
+func (o *kubeObject) envSource() {
+	entries := o.object["data"].members()
+	maps.Copy(entries, o.object["stringData"].members())
+	maps.DeleteFunc(entries, func(_ string, v value) bool { return !v.present() || string(v.raw) == `""` })
+	o.into.EnvSources = append(o.into.EnvSources, facts.EnvSource{
+		Key: facts.Key{Namespace: o.meta.Namespace, Name: o.meta.Name}, Kind: o.kind,
+		Keys: slices.Sorted(maps.Keys(entries)), KeysKnown: true, Origin: o.start.origin(),
+	})
+}
+
+func (o *kubeObject) noContainers() error {
+	return unusable(o.start, "is a "+o.kind+" with no containers", "it may be cut off, or be a Kustomize patch; build those first: kubectl kustomize FOLDER | irsactl doctor -f -")
+}
+
+func (o *kubeObject) pod() error {
+	var spec podSpec
+	var state status[corev1.PodCondition]
+	if err := cmp.Or(decode(o.object["spec"], "spec", &spec), decode(o.object["status"], "status", &state)); err != nil {
+		return err
+	}
+	if len(spec.Containers) == 0 {
+		return o.noContainers()
+	}
+	pod := &corev1.Pod{ObjectMeta: o.meta, Spec: spec.typed(), Status: corev1.PodStatus{Phase: state.Phase, Conditions: state.Conditions}}
+	if !o.applied {
+		o.addWorkload(kube.PodManifest(pod, o.start.origin()), o.object["metadata"])
+	} else if converted, running := kube.Pod(pod, o.start.origin()); running {
+		o.into.Pods = append(o.into.Pods, converted)
+	}
+	return nil
+}
+
+func (o *kubeObject) workload() error {
+	var spec workloadSpec
+	if err := decode(o.object["spec"], "spec", &spec); err != nil {
+		return err
+	}
+	path := []string{"template", "metadata"}
+	if spec.JobTemplate != nil {
+		spec, path = spec.JobTemplate.Spec, append([]string{"jobTemplate", "spec"}, path...)
+	}
+	if len(spec.Template.Spec.Containers) == 0 {
+		return o.noContainers()
+	}
+	template := corev1.PodTemplateSpec{ObjectMeta: spec.Template.Metadata.typed(), Spec: spec.Template.Spec.typed()}
+	workload, counts := kube.Workload(o.kind, &o.meta, &template, o.start.origin())
+	if o.kind == facts.Job {
+		var state status[batchv1.JobCondition]
+		if err := decode(o.object["status"], "status", &state); err != nil {
+			return err
+		}
+		workload.Finished = kube.Finished(state.Conditions)
+	}
+	if counts {
+		var templateMeta value
+		if len(workload.Template.Strays) > 0 {
+			templateMeta = o.object["spec"].get(path...)
+		}
+		o.addWorkload(workload, templateMeta)
+	}
+	return nil
+}
+
+func (o *kubeObject) addWorkload(workload facts.Workload, templateMeta value) {
+	workload.Proposed = !o.applied
+	workload.Origin = strayOrigin(o.object["metadata"], workload.Strays, strayOrigin(templateMeta, workload.Template.Strays, workload.Origin))
+	o.into.Workloads = append(o.into.Workloads, workload)
+}
+
+var fieldsRead = []string{
+	"apiVersion", "kind", "metadata", "name", "namespace", "labels", "annotations", "spec", "template", "jobTemplate", "serviceAccountName",
+	"nodeSelector", "containers", "initContainers", "env", "envFrom", "value", "valueFrom", "volumeMounts", "mountPath", "volumes",
+	"projected", "sources", "serviceAccountToken", "audience", "path",
+}
+
+// checkManifest refuses what would be misread: a template that happens to be
+// valid YAML, and a field in another letter case, which Kubernetes drops.
+func (o *kubeObject) checkManifest() error {
+	for _, text := range []string{o.meta.Name, o.meta.Namespace, o.meta.Annotations[facts.RoleAnnotation]} {
+		if strings.Contains(text, "{{") {
+			return unusable(o.start, "is a template that has not been rendered", renderHelm)
+		}
+	}
+	var err error
+	var check func(name string, v value)
+	check = func(name string, v value) {
+		at := slices.IndexFunc(fieldsRead, func(field string) bool { return strings.EqualFold(field, name) })
+		switch {
+		case err != nil, name != "" && at < 0:
+		case at >= 0 && fieldsRead[at] != name:
+			err = v.fault(fmt.Sprintf("the field %q must be spelt %q: Kubernetes minds the letter case", name, fieldsRead[at]))
+		case (v.is('{') || v.is('[')) && name != "labels" && name != "annotations" && name != "nodeSelector":
+			v.children(check)
+		}
+	}
+	for _, member := range o.order {
+		check(member.name, member.value)
+	}
+	return err
+}

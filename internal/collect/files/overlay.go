@@ -1,0 +1,207 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+)
+
+// rules say how two descriptions of one sort of object combine.
+type rules[T any] struct {
+	// name identifies an object, and is how an error calls it.
+	name   func(*T) string
+	origin func(*T) *facts.Origin
+	// partial objects were only listed. They yield to any full description.
+	partial func(*T) bool
+	same    func(a, b *T) bool
+}
+
+// overlay returns under with over's objects in place of their namesakes. Two in
+// over that disagree are an error, since neither has a better claim.
+func overlay[T any](under *[]T, over []T, r rules[T]) error {
+	if len(over) == 0 {
+		return nil
+	}
+	at := make(map[string]int, len(*under)+len(over))
+	for i := range *under {
+		at[r.name(&(*under)[i])] = i
+	}
+	laid := map[int]bool{}
+	isPartial := func(item *T) bool { return r.partial != nil && r.partial(item) }
+	for i := range over {
+		item := &over[i]
+		name := r.name(item)
+		j, exists := at[name]
+		switch {
+		case !exists:
+			at[name], laid[len(*under)] = len(*under), true
+			*under = append(*under, *item)
+		case isPartial(item):
+		case !laid[j] || isPartial(&(*under)[j]):
+			(*under)[j], laid[j] = *item, true
+		case !r.agree((*under)[j], *item):
+			return hint.With(fmt.Errorf("%s and %s describe %s differently", r.origin(&(*under)[j]), r.origin(item), name), "give only the one that holds")
+		}
+	}
+	return nil
+}
+
+func (r rules[T]) agree(a, b T) bool {
+	if r.same != nil {
+		return r.same(&a, &b)
+	}
+	*r.origin(&a), *r.origin(&b) = facts.Origin{}, facts.Origin{}
+	return reflect.DeepEqual(a, b)
+}
+
+func sameProvider(a, b *facts.Provider) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a.ClientIDs)), slices.Sorted(slices.Values(b.ClientIDs)))
+}
+
+func sameRole(a, b *facts.Role) bool {
+	x, y := jsontext.Value(a.Trust), jsontext.Value(b.Trust)
+	return a.ARN == b.ARN && (a.Trust == b.Trust || x.Canonicalize() == nil && y.Canonicalize() == nil && string(x) == string(y))
+}
+
+func roleName(r *facts.Role) string {
+	key := facts.KeyOfRole(r.ARN)
+	if r.ARN == "" {
+		return "the policy at " + r.Origin.String()
+	}
+	return "role " + key.Name + " of " + string(key.Account)
+}
+
+// layOver changes s as applying the layer would.
+func layOver(s, layer *facts.Snapshot) error {
+	applyDeletions(s, layer)
+	dropReplacedPods(s, layer)
+	keepHistory(s, layer)
+	s.Quotas = append(s.Quotas, layer.Quotas...)
+	s.Coverage = append(s.Coverage, layer.Coverage...)
+	s.Skipped.Files += layer.Skipped.Files
+	s.Skipped.Objects += layer.Skipped.Objects
+	return cmp.Or(
+		overlay(&s.Namespaces, layer.Namespaces, rules[facts.Namespace]{
+			name: func(n *facts.Namespace) string { return "namespace " + n.Name }, origin: func(n *facts.Namespace) *facts.Origin { return &n.Origin },
+			partial: func(n *facts.Namespace) bool { return len(n.Labels) == 0 },
+			// Several charts often declare one namespace, each with labels of its own.
+			same: func(_, _ *facts.Namespace) bool { return true },
+		}),
+		overlay(&s.ServiceAccounts, layer.ServiceAccounts, rules[facts.ServiceAccount]{
+			name: func(a *facts.ServiceAccount) string { return "service account " + a.String() }, origin: func(a *facts.ServiceAccount) *facts.Origin { return &a.Origin },
+		}),
+		overlay(&s.Workloads, layer.Workloads, rules[facts.Workload]{
+			name: func(w *facts.Workload) string { return w.Kind + " " + w.String() }, origin: func(w *facts.Workload) *facts.Origin { return &w.Origin },
+		}),
+		overlay(&s.Pods, layer.Pods, rules[facts.Pod]{
+			name: func(p *facts.Pod) string { return "pod " + p.String() }, origin: func(p *facts.Pod) *facts.Origin { return &p.Origin },
+		}),
+		overlay(&s.Nodes, layer.Nodes, rules[facts.Node]{
+			name: func(n *facts.Node) string { return "node " + n.Name }, origin: func(n *facts.Node) *facts.Origin { return &n.Origin },
+		}),
+		overlay(&s.Webhooks, layer.Webhooks, rules[facts.Webhook]{
+			name: func(w *facts.Webhook) string { return "webhook " + w.Name }, origin: func(w *facts.Webhook) *facts.Origin { return &w.Origin },
+		}),
+		overlay(&s.EnvSources, layer.EnvSources, rules[facts.EnvSource]{
+			name: func(e *facts.EnvSource) string { return e.Kind + " " + e.String() }, origin: func(e *facts.EnvSource) *facts.Origin { return &e.Origin },
+		}),
+		overlay(&s.Associations, layer.Associations, rules[facts.Association]{
+			name: func(a *facts.Association) string { return "the association of " + a.String() }, origin: func(a *facts.Association) *facts.Origin { return &a.Origin },
+			partial: func(a *facts.Association) bool { return a.RoleARN == "" },
+		}),
+		overlay(&s.Addons, layer.Addons, rules[facts.Addon]{
+			name: func(a *facts.Addon) string { return "add-on " + a.Name }, origin: func(a *facts.Addon) *facts.Origin { return &a.Origin },
+		}),
+		overlay(&s.FargateProfiles, layer.FargateProfiles, rules[facts.FargateProfile]{
+			name: func(p *facts.FargateProfile) string { return "Fargate profile " + p.Name }, origin: func(p *facts.FargateProfile) *facts.Origin { return &p.Origin },
+		}),
+		overlay(&s.Roles, layer.Roles, rules[facts.Role]{
+			name: roleName, origin: func(r *facts.Role) *facts.Origin { return &r.Origin }, same: sameRole,
+			partial: func(r *facts.Role) bool { return r.Trust == "" && !r.Planned },
+		}),
+		overlay(&s.Providers, layer.Providers, rules[facts.Provider]{
+			name: func(p *facts.Provider) string { return "provider " + p.ARN() }, origin: func(p *facts.Provider) *facts.Origin { return &p.Origin }, same: sameProvider,
+			partial: func(p *facts.Provider) bool { return !p.Described },
+		}),
+	)
+}
+
+// keepHistory carries over what only the lower layer knows of an object.
+func keepHistory(s, layer *facts.Snapshot) {
+	sizes := map[facts.RoleKey]int{}
+	for i := range s.Roles {
+		if len(layer.Roles) > 0 && !s.Roles[i].Planned {
+			sizes[facts.KeyOfRole(s.Roles[i].ARN)] = facts.TrustSize(s.Roles[i].Trust)
+		}
+	}
+	for i := range layer.Roles {
+		layer.Roles[i].PriorTrustSize = max(layer.Roles[i].PriorTrustSize, sizes[facts.KeyOfRole(layer.Roles[i].ARN)])
+	}
+	for i := range layer.Providers {
+		provider := &layer.Providers[i]
+		provider.Planned = provider.Planned && !slices.ContainsFunc(s.Providers, func(p facts.Provider) bool { return p.ARN() == provider.ARN() })
+	}
+}
+
+func applyDeletions(s, layer *facts.Snapshot) {
+	deleted := map[facts.Scope]bool{}
+	for _, record := range layer.Coverage {
+		if record.Deleted {
+			deleted[facts.Scope{Kind: record.Kind, Account: record.Account, Namespace: record.Namespace, Name: record.Name}] = true
+		}
+	}
+	if len(deleted) == 0 {
+		return
+	}
+	s.Roles = slices.DeleteFunc(s.Roles, func(r facts.Role) bool {
+		return deleted[facts.Scope{Kind: facts.KindRoles, Account: facts.AccountOf(r.ARN), Name: strings.ToLower(facts.RoleName(r.ARN))}]
+	})
+	s.Providers = slices.DeleteFunc(s.Providers, func(p facts.Provider) bool {
+		return deleted[facts.Scope{Kind: facts.KindProviders, Account: p.Account, Name: p.URL}]
+	})
+	s.Associations = slices.DeleteFunc(s.Associations, func(a facts.Association) bool {
+		return deleted[facts.Scope{Kind: facts.KindAssociations, Namespace: a.Namespace, Name: a.Name}]
+	})
+	s.ServiceAccounts = slices.DeleteFunc(s.ServiceAccounts, func(a facts.ServiceAccount) bool {
+		return deleted[facts.Scope{Kind: facts.KindServiceAccounts, Namespace: a.Namespace, Name: a.Name}]
+	})
+	s.Addons = slices.DeleteFunc(s.Addons, func(a facts.Addon) bool { return deleted[facts.Scope{Kind: facts.KindAddons, Name: a.Name}] })
+	if deleted[facts.Scope{Kind: facts.KindAddons, Name: facts.AgentName}] && !slices.ContainsFunc(layer.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName }) {
+		s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool { return p.Spec.IsAgent() })
+		s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool { return w.Template.IsAgent() })
+		s.Coverage = append(s.Coverage, facts.Coverage{Kind: facts.KindAgents})
+	}
+}
+
+// dropReplacedPods lets a workload in the layer be judged as the pods that it
+// would create.
+func dropReplacedPods(s, layer *facts.Snapshot) {
+	type owner struct {
+		namespace string
+		ref       facts.Ref
+	}
+	replaced := map[owner]bool{}
+	for i := range layer.Workloads {
+		// The agent's pods are evidence about nodes, and stay.
+		if w := &layer.Workloads[i]; !w.Template.IsAgent() {
+			replaced[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
+		}
+	}
+	s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool {
+		gone := replaced[owner{w.Namespace, w.Owner}]
+		if gone {
+			replaced[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
+		}
+		return gone
+	})
+	s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool {
+		return replaced[owner{p.Namespace, cmp.Or(p.Owner, facts.Ref{Kind: facts.PodKind, Name: p.Name})}]
+	})
+}

@@ -1,0 +1,216 @@
+package files
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// stringList is written as a bare value when it has one, as the AWS provider does.
+type stringList []string
+
+func (l stringList) MarshalJSON() ([]byte, error) {
+	if len(l) == 1 {
+		return json.Marshal(l[0])
+	}
+	return json.Marshal([]string(l))
+}
+
+type documentStatement struct {
+	Sid          string `json:",omitempty"`
+	Effect       string
+	Action       stringList                       `json:",omitzero"`
+	NotAction    stringList                       `json:",omitzero"`
+	Resource     stringList                       `json:",omitzero"`
+	Principal    map[string]stringList            `json:",omitempty"`
+	NotPrincipal map[string]stringList            `json:",omitempty"`
+	Condition    map[string]map[string]stringList `json:",omitempty"`
+}
+
+// policyDocument renders an aws_iam_policy_document that is only read at apply,
+// with AfterApply for what stays unknown. It returns "" if a whole part does.
+func (t *terraform) policyDocument(r *resource, depth int) string {
+	if known := r.values.get("json"); known.present() {
+		text, _ := policyText(known)
+		return text
+	}
+	sources, sourcesKnown := t.includedStatements(r, "source_policy_documents", depth)
+	overrides, overridesKnown := t.includedStatements(r, "override_policy_documents", depth)
+	own, ownKnown := t.ownStatements(r)
+	if !sourcesKnown || !overridesKnown || !ownKnown || r.text("source_json")+r.text("override_json") != "" {
+		return ""
+	}
+	var statements []jsontext.Value
+	at := map[string]int{}
+	for _, statement := range slices.Concat(sources, own, overrides) {
+		sid := statement.get("Sid").text()
+		if i, replaces := at[sid]; replaces && sid != "" {
+			statements[i] = statement.raw
+		} else {
+			at[sid], statements = len(statements), append(statements, statement.raw)
+		}
+	}
+	text, err := json.Marshal(struct {
+		Version   string
+		Statement []jsontext.Value
+	}{cmp.Or(r.values.get("version").text(), "2012-10-17"), statements})
+	if err != nil {
+		return ""
+	}
+	return string(text)
+}
+
+func (t *terraform) includedStatements(r *resource, attribute string, depth int) ([]value, bool) {
+	documents := texts(r.values.get(attribute), r.unknown.get(attribute))
+	var statements []value
+	for _, text := range documents {
+		if text == facts.AfterApply {
+			included := t.referenced(r, tfPolicyDocument, t.expression(r, attribute))
+			if included == nil || depth > 8 || len(documents) > 1 {
+				return nil, false
+			}
+			text = t.policyDocument(included, depth+1)
+		}
+		if !jsontext.Value(text).IsValid() {
+			return nil, false
+		}
+		switch listed := (value{raw: []byte(strings.TrimSpace(text))}).members()["Statement"]; {
+		case listed.is('{'):
+			statements = append(statements, listed)
+		default:
+			statements = append(statements, listed.items()...)
+		}
+	}
+	return statements, true
+}
+
+// block is a nested block with its marks of what is unknown.
+type block struct{ values, unknown value }
+
+func (b block) list(name string) stringList {
+	list := texts(b.values.get(name), b.unknown.get(name))
+	for i := range list {
+		// The provider's way to write a policy variable without Terraform expanding it.
+		list[i] = strings.ReplaceAll(list[i], "&{", "${")
+	}
+	return list
+}
+
+func (b block) text(name string) string {
+	if b.unknown.get(name).is('t') {
+		return facts.AfterApply
+	}
+	return b.values.get(name).text()
+}
+
+// blocks returns false if even their number is unknown.
+func (b block) blocks(name string) ([]block, bool) {
+	marks := b.unknown.get(name).items()
+	var all []block
+	for i, item := range b.values.get(name).items() {
+		all = append(all, block{values: item})
+		if i < len(marks) {
+			all[i].unknown = marks[i]
+		}
+		if !item.present() {
+			return nil, false
+		}
+	}
+	return all, !b.unknown.get(name).is('t')
+}
+
+func (t *terraform) ownStatements(r *resource) ([]value, bool) {
+	blocks, known := block{r.values, r.unknown}.blocks("statement")
+	var configs []map[string]*tfjson.Expression
+	if config := t.resourceConfig(r); config != nil {
+		configs = nestedBlocks(config.Expressions["statement"])
+	}
+	var statements []value
+	for i, b := range blocks {
+		// The plan's configuration leaves dynamic blocks out.
+		var config map[string]*tfjson.Expression
+		if len(configs) == len(blocks) {
+			config = configs[i]
+		}
+		statement, whole := t.statement(r, b, config)
+		raw, err := json.Marshal(statement, json.Deterministic(true))
+		known = known && whole && err == nil
+		statements = append(statements, value{raw: raw})
+	}
+	return statements, known
+}
+
+func (t *terraform) statement(r *resource, b block, config map[string]*tfjson.Expression) (documentStatement, bool) {
+	s := documentStatement{
+		Sid: b.text("sid"), Effect: cmp.Or(b.text("effect"), "Allow"), Action: b.list("actions"), NotAction: b.list("not_actions"), Resource: b.list("resources"),
+		Principal: map[string]stringList{}, NotPrincipal: map[string]stringList{}, Condition: map[string]map[string]stringList{},
+	}
+	principals, principalsKnown := b.blocks("principals")
+	excluded, excludedKnown := b.blocks("not_principals")
+	conditions, conditionsKnown := b.blocks("condition")
+	known := principalsKnown && excludedKnown && conditionsKnown && s.Effect != facts.AfterApply
+	for _, principal := range excluded {
+		s.NotPrincipal[principal.text("type")] = principal.list("identifiers")
+	}
+	for _, principal := range principals {
+		kind, identifiers := strings.Replace(principal.text("type"), "*", "AWS", 1), principal.list("identifiers")
+		if at := slices.Index(identifiers, facts.AfterApply); at >= 0 && !slices.Contains(identifiers[at+1:], facts.AfterApply) {
+			identifiers[at] = t.principal(r, kind, config)
+		}
+		s.Principal[kind], known = append(s.Principal[kind], identifiers...), known && kind != facts.AfterApply
+	}
+	for _, condition := range conditions {
+		operator, key := condition.text("test"), condition.text("variable")
+		// A new provider's url loses its scheme once it is created, so a key built
+		// from it is not what it seems.
+		if strings.HasPrefix(key, "https://") && slices.ContainsFunc(blockReferences(config["condition"], "variable"), func(ref string) bool {
+			return strings.HasPrefix(ref, tfProvider+".")
+		}) {
+			key = facts.AfterApply
+		}
+		if s.Condition[operator] == nil {
+			s.Condition[operator] = map[string]stringList{}
+		}
+		s.Condition[operator][key] = append(s.Condition[operator][key], condition.list("values")...)
+	}
+	return s, known
+}
+
+func blockReferences(blocks *tfjson.Expression, attribute string) []string {
+	var refs []string
+	for _, b := range nestedBlocks(blocks) {
+		refs = append(refs, references(b[attribute])...)
+	}
+	return refs
+}
+
+// principal returns the ARN of the planned provider or role that a statement names.
+func (t *terraform) principal(r *resource, kind string, config map[string]*tfjson.Expression) string {
+	refs := blockReferences(config["principals"], "identifiers")
+	if call := t.call(r.module); len(refs) == 0 && r.module != "" && call != nil {
+		// A dynamic block's unknown can only have come in through the module's variables.
+		for _, name := range slices.Sorted(maps.Keys(call.Expressions)) {
+			refs = append(refs, "var."+name)
+		}
+	}
+	switch kind {
+	case "Federated":
+		if provider := t.referenced(r, tfProvider, refs); provider != nil {
+			if converted := t.provider(provider); converted.Account != "" {
+				return converted.ARN()
+			}
+		}
+	case "AWS":
+		if role := t.referenced(r, tfRole, refs); role != nil {
+			return t.roleARN(role)
+		}
+	}
+	return facts.AfterApply
+}

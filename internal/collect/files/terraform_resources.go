@@ -1,0 +1,206 @@
+package files
+
+import (
+	"cmp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/irsactl/irsactl/internal/collect/kube"
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+func (t *terraform) convert(r *resource, into *facts.Snapshot) {
+	switch r.kind {
+	case tfRole:
+		into.Roles = append(into.Roles, t.role(r))
+	case tfProvider:
+		into.Providers = append(into.Providers, t.provider(r))
+	case tfAssociation:
+		into.Associations = append(into.Associations, facts.Association{
+			Key: facts.Key{Namespace: r.text("namespace"), Name: r.text("service_account")}, ID: r.values.get("association_id").text(),
+			RoleARN: t.roleAt(r, "role_arn"), TargetRoleARN: t.roleAt(r, "target_role_arn"), ExternalID: r.values.get("external_id").text(),
+			TagsDisabled: r.values.get("disable_session_tags").is('t'), Origin: r.origin(),
+		})
+	case tfAddon:
+		t.addon(r, into)
+	case tfServiceAccount:
+		// The data source reads what may since have changed.
+		if !r.data {
+			t.serviceAccount(r, into)
+		}
+	}
+}
+
+// findAccounts learns each provider configuration's account from what it has
+// already created or read.
+func (t *terraform) findAccounts() {
+	t.accounts = map[string]facts.Account{}
+	for _, r := range t.resources {
+		if account := cmp.Or(facts.AccountOf(r.values.get("arn").text()), facts.AccountOf(r.before.get("arn").text())); account != "" {
+			t.accounts[t.providerKey(r)] = account
+		}
+	}
+	if t.config == nil {
+		return
+	}
+	for key, provider := range t.config.ProviderConfigs {
+		if t.accounts[key] != "" || provider == nil {
+			continue
+		}
+		for _, block := range nestedBlocks(provider.Expressions["assume_role"]) {
+			t.accounts[key] = facts.AccountOf(constant(block["role_arn"]))
+		}
+		if id := constant(provider.Expressions["allowed_account_ids"]); facts.IsAccountID(id) {
+			t.accounts[key] = facts.NewAccount(facts.PartitionOf(constant(provider.Expressions["region"])), id)
+		}
+	}
+}
+
+func (t *terraform) providerKey(r *resource) string {
+	if config := t.resourceConfig(r); config != nil {
+		return config.ProviderConfigKey
+	}
+	return ""
+}
+
+// account returns where a resource lives, and what was assumed to say so.
+func (t *terraform) account(r *resource) (facts.Account, string) {
+	if account := cmp.Or(facts.AccountOf(r.values.get("arn").text()), t.accounts[t.providerKey(r)]); account != "" {
+		return account, ""
+	}
+	return t.home.account, t.home.assumption(r.values.file)
+}
+
+// roleARN builds the ARN that a role has or will have. One with a generated name
+// gets a stand-in that is its own.
+func (t *terraform) roleARN(r *resource) string {
+	if arn := r.values.get("arn").text(); arn != "" {
+		return arn
+	}
+	name := r.text("name")
+	if name == facts.AfterApply {
+		name = r.values.get("name_prefix").text() + name + strings.ReplaceAll(r.address, "/", ".")
+	}
+	path := cmp.Or(r.text("path"), "/")
+	if path == facts.AfterApply {
+		path = "/" + path + "/"
+	}
+	account, _ := t.account(r)
+	return cmp.Or(account, facts.NewAccount("aws", facts.AfterApply)).IAMARN("role" + path + name)
+}
+
+// roleAt returns the role ARN in an attribute, following its reference if it is unknown.
+func (t *terraform) roleAt(r *resource, path ...string) string {
+	if !r.isUnknown(path...) {
+		return r.values.get(path...).text()
+	}
+	if role := t.referenced(r, tfRole, t.expression(r, path...)); role != nil {
+		return t.roleARN(role)
+	}
+	return facts.AfterApply
+}
+
+func (t *terraform) role(r *resource) facts.Role {
+	role := facts.Role{ARN: t.roleARN(r), ID: r.values.get("unique_id").text(), Origin: r.origin("assume_role_policy")}
+	_, role.Assumed = t.account(r)
+	policy := r.values.get("assume_role_policy")
+	if policy.present() {
+		// A string in a plan is never percent-encoded, which is the only error.
+		role.Trust, _ = policyText(policy)
+	} else if document := t.referenced(r, tfPolicyDocument, t.expression(r, "assume_role_policy")); document != nil {
+		role.Trust, role.Origin = t.policyDocument(document, 0), document.origin("statement")
+	}
+	if role.Trust == "" {
+		role.Gap = "it is not known until apply"
+	}
+	prior := r.before.get("assume_role_policy").text()
+	role.Planned, role.PriorTrustSize = r.changes() && (prior != policy.text() || role.Trust == "" || prior == ""), facts.TrustSize(prior)
+	return role
+}
+
+func (t *terraform) provider(r *resource) facts.Provider {
+	provider := facts.Provider{
+		URL: facts.IssuerKey(r.text("url")), Described: true, Origin: r.origin("client_id_list"),
+		ClientIDs: texts(r.values.get("client_id_list"), r.unknown.get("client_id_list")), Planned: r.changes() && !r.before.present(),
+	}
+	provider.Account, provider.Assumed = t.account(r)
+	if provider.URL == facts.AfterApply {
+		provider.URL += r.address
+	}
+	for _, thumbprint := range r.values.get("thumbprint_list").items() {
+		provider.Thumbprints = append(provider.Thumbprints, thumbprint.text())
+	}
+	return provider
+}
+
+// texts returns a list of strings, with AfterApply for each that is unknown.
+func texts(list, unknown value) []string {
+	if unknown.is('t') {
+		return []string{facts.AfterApply}
+	}
+	var all []string
+	for _, item := range list.items() {
+		if item.present() {
+			all = append(all, item.text())
+		} else {
+			all = append(all, facts.AfterApply)
+		}
+	}
+	return all
+}
+
+func (t *terraform) addon(r *resource, into *facts.Snapshot) {
+	name := r.text("addon_name")
+	account, wellKnown := facts.AddonAccounts[name]
+	account.Namespace = cmp.Or(r.values.get("namespace_config", "namespace").text(), account.Namespace, facts.AfterApply)
+	addon := facts.Addon{
+		Name: name, Version: r.values.get("addon_version").text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
+		Planned: r.changes() && !r.before.present(), Origin: r.origin(),
+	}
+	into.Addons = append(into.Addons, addon)
+	blocks := r.values.get("pod_identity_association").items()
+	for _, block := range blocks {
+		association := facts.Association{
+			Key:     facts.Key{Namespace: account.Namespace, Name: cmp.Or(block.get("service_account").text(), facts.AfterApply)},
+			RoleARN: cmp.Or(block.get("role_arn").text(), facts.AfterApply), Origin: r.origin("pod_identity_association"),
+		}
+		if len(blocks) == 1 {
+			association.RoleARN = t.roleAt(r, "pod_identity_association", "role_arn")
+		}
+		into.Associations = append(into.Associations, association)
+	}
+	if wellKnown && addon.RoleARN != "" && len(blocks) == 0 {
+		into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
+			Key: account, Annotations: map[string]string{facts.RoleAnnotation: addon.RoleARN}, Origin: r.origin("service_account_role_arn"),
+		})
+	}
+}
+
+func (t *terraform) serviceAccount(r *resource, into *facts.Snapshot) {
+	meta := metav1.ObjectMeta{
+		Name: r.text("metadata", "name"), Namespace: cmp.Or(r.text("metadata", "namespace"), "default"),
+		Annotations: map[string]string{}, Labels: map[string]string{},
+	}
+	if meta.Name == facts.AfterApply || meta.Namespace == facts.AfterApply {
+		into.Coverage = append(into.Coverage, facts.Coverage{Kind: facts.KindFiles, Name: r.address, Gap: "the name of " + r.address + " is not known until apply"})
+		return
+	}
+	for key, label := range r.values.get("metadata", "labels").members() {
+		meta.Labels[key] = label.text()
+	}
+	for key, annotation := range r.values.get("metadata", "annotations").members() {
+		meta.Annotations[key] = annotation.text()
+	}
+	for key := range r.unknown.get("metadata", "annotations").members() {
+		meta.Annotations[key] = r.text("metadata", "annotations", key)
+	}
+	switch {
+	// With the whole map unknown, so are its keys, one of which may be misspelt.
+	case r.isUnknown("metadata", "annotations"):
+		meta.Annotations[facts.RoleAnnotation] = facts.AfterApply
+	case meta.Annotations[facts.RoleAnnotation] == facts.AfterApply:
+		meta.Annotations[facts.RoleAnnotation] = t.roleAt(r, "metadata", "annotations", facts.RoleAnnotation)
+	}
+	into.ServiceAccounts = append(into.ServiceAccounts, kube.ServiceAccount(&meta, r.origin("metadata", "annotations", facts.RoleAnnotation)))
+}

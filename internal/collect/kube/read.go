@@ -1,0 +1,266 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// Reading is one pass over a cluster. Its methods add to the same snapshot.
+type Reading struct {
+	client *Client
+	ctx    context.Context
+
+	mu       sync.Mutex
+	found    facts.Snapshot
+	answered bool
+	// unreachable is the first failure that was not an answer about permissions.
+	unreachable *facts.Coverage
+	timedOut    bool
+	// confinedTo is the context's namespace, when only that could be listed.
+	confinedTo string
+}
+
+// Begin starts a reading.
+func (c *Client) Begin(ctx context.Context) *Reading { return &Reading{client: c, ctx: ctx} }
+
+// Facts returns what has been read. No read may be under way.
+func (r *Reading) Facts() *facts.Snapshot { return &r.found }
+
+// ConfinedTo is the one namespace that could be read in place of the cluster.
+func (r *Reading) ConfinedTo() string { return r.confinedTo }
+
+// Unreachable returns why the cluster gave no answer at all. Running out of time
+// is not that: the report then says what it has.
+func (r *Reading) Unreachable() error {
+	if r.answered || r.timedOut || r.unreachable == nil {
+		return nil
+	}
+	return errors.New(r.unreachable.Gap)
+}
+
+// keep files what a request found, and its coverage if it has a Kind. A failure
+// other than a denial makes the run incomplete.
+func (r *Reading) keep(found *facts.Snapshot, record facts.Coverage, action string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.found.Add(found)
+	record.Origin = facts.Origin{Call: action}
+	switch {
+	case err == nil:
+		r.answered, record.Essential = true, false
+	case apierrors.IsForbidden(err):
+		r.answered, record.Gap = true, Why(action, record.Namespace, err)
+	default:
+		record.Gap, record.Essential = Why(action, record.Namespace, err), true
+		r.timedOut = r.timedOut || errors.Is(err, context.DeadlineExceeded)
+		if r.unreachable == nil {
+			r.unreachable = &record
+		}
+	}
+	if record.Kind != "" {
+		r.found.Coverage = append(r.found.Coverage, record)
+	}
+}
+
+type lister func(query) (*facts.Snapshot, error)
+
+func (r *Reading) listPods(q query) (*facts.Snapshot, error) {
+	return list(r.ctx, r.client, pods, q, func(page *corev1.PodList, into *facts.Snapshot) {
+		for i := range page.Items {
+			if pod, running := Pod(&page.Items[i], facts.Origin{Call: "list pods"}); running {
+				into.Pods = append(into.Pods, pod)
+			}
+		}
+	})
+}
+
+func (r *Reading) listAccounts(q query) (*facts.Snapshot, error) {
+	return list(r.ctx, r.client, serviceAccounts, q, func(page *corev1.ServiceAccountList, into *facts.Snapshot) {
+		for i := range page.Items {
+			into.ServiceAccounts = append(into.ServiceAccounts, ServiceAccount(&page.Items[i].ObjectMeta, facts.Origin{Call: "list serviceaccounts"}))
+		}
+	})
+}
+
+func (r *Reading) listNamespaces() (*facts.Snapshot, error) {
+	return list(r.ctx, r.client, namespaces, query{}, func(page *metav1.PartialObjectMetadataList, into *facts.Snapshot) {
+		for i := range page.Items {
+			into.Namespaces = append(into.Namespaces, Namespace(&page.Items[i].ObjectMeta, facts.Origin{Call: "list namespaces"}))
+		}
+	})
+}
+
+func (r *Reading) workloadLister(kind string) lister {
+	return func(q query) (*facts.Snapshot, error) {
+		if kind == facts.ReplicaSet {
+			// Deployments speak for their ReplicaSets, old revisions included.
+			q.labels = "!" + appsv1.DefaultDeploymentUniqueLabelKey
+		}
+		return workloadKinds[kind].list(r.ctx, r.client, q)
+	}
+}
+
+// listIn lists a namespace or the cluster. If the cluster is forbidden, it lists
+// the context's namespace.
+func (r *Reading) listIn(namespace string, record facts.Coverage, name string, read lister) {
+	found, err := read(query{namespace: namespace})
+	record.Namespace = namespace
+	r.keep(found, record, "list "+name, err)
+	if namespace == "" && apierrors.IsForbidden(err) {
+		r.listIn(r.client.Namespace, record, name, read)
+		if record.Kind == facts.KindServiceAccounts {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.confinedTo = r.client.Namespace
+		}
+	}
+}
+
+// Webhooks reads the pod identity webhook's registrations.
+func (r *Reading) Webhooks() {
+	found, err := list(r.ctx, r.client, webhooks, query{}, func(page *admissionv1.MutatingWebhookConfigurationList, into *facts.Snapshot) {
+		for i := range page.Items {
+			into.Webhooks = append(into.Webhooks, Webhooks(&page.Items[i], facts.Origin{Call: "list " + webhooks.name})...)
+		}
+	})
+	r.keep(found, facts.Coverage{Kind: facts.KindWebhooks}, "list "+webhooks.name, err)
+}
+
+// All reads a namespace, or the cluster.
+func (r *Reading) All(namespace string) {
+	var reads sync.WaitGroup
+	reads.Go(func() {
+		r.listIn(namespace, facts.Coverage{Kind: facts.KindPods, Essential: true}, pods.name, r.listPods)
+	})
+	reads.Go(func() {
+		r.listIn(namespace, facts.Coverage{Kind: facts.KindServiceAccounts, Essential: true}, serviceAccounts.name, r.listAccounts)
+	})
+	reads.Go(func() { r.listWorkloads(namespace, slices.Collect(maps.Keys(workloadKinds))...) })
+	if namespace == "" {
+		reads.Go(func() {
+			found, err := r.listNamespaces()
+			r.keep(found, facts.Coverage{Kind: facts.KindNamespaces}, "list namespaces", err)
+		})
+	}
+	reads.Wait()
+	r.confirmAccounts()
+}
+
+func (r *Reading) listWorkloads(namespace string, kinds ...string) {
+	var reads sync.WaitGroup
+	for _, kind := range kinds {
+		reads.Go(func() {
+			r.listIn(namespace, facts.Coverage{Kind: facts.KindWorkloads, Name: kind}, workloadKinds[kind].name, r.workloadLister(kind))
+		})
+	}
+	reads.Wait()
+}
+
+// eachSpec visits the pods and templates read so far.
+func (r *Reading) eachSpec(visit func(namespace string, spec *facts.PodSpec)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range r.found.Pods {
+		visit(r.found.Pods[i].Namespace, &r.found.Pods[i].Spec)
+	}
+	for i := range r.found.Workloads {
+		visit(r.found.Workloads[i].Namespace, &r.found.Workloads[i].Template)
+	}
+}
+
+// mostLookUps bounds the single GETs that stand in for a list.
+const mostLookUps = 200
+
+// confirmAccounts looks up each ServiceAccount that is used and was not listed:
+// the list may be forbidden, or a moment older than the pod.
+func (r *Reading) confirmAccounts() {
+	missing := map[facts.Key]bool{}
+	r.eachSpec(func(namespace string, spec *facts.PodSpec) {
+		missing[facts.Key{Namespace: namespace, Name: spec.ServiceAccount}] = true
+	})
+	r.mu.Lock()
+	coverage := facts.IndexCoverage(r.found.Coverage)
+	for i := range r.found.ServiceAccounts {
+		delete(missing, r.found.ServiceAccounts[i].Key)
+	}
+	r.mu.Unlock()
+	maps.DeleteFunc(missing, func(key facts.Key, _ bool) bool {
+		_, listed := coverage.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name})
+		return listed && (key.Name == "default" || len(missing) > mostLookUps)
+	})
+	inParallel(slices.Collect(maps.Keys(missing)), func(key facts.Key) { _ = r.account(key) })
+}
+
+// account looks up one ServiceAccount.
+func (r *Reading) account(key facts.Key) error {
+	found := &facts.Snapshot{}
+	object, err := get[corev1.ServiceAccount](r.ctx, r.client, serviceAccounts, key.Namespace, key.Name)
+	if err == nil {
+		found.ServiceAccounts = []facts.ServiceAccount{ServiceAccount(&object.ObjectMeta, facts.Origin{Call: "get serviceaccounts"})}
+	}
+	r.keep(found, facts.Coverage{Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name, Essential: true}, "get serviceaccounts", unlessNotFound(err))
+	return err
+}
+
+func unlessNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+const fanOut = 8
+
+func inParallel[T any](items []T, do func(T)) {
+	var workers sync.WaitGroup
+	slots := make(chan struct{}, fanOut)
+	for _, item := range items {
+		slots <- struct{}{}
+		workers.Go(func() {
+			defer func() { <-slots }()
+			do(item)
+		})
+	}
+	workers.Wait()
+}
+
+// MissingNamespace reports whether a namespace is known not to exist, and then
+// returns those that do.
+func (r *Reading) MissingNamespace(name string) (existing []string, missing bool) {
+	object, err := get[metav1.PartialObjectMetadata](r.ctx, r.client, namespaces, "", name)
+	if err == nil {
+		r.keep(&facts.Snapshot{Namespaces: []facts.Namespace{Namespace(&object.ObjectMeta, facts.Origin{Call: "get namespaces"})}}, facts.Coverage{}, "", nil)
+	}
+	if !apierrors.IsNotFound(err) {
+		return nil, false
+	}
+	return r.client.Names(r.ctx, "Namespace", ""), true
+}
+
+// Names lists the names of a kind's objects, for completion and near misses.
+func (c *Client) Names(ctx context.Context, kind, namespace string) []string {
+	r := map[string]resource{"Namespace": namespaces, facts.PodKind: pods, facts.ServiceAccountKind: serviceAccounts}[kind]
+	if workload, ok := workloadKinds[kind]; ok {
+		r = workload.resource
+	}
+	r.metadataOnly = true
+	var names []string
+	// With no answer there is nothing to offer, and no more to say.
+	_, _ = list(ctx, c, r, query{namespace: namespace}, func(page *metav1.PartialObjectMetadataList, _ *facts.Snapshot) {
+		for i := range page.Items {
+			names = append(names, page.Items[i].Name)
+		}
+	})
+	return names
+}

@@ -1,0 +1,236 @@
+package live
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/collect/aws"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/policy"
+)
+
+// open returns the one reader for a profile in a partition.
+func (c *Collector) open(profile, region string) (*aws.Account, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := [2]string{profile, facts.PartitionOf(region)}
+	if c.opened[key] == nil {
+		account, err := aws.Open(c.ctx, profile, region)
+		if err != nil {
+			return nil, err
+		}
+		c.opened[key] = account
+	}
+	return c.opened[key], nil
+}
+
+// defaultSession has the credentials of --profile, of the kubeconfig's profile,
+// or of the environment.
+func (r *run) defaultSession() (*aws.Account, error) {
+	session, err := r.open(cmp.Or(r.Profile, r.hints.Profile), r.issuerRegion())
+	// A kubeconfig is often copied to a machine that lacks its profile.
+	if errors.Is(err, aws.ErrNoSuchProfile) && r.Profile == "" {
+		session, err = r.open("", r.issuerRegion())
+	}
+	if err != nil {
+		return nil, hint.With(err, "check --profile and AWS_PROFILE; `aws configure list-profiles` lists them")
+	}
+	return session, nil
+}
+
+// openSession returns the credentials with which to read the cluster's own account.
+func (r *run) openSession() (*aws.Account, error) {
+	if account := r.hints.Cluster.Account; r.Accounts[account.ID()] != "" {
+		return r.openOther(account)
+	}
+	return r.defaultSession()
+}
+
+func (r *run) openOther(account facts.Account) (*aws.Account, error) {
+	way := r.Accounts[account.ID()]
+	if !facts.IsRoleARN(way) {
+		region := r.issuerRegion()
+		if facts.PartitionOf(region) != account.Partition() {
+			region = ""
+		}
+		return r.open(way, region)
+	}
+	session, err := r.defaultSession()
+	if err != nil {
+		return nil, err
+	}
+	r.Collector.mu.Lock()
+	defer r.Collector.mu.Unlock()
+	key := [2]string{way}
+	if r.opened[key] == nil {
+		r.opened[key] = session.Assuming(way)
+	}
+	return r.opened[key], nil
+}
+
+// identify returns the session's account. Where STS is out of reach, EKS tells.
+func (r *run) identify() (facts.Account, *aws.Failure) {
+	session, err := r.session()
+	if err != nil {
+		return "", aws.NewFailure(err.Error())
+	}
+	account, failed := session.Identity()
+	if failed != nil && r.hints.Cluster.Name != "" {
+		if described := session.In(r.region(session)).Describe(r.hints.Cluster.Name); described.Cluster.Account != "" {
+			return described.Cluster.Account, nil
+		}
+	}
+	return account, failed
+}
+
+// account returns the reader of an account. No reader ever answers for another
+// account, where it could find a role's namesake.
+func (r *run) account(account facts.Account) (*aws.Account, *aws.Failure) {
+	reader, _ := r.session()
+	identity, failed := r.caller()
+	remedy := fmt.Sprintf("to read it, add --account %s=PROFILE", account.ID())
+	if r.Accounts[account.ID()] != "" && identity != account {
+		var err error
+		if reader, err = r.openOther(account); err != nil {
+			return nil, aws.NewFailure(fmt.Sprintf("--account %s: %v", account.ID(), err))
+		}
+		identity, failed = reader.Identity()
+		remedy = "check --account"
+	}
+	switch {
+	case failed != nil:
+		return nil, failed
+	case identity.ID() == account.ID() && identity != account:
+		return nil, aws.NewFailure(fmt.Sprintf("the ARN is in the partition %s, and the credentials are for %s", account.Partition(), identity.Partition()))
+	case identity != account:
+		return nil, aws.NewFailure(fmt.Sprintf("account %s was not read, since the credentials belong to %s; %s", account.ID(), identity.ID(), remedy))
+	}
+	r.Collector.mu.Lock()
+	defer r.Collector.mu.Unlock()
+	r.byAccount[account] = cmp.Or(r.byAccount[account], reader)
+	return r.byAccount[account], nil
+}
+
+// demand is what is wanted of one account.
+type demand struct {
+	names []string
+	irsa  bool
+}
+
+func (r *run) demands(home facts.Account) map[facts.Account]demand {
+	wanted := r.found.RolesInUse()
+	maps.Copy(wanted, r.Roles)
+	for _, target := range r.Targets {
+		if target.Kind == facts.RoleKind {
+			wanted[target.Name] = true
+		}
+	}
+	demands := map[facts.Account]demand{home: {}}
+	// Every account that the user names is searched when every role is wanted.
+	for id := range r.Accounts {
+		if r.AllRoles {
+			demands[facts.NewAccount(cmp.Or(home.Partition(), "aws"), id)] = demand{}
+		}
+	}
+	for _, role := range slices.Sorted(maps.Keys(wanted)) {
+		// A bare name is looked up too, for the sake of saying which ARN was meant.
+		account := cmp.Or(facts.AccountOf(role), home)
+		if name := facts.RoleName(role); facts.IsRoleARN("arn:aws:iam::111122223333:role/"+name) && len(name) <= 64 {
+			demands[account] = demand{append(demands[account].names, name), demands[account].irsa || wanted[role]}
+		}
+	}
+	return demands
+}
+
+func (r *run) readAccounts(cluster facts.Cluster) {
+	home := cluster.Account
+	if home == "" {
+		home, _ = r.caller()
+	}
+	r.found.Profiles = map[facts.Account]string{}
+	demands, associations := r.demands(home), slices.Clone(r.found.Associations)
+	for account, wanted := range demands {
+		r.tasks.Go(func() {
+			reader, failed := r.account(account)
+			if failed != nil {
+				for _, kind := range []facts.Kind{facts.KindRoles, facts.KindProviders, facts.KindQuotas, facts.KindPermissions} {
+					r.keep(&facts.Snapshot{Coverage: []facts.Coverage{failed.Gap(facts.Coverage{Kind: kind, Account: account})}})
+				}
+				return
+			}
+			r.mu.Lock()
+			if reader.Profile != "" {
+				r.found.Profiles[account] = reader.Profile
+			}
+			r.mu.Unlock()
+			r.readAccount(reader, account, wanted, cluster, account == home)
+		})
+	}
+	for _, association := range associations {
+		if association.TargetRoleARN != "" {
+			r.fetch(func() *facts.Snapshot { return r.simulateChain(association) })
+		}
+	}
+}
+
+// manyProviders is where the default quota draws a warning, so that the real one matters.
+const manyProviders = 80
+
+func (r *run) readAccount(reader *aws.Account, account facts.Account, wanted demand, cluster facts.Cluster, isHome bool) {
+	r.fetch(func() *facts.Snapshot { return reader.Roles(account, slices.Compact(wanted.names), r.AllRoles) })
+	list := r.Providers || r.Chains && len(r.Targets) == 0 && isHome
+	if !list && !r.AllProviders && !(r.Chains && (wanted.irsa || r.AllRoles)) {
+		return
+	}
+	r.fetch(func() *facts.Snapshot {
+		issuers := slices.DeleteFunc(append([]string{cluster.Issuer}, r.Issuers...), func(issuer string) bool { return issuer == "" })
+		reader.Prefetch(false, r.Chains || r.Quotas)
+		found := reader.Providers(account, issuers, list, r.AllProviders)
+		if crowded := len(found.Providers) >= manyProviders; r.Chains || r.Quotas || crowded {
+			found.Add(reader.Quotas(account, r.Quotas || crowded))
+		}
+		if r.OtherClusters && isHome {
+			r.readOtherClusters(reader, found.Providers, cluster.Region)
+		}
+		return found
+	})
+}
+
+func (r *run) readOtherClusters(reader *aws.Account, providers []facts.Provider, ownRegion string) {
+	regions := map[string]bool{ownRegion: true}
+	for _, provider := range providers {
+		region, _, _ := facts.ParseEKSIssuer(provider.URL)
+		regions[region] = true
+	}
+	delete(regions, "")
+	for region := range regions {
+		r.fetch(func() *facts.Snapshot {
+			all, failed := reader.In(region).DescribeAll()
+			record := failed.Gap(facts.Coverage{Kind: facts.KindClusters, Name: region})
+			if failed != nil {
+				record.Gap = "in " + region + ", " + record.Gap
+			}
+			found := &facts.Snapshot{Coverage: []facts.Coverage{record}}
+			for _, described := range all {
+				found.OtherClusters = append(found.OtherClusters, described.Cluster)
+			}
+			return found
+		})
+	}
+}
+
+func (r *run) simulateChain(association facts.Association) *facts.Snapshot {
+	found, account := &facts.Snapshot{}, facts.AccountOf(association.RoleARN)
+	reader, failed := r.account(account)
+	if failed == nil {
+		found.Permissions, failed = reader.Simulate(association.RoleARN, []string{policy.AssumeRole, policy.TagSession}, association.TargetRoleARN)
+	}
+	if failed != nil {
+		found.Coverage = []facts.Coverage{failed.Gap(facts.Coverage{Kind: facts.KindPermissions, Account: account})}
+	}
+	return found
+}

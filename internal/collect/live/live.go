@@ -1,0 +1,347 @@
+// Package live joins a cluster and its AWS accounts into one snapshot. It decides
+// what to read, in which order, and whether the two halves belong together.
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/irsactl/irsactl/internal/collect/aws"
+	"github.com/irsactl/irsactl/internal/collect/kube"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+)
+
+// Options are the flags that say where to read.
+type Options struct {
+	Kubeconfig string
+	// Cluster holds what --cluster, --region and --issuer say.
+	Cluster facts.Cluster
+	Profile string
+	// Accounts maps an account id to a profile or to a role to assume.
+	Accounts map[string]string
+	// Progress is told of each stage, from any goroutine.
+	Progress func(string)
+}
+
+// Request says what to read of one cluster. The cluster's identity always is.
+type Request struct {
+	Context   string
+	Namespace string
+	// AllNamespaces looks for the targets everywhere, not in the context's namespace.
+	AllNamespaces bool
+	// NewNamespace allows a Namespace that does not exist yet.
+	NewNamespace bool
+	Targets      []facts.Ref
+
+	// Chains reads the Kubernetes objects, the associations, and all that they lead
+	// to. Without it, a kubeconfig is optional and AWS is not.
+	Chains bool
+	// ObjectsOnly stops Chains at the cluster's edge, and GrantsOnly spares it what
+	// bears only on whether a pod is injected and served.
+	ObjectsOnly, GrantsOnly bool
+	// Roles are further roles to read, by name or ARN; the value is true for those
+	// that are reached through IRSA.
+	Roles map[string]bool
+	// Issuers are other clusters' issuers whose providers to read.
+	Issuers []string
+
+	AllRoles, Providers, AllProviders, Quotas bool
+	// Placement reads nodes, agents, add-ons and Fargate profiles even where
+	// nothing uses Pod Identity yet.
+	Placement bool
+	// OtherClusters reads the clusters of each region that a provider names.
+	OtherClusters bool
+	// Associations reads the associations without the rest of Chains.
+	Associations bool
+	// AWSOptional lets a request without Chains go on when AWS does not answer.
+	AWSOptional bool
+}
+
+// Result is a snapshot, with the clients that filled it.
+type Result struct {
+	*facts.Snapshot
+	// Scope is the namespace that the run was confined to, if any.
+	Scope string
+	// Kube is nil without a kubeconfig, and EKS when the cluster is not known there.
+	Kube *kube.Client
+	EKS  *aws.Region
+	// Session has the credentials in use, whichever account they belong to.
+	Session *aws.Account
+	// Account returns the reader of an account, or why there is none.
+	Account func(facts.Account) (*aws.Account, *aws.Failure)
+}
+
+// Collector reads clusters. Those that share an account share its answers.
+type Collector struct {
+	ctx context.Context
+	Options
+	// Fleet delays IAM calls until it is known whether another cluster has made them.
+	Fleet bool
+
+	mu        sync.Mutex
+	opened    map[[2]string]*aws.Account
+	byAccount map[facts.Account]*aws.Account
+}
+
+// New returns a collector whose calls end with ctx.
+func New(ctx context.Context, options Options) *Collector {
+	if options.Progress == nil {
+		options.Progress = func(string) {}
+	}
+	return &Collector{ctx: ctx, Options: options, opened: map[[2]string]*aws.Account{}, byAccount: map[facts.Account]*aws.Account{}}
+}
+
+// run is the reading of one cluster.
+type run struct {
+	*Collector
+	Request
+	kube  *kube.Client
+	hints kube.Hints
+	// discovered is the API server's issuer, and session the credentials in use.
+	discovered func() (string, error)
+	session    func() (*aws.Account, error)
+	caller     func() (facts.Account, *aws.Failure)
+	settled    func() settlement
+
+	tasks sync.WaitGroup
+	mu    sync.Mutex
+	found facts.Snapshot
+}
+
+func (r *run) keep(found *facts.Snapshot) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.found.Add(found)
+}
+
+func (r *run) fetch(read func() *facts.Snapshot) { r.tasks.Go(func() { r.keep(read()) }) }
+
+// Collect reads one cluster.
+func (c *Collector) Collect(request Request) (*Result, error) {
+	r := &run{Collector: c, Request: request}
+	if err := r.connect(); err != nil {
+		return nil, err
+	}
+	if r.ObjectsOnly {
+		reading := r.kube.Begin(r.ctx)
+		r.Namespace = cmp.Or(r.Namespace, r.kube.Namespace)
+		reading.Targets(r.Namespace, r.Targets, func(facts.Key) {})
+		reading.Facts().Cluster = r.hints.Cluster
+		return &Result{Snapshot: reading.Facts(), Scope: r.Namespace}, nil
+	}
+	c.Progress("reading the cluster and AWS")
+	go r.prefetch()
+	if r.Chains {
+		if err := r.readChains(); err != nil {
+			return nil, err
+		}
+	}
+	if r.Associations {
+		r.readAssociations(facts.Key{})
+		r.tasks.Wait()
+	}
+	session, err := r.session()
+	if err != nil {
+		return nil, err
+	}
+	if _, failed := r.caller(); failed != nil && !r.Chains && !r.AWSOptional && !failed.TimedOut {
+		return nil, hint.With(fmt.Errorf("cannot read AWS: %w", failed), "or read saved files with -f")
+	}
+	settled := r.settled()
+	c.Progress("reading roles and providers")
+	r.readAccounts(settled.cluster)
+	r.tasks.Wait()
+	r.found.TakenAt, r.found.Cluster = time.Now().UTC().Truncate(time.Second), settled.cluster
+	r.found.Coverage = append(r.found.Coverage, settled.coverage...)
+	sortFacts(&r.found)
+	return &Result{Snapshot: &r.found, Scope: r.Namespace, Kube: r.kube, EKS: settled.eks, Session: session, Account: r.account}, nil
+}
+
+func (r *run) connect() error {
+	var err error
+	switch r.kube, err = kube.Connect(r.Kubeconfig, r.Context); {
+	case err == nil:
+		r.hints = r.kube.Hints
+		r.discovered = sync.OnceValues(func() (string, error) { return r.kube.Issuer(r.ctx) })
+	case r.Chains || !errors.Is(err, kube.ErrNoKubeconfig):
+		return err
+	}
+	given := r.Options.Cluster
+	differs := func(flag, hinted string) bool { return flag != "" && flag != hinted }
+	if differs(given.Name, r.hints.Cluster.Name) || differs(given.ARN, r.hints.Cluster.ARN) || differs(given.Region, r.hints.Cluster.Region) {
+		r.hints.Cluster.ARN, r.hints.Guessed = "", r.hints.Guessed && given.Name == ""
+		if given.Name != "" && !r.Chains && r.Context == "" {
+			// A question about a cluster named by flag is not about the current context.
+			r.kube, r.hints = nil, kube.Hints{Profile: r.hints.Profile, Cluster: facts.Cluster{Region: r.hints.Cluster.Region}}
+		}
+	}
+	if given.Issuer != "" && given.Name == "" && !r.Chains && r.Context == "" {
+		r.kube, r.hints = nil, kube.Hints{Profile: r.hints.Profile}
+	}
+	if r.kube == nil {
+		r.discovered = func() (string, error) { return "", errors.New("there is no kubeconfig; give --cluster or --issuer") }
+	}
+	r.hints.Cluster = given.Or(r.hints.Cluster)
+	r.session, r.caller, r.settled = sync.OnceValues(r.openSession), sync.OnceValues(r.identify), sync.OnceValue(r.settle)
+	return nil
+}
+
+func (r *run) wholeCluster() bool { return r.Chains && r.Namespace == "" && len(r.Targets) == 0 }
+
+// prefetch starts, before the cluster has answered, the AWS calls that will
+// most likely be wanted.
+func (r *run) prefetch() {
+	go func() { _, _ = r.discovered() }()
+	go r.settled()
+	session, err := r.session()
+	if err != nil {
+		return
+	}
+	if r.Fleet {
+		caller, _ := r.caller()
+		if session, _ = r.account(caller); session == nil {
+			return
+		}
+	}
+	session.Prefetch(r.Providers || r.AllProviders || r.Chains && len(r.Targets) == 0, r.Chains || r.Quotas)
+	if r.AllRoles || r.wholeCluster() {
+		session.StartSweep()
+	}
+	if cluster := r.settled().cluster; cluster.Issuer != "" && r.Chains && len(r.Targets) == 0 {
+		if home, _ := r.account(cluster.Account); home != nil {
+			home.Providers(cluster.Account, []string{cluster.Issuer}, false, false)
+		}
+	}
+}
+
+func (r *run) readChains() error {
+	reading := r.kube.Begin(r.ctx)
+	targeted := len(r.Targets) > 0 && !r.AllNamespaces && !slices.ContainsFunc(r.Targets, func(t facts.Ref) bool { return t.Kind == facts.RoleKind })
+	if targeted {
+		r.Namespace = cmp.Or(r.Namespace, r.kube.Namespace)
+	}
+	var reads sync.WaitGroup
+	var namespaces []string
+	var missing bool
+	if r.Namespace != "" {
+		reads.Go(func() { namespaces, missing = reading.MissingNamespace(r.Namespace) })
+	} else if !r.GrantsOnly {
+		reads.Go(func() { reading.Nodes(nil) })
+	}
+	if !r.GrantsOnly {
+		reads.Go(reading.Webhooks)
+	}
+	if targeted {
+		reading.Targets(r.Namespace, r.Targets, r.readAssociations)
+	} else {
+		r.readAssociations(facts.Key{Namespace: r.Namespace})
+		reading.All(r.Namespace)
+	}
+	if !r.GrantsOnly {
+		reads.Go(reading.OptionalSecrets)
+	}
+	reads.Wait()
+	if missing && !r.NewNamespace {
+		return &MissingNamespaceError{r.Namespace, namespaces}
+	}
+	if err := reading.Unreachable(); err != nil && (targeted || r.settled().cluster.Origin.Call == "") {
+		return hint.With(err, "check that `kubectl get serviceaccounts` works with this context")
+	}
+	r.tasks.Wait()
+	r.readPlacement(reading)
+	if confined := reading.ConfinedTo(); confined != "" {
+		r.found.Associations = slices.DeleteFunc(r.found.Associations, func(a facts.Association) bool { return a.Namespace != confined })
+		r.found.Coverage = append(r.found.Coverage, facts.Coverage{
+			Kind: facts.KindNamespaces, Name: "*", Essential: true,
+			Gap: fmt.Sprintf("only the context's namespace, %s, was examined; give -n %s to ask about it alone", confined, confined),
+		})
+	}
+	r.keep(reading.Facts())
+	return nil
+}
+
+// MissingNamespaceError is a -n that names no namespace.
+type MissingNamespaceError struct {
+	Name     string
+	Existing []string
+}
+
+func (e *MissingNamespaceError) Error() string { return "the cluster has no namespace " + e.Name }
+
+// readPlacement reads where pods run and what serves them there.
+func (r *run) readPlacement(reading *kube.Reading) {
+	seen, settled := reading.Facts(), r.settled()
+	callsAgent := slices.ContainsFunc(seen.Pods, func(p facts.Pod) bool {
+		return slices.ContainsFunc(p.Spec.Containers, func(c facts.Container) bool { _, set := c.Var(facts.EnvContainerURI); return set })
+	})
+	if r.GrantsOnly || !r.Placement && !callsAgent && len(r.found.Associations) == 0 {
+		return
+	}
+	if settled.eks != nil && (r.Placement || r.hasUnplacedPodIdentity(seen)) {
+		r.fetch(func() *facts.Snapshot { return settled.eks.FargateProfiles(settled.cluster.Name) })
+	}
+	if settled.eks != nil && r.Placement {
+		r.fetch(func() *facts.Snapshot { return settled.eks.Addons(settled.cluster.Name) })
+	}
+	nodes := reading.NodesInUse()
+	var reads sync.WaitGroup
+	if r.Namespace != "" {
+		reads.Go(func() { reading.Nodes(nodes) })
+	}
+	reading.Agents(nodes)
+	reads.Wait()
+	r.tasks.Wait()
+}
+
+// hasUnplacedPodIdentity reports whether a workload with an association has no
+// pod on a node, so that only the Fargate profiles can tell where it would run.
+func (r *run) hasUnplacedPodIdentity(seen *facts.Snapshot) bool {
+	associated, placed := map[facts.Key]bool{}, map[string]bool{}
+	for i := range r.found.Associations {
+		associated[r.found.Associations[i].Key] = true
+	}
+	for i := range seen.Pods {
+		if pod := &seen.Pods[i]; pod.Spec.Node != "" && associated[facts.Key{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccount}] {
+			placed[pod.Namespace+"/"+pod.Owner.String()] = true
+		}
+	}
+	return slices.ContainsFunc(seen.Workloads, func(w facts.Workload) bool {
+		return !w.Finished && associated[facts.Key{Namespace: w.Namespace, Name: w.Template.ServiceAccount}] && !placed[w.Namespace+"/"+w.Kind+"/"+w.Name]
+	})
+}
+
+// readAssociations starts on the kubeconfig's word for the cluster, and keeps the
+// answer only if that turns out to be the right cluster.
+func (r *run) readAssociations(of facts.Key) {
+	r.fetch(func() *facts.Snapshot {
+		var early *facts.Snapshot
+		if session, err := r.session(); err == nil && r.hints.Cluster.Name != "" {
+			early = session.In(r.region(session)).Associations(r.hints.Cluster.Name, of)
+		}
+		switch settled := r.settled(); {
+		case settled.eks == nil:
+			return &facts.Snapshot{}
+		case early != nil && settled.cluster.Name == r.hints.Cluster.Name:
+			return early
+		default:
+			return settled.eks.Associations(settled.cluster.Name, of)
+		}
+	})
+}
+
+// sortFacts makes a snapshot independent of which call answered first.
+func sortFacts(s *facts.Snapshot) {
+	slices.SortStableFunc(s.Coverage, func(a, b facts.Coverage) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	slices.SortStableFunc(s.Workloads, func(a, b facts.Workload) int { return strings.Compare(a.Kind, b.Kind) })
+	slices.SortFunc(s.Roles, func(a, b facts.Role) int { return strings.Compare(a.ARN, b.ARN) })
+	s.Roles = slices.CompactFunc(s.Roles, func(a, b facts.Role) bool { return a.ARN == b.ARN })
+}

@@ -1,0 +1,155 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
+	"github.com/irsactl/irsactl/internal/token"
+)
+
+// TokenQuestion is what is asked of a token.
+type TokenQuestion struct {
+	// Keys verify the signature, if there are any, and Issuer is whose they are.
+	Keys   token.Keys
+	Issuer string
+	// ForSTS is whether the token is meant to be used for IRSA.
+	ForSTS bool
+	// Audience is one that the token must have.
+	Audience string
+	// Role has a trust policy to judge it against.
+	Role *facts.Role
+}
+
+// TokenReport is the answer of `decode`.
+type TokenReport struct {
+	SchemaVersion int            `json:"schemaVersion"`
+	Kind          token.Kind     `json:"kind"`
+	Header        jsontext.Value `json:"header"`
+	Claims        jsontext.Value `json:"claims"`
+	Expired       bool           `json:"expired"`
+	// Signature is "not-checked", "valid" or "invalid".
+	Signature string `json:"signature"`
+	// ProviderARN is what IAM needs; a token does not name the account.
+	ProviderARN string      `json:"providerArn,omitempty"`
+	Trust       Verdict     `json:"trust,omitempty"`
+	Findings    []Finding   `json:"findings"`
+	Unchecked   []Unchecked `json:"unchecked"`
+
+	Token   *token.Token `json:"-"`
+	Now     time.Time    `json:"-"`
+	Summary Summary      `json:"-"`
+}
+
+// The states of a signature.
+const (
+	SignatureNotChecked = "not-checked"
+	SignatureValid      = "valid"
+	SignatureInvalid    = "invalid"
+)
+
+// clockSkew is how far past its expiry STS still takes a token.
+const clockSkew = 5 * time.Minute
+
+// Token judges a token.
+func (f *Facts) Token(t *token.Token, question TokenQuestion) *TokenReport {
+	r := &TokenReport{
+		SchemaVersion: SchemaVersion, Kind: t.Kind, Header: t.Header, Claims: t.Claims,
+		Expired: t.Expired(f.now), Signature: SignatureNotChecked, Token: t, Now: f.now,
+	}
+	if strings.HasPrefix(t.Issuer, "https://") && (t.Kind == token.IRSA || t.Kind == token.OIDC) {
+		account := facts.NewAccount(facts.PartitionOf(t.Region), "<account>")
+		if question.Role != nil {
+			account = cmp.Or(facts.AccountOf(question.Role.ARN), account)
+		}
+		r.ProviderARN = account.ProviderARN(t.Issuer)
+	}
+	r.judgeTimes()
+	if missing := t.MissingClaims(); len(missing) > 0 {
+		r.fault(TokenClaimMissing, "the token lacks the required "+strings.Join(missing, ", "), "use a projected service account token")
+	}
+	if question.Keys != nil {
+		r.judgeSignature(question)
+	}
+	podIdentity := question.Role != nil && t.Kind == token.PodIdentity && strings.Contains(question.Role.Trust, facts.PodIdentityService)
+	if r.judgeAudience(question, (question.ForSTS || question.Role != nil) && !podIdentity) && question.Role != nil && len(t.MissingClaims()) == 0 {
+		trial := f.Try(Trial{
+			Role: question.Role, ServiceAccount: cmp.Or(t.ServiceAccount, facts.Key{Name: t.Subject}), PodIdentity: podIdentity,
+			Token: policy.WebIdentity{Issuer: t.Issuer, Subject: t.Subject, Audience: t.Audience(), Foreign: t.ServiceAccount == facts.Key{}},
+		})
+		r.Trust, r.Findings, r.Unchecked, r.Summary = trial.Identities[0].Verdict, append(r.Findings, trial.Findings...), trial.Unchecked, trial.Summary
+	}
+	SortFindings(r.Findings)
+	return r
+}
+
+func (r *TokenReport) fault(check CheckID, message, help string, notes ...string) *Finding {
+	finding := Finding{Check: check, Severity: Error, Message: message, Help: help, Notes: notes}
+	if account := r.Token.ServiceAccount; account != (facts.Key{}) {
+		finding.ServiceAccounts = []string{account.String()}
+	}
+	r.Findings = append(r.Findings, finding)
+	return &r.Findings[len(r.Findings)-1]
+}
+
+func (r *TokenReport) judgeTimes() {
+	t, now := r.Token, r.Now.Unix()
+	switch {
+	case r.Expired:
+		finding := r.fault(TokenExpired, fmt.Sprintf("the token expired %s ago", Span(now-t.Expires.Unix())), "get a fresh one; in a pod, read the file again")
+		if r.Now.Sub(t.Expires) < clockSkew && t.Kind == token.IRSA {
+			finding.Notes = []string{"STS allows 5 minutes for clock skew, so it may still work"}
+		}
+	case t.NotBefore.After(r.Now.Add(clockSkew)):
+		r.fault(TokenExpired, fmt.Sprintf("the token is not valid for another %s", Span(t.NotBefore.Unix()-now)), "check this machine's clock, or --at")
+	case !t.WarnAfter.IsZero() && r.Now.After(t.WarnAfter):
+		elapsed := now - t.WarnAfter.Unix()
+		finding := r.fault(StaleToken, fmt.Sprintf("the token should have been refreshed %s ago", Span(elapsed)), "read the token file again; the kubelet has a newer one")
+		if finding.Severity = Warning; t.Region != "" {
+			finding.Severity = staleSeverity(staleLimit - elapsed)
+			finding.Notes = []string{"EKS refuses it after 90 days, whatever exp says"}
+		}
+	}
+}
+
+func (r *TokenReport) judgeSignature(question TokenQuestion) {
+	r.Signature = SignatureValid
+	err := r.Token.Verify(question.Keys)
+	if err == nil && question.Issuer != "" && !facts.SameIssuer(strings.TrimSuffix(question.Issuer, "/"), strings.TrimSuffix(r.Token.Issuer, "/")) {
+		err = fmt.Errorf("it names another issuer than %s", question.Issuer)
+	}
+	if err != nil {
+		r.Signature = SignatureInvalid
+		r.fault(TokenSignatureInvalid, "the token does not verify: "+err.Error(), "do not trust its claims; take a fresh token, and check that the keys are its issuer's")
+	}
+}
+
+// judgeAudience reports whether the token is fit for what it is meant for.
+func (r *TokenReport) judgeAudience(question TokenQuestion, forSTS bool) bool {
+	t := r.Token
+	const help = "use the file that " + facts.EnvWebIdentityToken + " names"
+	unfit := map[token.Kind]string{
+		token.PodIdentity:   "a Pod Identity token goes to the agent, not to STS",
+		token.KubernetesAPI: "this token is for the Kubernetes API, not for STS",
+		token.LegacySecret:  "a legacy Secret token has no audience, and can never be used for IRSA",
+		token.EKSLogin:      "a login token is for the cluster, and assumes no role",
+	}[t.Kind]
+	switch {
+	case question.Audience != "" && !slices.Contains(t.Audiences, question.Audience):
+		finding := r.fault(TokenAudienceWrong, "the token is for another audience", help)
+		finding.Expected, finding.Found = Side{"you expect", question.Audience}, Side{"token carries", strings.Join(t.Audiences, ", ")}
+	case forSTS && unfit != "" && question.Audience == "":
+		r.fault(TokenAudienceWrong, unfit, help)
+	case (forSTS || t.Kind == token.IRSA) && len(t.Audiences) > 1 && t.AuthorizedParty == "":
+		r.fault(TokenAudienceWrong, "the token has several audiences and no azp, which STS refuses", "request the token for one audience")
+	default:
+		return true
+	}
+	return false
+}

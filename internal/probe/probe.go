@@ -1,0 +1,260 @@
+// Package probe asks AWS itself, and sets its answers beside the diagnosis.
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/shell"
+	"github.com/irsactl/irsactl/internal/token"
+)
+
+// Lifetime is that of the tokens minted, the shortest that Kubernetes allows.
+const Lifetime = 10 * time.Minute
+
+const nodeAction = "eks-auth:AssumeRoleForPodIdentity"
+
+// Question is what is asked beyond whether the role can be assumed.
+type Question struct {
+	Actions  []string
+	Resource string
+	// NodeRole is for nodes that are not in a managed node group.
+	NodeRole string
+}
+
+// Answer is one thing that AWS or the issuer said.
+type Answer struct {
+	ServiceAccount string `json:"serviceAccount,omitempty"`
+	// Asked is "sts", "node role", "issuer" or an action.
+	Asked   string           `json:"asked"`
+	RoleARN string           `json:"roleArn,omitempty"`
+	Verdict diagnose.Verdict `json:"verdict"`
+	Detail  string           `json:"detail"`
+}
+
+// Report is a diagnosis with AWS's answers.
+type Report struct {
+	*diagnose.Report
+	Probes       []Answer `json:"probes"`
+	TokensMinted int      `json:"tokensMinted"`
+	// Undecided counts the questions to which there was no answer.
+	Undecided int `json:"-"`
+}
+
+type prober struct {
+	*live.Result
+	Question
+	Report
+	ctx   context.Context
+	facts *diagnose.Facts
+	asked map[[4]string]bool
+}
+
+// Run probes every identity of a diagnosis.
+func Run(ctx context.Context, source *live.Result, f *diagnose.Facts, diagnosis *diagnose.Report, question Question) *Report {
+	p := &prober{Result: source, Question: question, Report: Report{Report: diagnosis}, ctx: ctx, facts: f, asked: map[[4]string]bool{}}
+	usesIRSA := false
+	for i := range diagnosis.Identities {
+		identity := &diagnosis.Identities[i]
+		for _, chain := range identity.Chains {
+			role := cmp.Or(chain.RoleARN, identity.RoleARN)
+			switch {
+			case !facts.IsRoleARN(role):
+				continue
+			case chain.Effective == diagnose.IRSA || chain.Effective == diagnose.NoMechanism && identity.Mechanism == diagnose.IRSA:
+				usesIRSA = true
+				p.exchange(identity, chain, role)
+			default:
+				p.node(identity, chain)
+				role = cmp.Or(identity.TargetRoleARN, role)
+			}
+			p.actions(identity, role)
+		}
+	}
+	if usesIRSA {
+		p.issuer()
+	}
+	diagnosis.Unchecked = slices.DeleteFunc(diagnosis.Unchecked, func(u diagnose.Unchecked) bool { return u.What == diagnose.OutsideTheChain })
+	diagnosis.Unchecked = append(diagnosis.Unchecked, diagnose.Unchecked{
+		What: "the pod's own network and SDK", Why: "the calls were made from this machine",
+	})
+	diagnosis.Finish()
+	return &p.Report
+}
+
+func (p *prober) isNew(question ...string) bool {
+	var key [4]string
+	copy(key[:], question)
+	seen := p.asked[key]
+	p.asked[key] = true
+	return !seen
+}
+
+func (p *prober) answer(identity *diagnose.Identity, asked, role string, verdict diagnose.Verdict, detail string) {
+	p.Probes = append(p.Probes, Answer{identity.Key().String(), asked, role, verdict, detail})
+	if verdict == diagnose.Unknown {
+		p.Undecided++
+	}
+}
+
+func (p *prober) fault(identity *diagnose.Identity, finding diagnose.Finding) {
+	finding.Severity, finding.ServiceAccounts = diagnose.Error, []string{identity.Key().String()}
+	p.Findings = append(p.Findings, finding)
+}
+
+// refusals are the codes with which STS speaks of the token or the role.
+var refusals = []string{"AccessDenied", "InvalidIdentityToken", "IDPRejectedClaim", "IDPCommunicationError", "ExpiredTokenException", "RegionDisabledException", "ValidationError"}
+
+func (p *prober) exchange(identity *diagnose.Identity, chain diagnose.Chain, role string) {
+	audience := chain.Audience
+	if account := p.facts.ServiceAccount(identity.Key()); account != nil {
+		audience = cmp.Or(audience, account.Annotations[facts.AudienceAnnotation])
+	}
+	if audience = cmp.Or(audience, facts.STSAudience); !p.isNew("sts", identity.Key().String(), role, audience) {
+		return
+	}
+	minted, err := p.Kube.MintToken(p.ctx, identity.Key(), audience, Lifetime)
+	if err != nil {
+		p.answer(identity, "sts", role, diagnose.Unknown, "no token could be minted: "+err.Error())
+		return
+	}
+	p.TokensMinted++
+	switch failed := p.Session.TryWebIdentity(p.Cluster.Region, role, minted); {
+	case failed == nil:
+		p.answer(identity, "sts", role, diagnose.OK, "STS gives the role; "+map[diagnose.Verdict]string{
+			diagnose.OK:      "this agrees with the diagnosis",
+			diagnose.Unknown: "so what the diagnosis left open holds, at least from this machine",
+			diagnose.Broken:  "the diagnosis says broken, so either the fault is in the pod, or irsactl misjudges the policy",
+		}[chain.Verdict])
+	case !slices.Contains(refusals, failed.Code):
+		p.answer(identity, "sts", role, diagnose.Unknown, failed.Error())
+	default:
+		said := failed.Code + ": " + token.Redact(failed.Message)
+		if chain.Verdict == diagnose.Broken {
+			p.answer(identity, "sts", role, diagnose.Broken, "STS refuses, which agrees with the diagnosis ("+said+")")
+			return
+		}
+		p.answer(identity, "sts", role, diagnose.Broken, "STS refuses, and the diagnosis found no fault ("+said+")")
+		p.fault(identity, diagnose.Finding{
+			Check: diagnose.ProbeRefused, RoleARN: role,
+			Message:  fmt.Sprintf("STS refuses %s the role %s, although no link is known to be broken", identity.Key(), facts.RoleName(role)),
+			Help:     "look for a resource control policy of the organisation, a condition on the network, or an issuer that STS cannot reach",
+			Commands: []string{shell.Command("irsactl", "explain", said)},
+		})
+	}
+}
+
+// node asks about the node's role, since only a node can exchange a Pod Identity token.
+func (p *prober) node(identity *diagnose.Identity, chain diagnose.Chain) {
+	roles, why := []string{p.NodeRole}, "the pod is on no node of a managed node group; name the node's role with --node-role"
+	if p.NodeRole == "" {
+		roles = nil
+		groups := map[string]bool{"": true}
+		for _, node := range p.facts.NodesOf(chain) {
+			if groups[node.NodeGroup] || p.EKS == nil {
+				continue
+			}
+			groups[node.NodeGroup] = true
+			if role, failed := p.EKS.NodeRole(p.Cluster.Name, node.NodeGroup); failed != nil {
+				why = failed.Error()
+			} else if role != "" {
+				roles = append(roles, role)
+			}
+		}
+	}
+	if len(roles) == 0 && p.isNew("node", identity.Key().String()) {
+		p.answer(identity, "node role", "", diagnose.Unknown, why)
+	}
+	for _, role := range roles {
+		if p.simulate(identity, "node role", role, nodeAction, cmp.Or(p.Cluster.ARN, "*")) == diagnose.Broken {
+			p.fault(identity, diagnose.Finding{
+				Check: diagnose.ProbeRefused, RoleARN: role,
+				Message: fmt.Sprintf("the node role %s may not call %s, so the agent gets no credentials", facts.RoleName(role), nodeAction),
+				Help:    "attach AmazonEKSWorkerNodePolicy to the node role, or allow that action on the cluster",
+			})
+		}
+	}
+}
+
+func (p *prober) actions(identity *diagnose.Identity, role string) {
+	for _, action := range p.Actions {
+		if p.simulate(identity, action, role, action, p.Resource) == diagnose.Broken {
+			p.fault(identity, diagnose.Finding{
+				Check: diagnose.ActionDenied, RoleARN: role,
+				Message: fmt.Sprintf("role %s may not call %s on %s", facts.RoleName(role), action, p.Resource),
+				Notes:   []string{"this is about the role's own policies, not about assuming it; a resource's policy was not simulated"},
+				Help:    "allow the action in one of the role's policies",
+			})
+		}
+	}
+}
+
+func (p *prober) simulate(identity *diagnose.Identity, asked, role, action, resource string) diagnose.Verdict {
+	if !p.isNew(asked, identity.Key().String(), role) {
+		return ""
+	}
+	var answers []facts.Permission
+	account, failed := p.Account(facts.AccountOf(role))
+	if failed == nil {
+		answers, failed = account.Simulate(role, []string{action}, resource)
+	}
+	verdict, detail := diagnose.Unknown, "the policy simulator gave no answer"
+	switch {
+	case failed != nil:
+		detail = failed.Error()
+	case len(answers) == 0:
+	case len(answers[0].MissingContext) > 0:
+		detail = "it depends on " + strings.Join(answers[0].MissingContext, ", ")
+	case answers[0].Allowed:
+		verdict, detail = diagnose.OK, fmt.Sprintf("the policy simulator lets role %s call %s on %s", facts.RoleName(role), action, resource)
+	default:
+		verdict, detail = diagnose.Broken, fmt.Sprintf("the policy simulator answers %s for role %s on %s", answers[0].Decision, facts.RoleName(role), resource)
+	}
+	p.answer(identity, asked, role, verdict, detail)
+	return verdict
+}
+
+// issuer compares what the issuer publishes with the cluster's own keys. STS
+// fetches them from inside AWS, so failing to reach them here decides nothing.
+func (p *prober) issuer() {
+	answer := Answer{Asked: "issuer", Verdict: diagnose.Unknown}
+	missing, err := p.unpublishedKeys()
+	switch {
+	case err != nil:
+		answer.Detail = err.Error() + "; this says nothing of what STS can reach"
+	case len(missing) == 0:
+		answer.Verdict, answer.Detail = diagnose.OK, "its discovery document and keys are the cluster's"
+	default:
+		answer.Verdict, answer.Detail = diagnose.Broken, "it does not publish the key "+strings.Join(missing, ", ")
+		p.Findings = append(p.Findings, diagnose.Finding{
+			Check: diagnose.IssuerKeysDiffer, Severity: diagnose.Warning,
+			Message: "the issuer does not publish every key that the cluster signs with",
+			Help:    "publish the cluster's keys at the issuer's jwks_uri", Commands: []string{p.facts.Kubectl("", "get", "--raw", "/openid/v1/jwks")},
+		})
+	}
+	p.Probes = append(p.Probes, answer)
+}
+
+func (p *prober) unpublishedKeys() ([]string, error) {
+	if p.Cluster.Issuer == "" {
+		return nil, errors.New("the cluster's issuer is not known")
+	}
+	text, err := p.Kube.Keys(p.ctx)
+	if err != nil {
+		return nil, err
+	}
+	own, err := token.ParseKeys(text)
+	if err != nil {
+		return nil, err
+	}
+	published, err := token.FetchKeys(p.ctx, p.Cluster.Issuer)
+	return own.Missing(published), err
+}

@@ -1,0 +1,103 @@
+// Package repair works out changes for a person to review. Each is applied to a
+// copy of the facts and judged again before it is offered. Nothing is run.
+package repair
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// Kind is a sort of change.
+type Kind string
+
+// The kinds of change.
+const (
+	CreateProvider   Kind = "create-provider"
+	AddClientID      Kind = "add-client-id"
+	InstallAgent     Kind = "install-agent"
+	CreateRole       Kind = "create-role"
+	EditTrust        Kind = "trust-policy"
+	Annotate         Kind = "annotate"
+	Associate        Kind = "associate"
+	Restart          Kind = "restart"
+	Verify           Kind = "verify"
+	RemoveTrust      Kind = "remove-trust"
+	RemoveAnnotation Kind = "remove-annotation"
+)
+
+// Order is the order in which changes are safe to make: whatever a pod will need
+// exists before the pod does, and nothing goes before it is unused.
+var Order = []Kind{CreateProvider, AddClientID, InstallAgent, CreateRole, EditTrust, Annotate, Associate, Restart, Verify, RemoveTrust, RemoveAnnotation}
+
+// Change is one step.
+type Change struct {
+	Kind    Kind   `json:"kind"`
+	Summary string `json:"summary"`
+	// ServiceAccounts are those that gain, or for a removal lose, something by it.
+	ServiceAccounts []string `json:"serviceAccounts"`
+	// Review marks a change that needs --grant, or that depends on one that does.
+	Review bool `json:"review"`
+
+	RoleARN string `json:"roleArn,omitempty"`
+	// TrustPolicy is the whole new policy, and Previous the one that it replaces.
+	TrustPolicy jsontext.Value `json:"trustPolicy,omitzero"`
+	Previous    jsontext.Value `json:"previousTrustPolicy,omitzero"`
+	Diff        string         `json:"diff,omitempty"`
+	// Source is where the lasting edit belongs, if a tool or a file owns the object.
+	Source string `json:"source,omitempty"`
+
+	Commands []string `json:"commands"`
+	Rollback []string `json:"rollback,omitempty"`
+
+	// Account is one that the commands do not name, so the script must check it.
+	Account facts.Account `json:"-"`
+	// unapplied marks a trust policy that is only in a plan, so no command can edit it.
+	unapplied bool
+}
+
+// Applicable reports whether commands can make the change.
+func (c *Change) Applicable() bool { return !c.unapplied }
+
+// Uncured is a finding for which there is no safe edit.
+type Uncured struct {
+	Check           diagnose.CheckID `json:"check"`
+	Message         string           `json:"message"`
+	ServiceAccounts []string         `json:"serviceAccounts"`
+	Why             string           `json:"why"`
+}
+
+// State is how far a ServiceAccount is in a migration.
+type State string
+
+// The states.
+const (
+	Ready   State = "ready"
+	Blocked State = "blocked"
+	Done    State = "done"
+	Unknown State = "unknown"
+)
+
+// Status is a ServiceAccount's state, with the reason.
+type Status struct {
+	Namespace      string `json:"namespace"`
+	ServiceAccount string `json:"serviceAccount"`
+	State          State  `json:"state"`
+	Reason         string `json:"reason"`
+}
+
+// Plan is the answer of `fix` and of `migrate`.
+type Plan struct {
+	SchemaVersion   int                  `json:"schemaVersion"`
+	ServiceAccounts []Status             `json:"serviceAccounts,omitzero"`
+	Changes         []Change             `json:"changes"`
+	Uncured         []Uncured            `json:"uncured,omitzero"`
+	Unchecked       []diagnose.Unchecked `json:"unchecked"`
+
+	// Exit is what `doctor` would exit with once the changes that need no review
+	// are made; for a migration, 1 if something is blocked and 3 if it is unknown.
+	Exit int `json:"-"`
+	// Facts word the script's own commands.
+	Facts *diagnose.Facts `json:"-"`
+}

@@ -1,0 +1,114 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"io"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/diagnose"
+)
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suite struct {
+		junitCounts
+		Cases []junitCase `xml:"testcase"`
+		Out   string      `xml:"system-out"`
+	} `xml:"testsuite"`
+}
+
+type junitCounts struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Skipped  int    `xml:"skipped,attr"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	File    string        `xml:"file,attr,omitempty"`
+	Failure *junitOutcome `xml:"failure"`
+	Error   *junitOutcome `xml:"error"`
+	Skipped *junitOutcome `xml:"skipped"`
+	Out     string        `xml:"system-out,omitempty"`
+}
+
+type junitOutcome struct {
+	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr,omitempty"`
+	Text    string `xml:",chardata"`
+}
+
+// JUnit writes a diagnosis as test results that fail exactly when the run does:
+// a case for each finding, and one for each identity that has no failing one.
+func JUnit(w io.Writer, r *diagnose.Report, gate diagnose.Gate) error {
+	var cases []junitCase
+	failing := map[string]bool{}
+	for i := range r.Findings {
+		f, text := &r.Findings[i], &Printer{}
+		text.finding(f)
+		c := junitCase{Class: "irsactl." + string(f.Check), Name: Plain(strings.TrimPrefix(f.Context+": "+f.Message, ": ")), File: Plain(f.Origin.File), Out: text.String()}
+		if gate.Fails(f.Severity) {
+			c.Failure, c.Out = &junitOutcome{Plain(f.Message), string(f.Check), c.Out}, ""
+			for _, account := range f.ServiceAccounts {
+				failing[f.Context+" "+account] = true
+			}
+		}
+		cases = append(cases, c)
+	}
+	for i := range r.Identities {
+		if identity := &r.Identities[i]; !failing[identity.Context+" "+identity.Key().String()] {
+			cases = append(cases, identityCase(identity, gate))
+		}
+	}
+	rest := &Printer{}
+	rest.Unchecked(r.Unchecked)
+	read := junitCase{Class: "irsactl", Name: "everything that was asked about could be read"}
+	if r.Summary.Incomplete {
+		read.Error = &junitOutcome{Message: "part of it could not be read", Text: rest.String()}
+	}
+	var suites junitSuites
+	suites.Suite.Cases, suites.Suite.Out = append(cases, read), SummaryLine(r)+"\n"+rest.String()
+	suites.junitCounts = countCases(suites.Suite.Cases)
+	suites.Suite.junitCounts = suites.junitCounts
+	text, err := xml.MarshalIndent(suites, "", "  ")
+	if err == nil {
+		_, err = io.WriteString(w, xml.Header+string(text)+"\n")
+	}
+	return err
+}
+
+func identityCase(identity *diagnose.Identity, gate diagnose.Gate) junitCase {
+	c := junitCase{Class: Plain("irsactl." + cmp.Or(identity.Context, identity.Cluster, "identities")), Name: Plain(identity.Key().String())}
+	if identity.Verdict == diagnose.OK {
+		return c
+	}
+	text := &Printer{}
+	text.chains(identity)
+	outcome := &junitOutcome{Message: "the verdict is " + string(identity.Verdict), Text: text.String()}
+	if identity.Verdict == diagnose.Unknown && !gate.AllowUnknown {
+		c.Error = outcome
+	} else {
+		c.Skipped = outcome
+	}
+	return c
+}
+
+func countCases(cases []junitCase) junitCounts {
+	counts := junitCounts{Name: "irsactl", Tests: len(cases)}
+	for _, c := range cases {
+		switch {
+		case c.Failure != nil:
+			counts.Failures++
+		case c.Error != nil:
+			counts.Errors++
+		case c.Skipped != nil:
+			counts.Skipped++
+		}
+	}
+	return counts
+}

@@ -1,0 +1,98 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/diagnose"
+)
+
+// commentLimit keeps a report within what GitHub takes as a comment, 65,536 characters.
+const commentLimit = 60_000
+
+// inline makes text safe in a line of Markdown: no markup, no HTML, no link and
+// no mention of a person.
+var inline = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "#", `\#`, "$", `\$`, "!", `\!`,
+	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8203;", "://", ":&#8203;//", "www.", "www&#8203;.",
+)
+
+func escape(text string) string { return inline.Replace(Plain(text)) }
+
+func fenced(out *strings.Builder, language string, lines ...string) {
+	body, fence := "", "```"
+	for _, line := range lines {
+		body += Plain(line) + "\n"
+	}
+	for strings.Contains(body, fence) {
+		fence += "`"
+	}
+	fmt.Fprintf(out, "%s%s\n%s%s\n\n", fence, language, body, fence)
+}
+
+// Markdown returns a diagnosis as a pull-request comment or a job summary.
+func Markdown(r *diagnose.Report) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "## irsactl\n\n%s %s\n\n", headline(r).glyph, escape(SummaryLine(r)))
+	if len(r.Clusters) > 0 {
+		markdownTable(&out, fleetRows(r.Clusters))
+	}
+	for i := range r.Findings {
+		if out.Len() > commentLimit*3/4 {
+			fmt.Fprintf(&out, "%s would not fit; `-o json` has them all.\n\n", diagnose.Count(len(r.Findings)-i, "more finding"))
+			break
+		}
+		markdownFinding(&out, &r.Findings[i])
+	}
+	if len(r.Unchecked) > 0 {
+		out.WriteString("### Not checked\n\n")
+	}
+	for i, u := range r.Unchecked {
+		if out.Len() > commentLimit {
+			fmt.Fprintf(&out, "- and %d more\n", len(r.Unchecked)-i)
+			break
+		}
+		fmt.Fprintf(&out, "- %s\n", escape(uncheckedText(u)))
+	}
+	return out.String()
+}
+
+func markdownTable(out *strings.Builder, rows [][]string) {
+	for i, row := range rows {
+		for _, cell := range row {
+			out.WriteString("| " + escape(cell) + " ")
+		}
+		if out.WriteString("|\n"); i == 0 {
+			out.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	out.WriteString("\n")
+}
+
+func markdownFinding(out *strings.Builder, f *diagnose.Finding) {
+	fmt.Fprintf(out, "### %s: `%s`\n\n**%s**\n\n", f.Severity, f.Check, escape(f.Message))
+	var sides []string
+	for sign, side := range []diagnose.Side{f.Expected, f.Found} {
+		if side.Label != "" {
+			sides = append(sides, []string{"- ", "+ "}[sign]+pad(side.Label, max(len(f.Expected.Label), len(f.Found.Label))+2)+side.Value)
+		}
+	}
+	if len(sides) > 0 {
+		fenced(out, "diff", sides...)
+	}
+	item := func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(out, "- %s: %s\n", label, escape(text))
+		}
+	}
+	item("Where", place(f))
+	item("Affects", abbreviate(f.ServiceAccounts))
+	for _, note := range f.Notes[:min(len(f.Notes), mostListed)] {
+		item("Note", note)
+	}
+	item("Help", f.Help)
+	out.WriteString("\n")
+	if len(f.Commands) > 0 {
+		fenced(out, "sh", f.Commands[:min(len(f.Commands), mostListed)]...)
+	}
+}

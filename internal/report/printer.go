@@ -1,0 +1,178 @@
+// Package report prints results, with one file for each format or command.
+package report
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/fatih/color"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/irsactl/irsactl/internal/diagnose"
+)
+
+// JSON writes a result. Lists are never null.
+func JSON[T any](w io.Writer, result T) error {
+	if err := json.MarshalWrite(w, result, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true)); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "\n")
+	return err
+}
+
+// Printer lays out text for people. Whatever it is given stays text: control
+// characters are spelt out, never sent to the terminal.
+type Printer struct {
+	// Width is the terminal's. At zero nothing is wrapped, which suits grep.
+	Width int
+	Color bool
+	// SourceFlags are added to each irsactl command that is suggested.
+	SourceFlags string
+	text        strings.Builder
+}
+
+func (p *Printer) String() string { return p.text.String() }
+
+// Plain spells out every character that a terminal would act on or hide.
+func Plain(text string) string {
+	hidden := func(r rune) bool { return r != ' ' && !unicode.IsPrint(r) || r == utf8.RuneError }
+	if !strings.ContainsFunc(text, hidden) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if hidden(r) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+const unstyled = color.Reset
+
+func (p *Printer) paint(style color.Attribute, text string) string {
+	if !p.Color || style == unstyled || text == "" {
+		return text
+	}
+	brush := color.New(style)
+	brush.EnableColor()
+	return brush.Sprint(text)
+}
+
+func (p *Printer) line(text string) {
+	p.text.WriteString(strings.TrimRight(text, " "))
+	p.text.WriteByte('\n')
+}
+
+// gap leaves one empty line, unless there is one or nothing has been written.
+func (p *Printer) gap() {
+	if text := p.text.String(); text != "" && !strings.HasSuffix(text, "\n\n") {
+		p.line("")
+	}
+}
+
+func width(text string) int { return utf8.RuneCountInString(text) }
+
+func pad(text string, to int) string { return text + strings.Repeat(" ", max(0, to-width(text))) }
+
+// labelled writes a styled label and wrapped text, whose later lines are indented.
+func (p *Printer) labelled(style color.Attribute, label string, indent int, text string) {
+	line, used := p.paint(style, label), width(label)
+	if p.Width == 0 {
+		p.line(line + Plain(text))
+		return
+	}
+	for i, word := range strings.Split(Plain(text), " ") {
+		switch {
+		case used > indent && used+1+width(word) > p.Width:
+			p.line(line)
+			line, used = strings.Repeat(" ", indent), indent
+		case i > 0:
+			line, used = line+" ", used+1
+		}
+		line, used = line+word, used+width(word)
+	}
+	p.line(line)
+}
+
+func (p *Printer) hanging(label, text string) { p.labelled(unstyled, label, width(label), text) }
+
+// Paragraph writes wrapped prose after an empty line.
+func (p *Printer) Paragraph(text string) {
+	p.gap()
+	p.hanging("", text)
+}
+
+func (p *Printer) heading(text string) {
+	p.gap()
+	p.line(p.paint(color.Bold, Plain(text)))
+}
+
+// Command writes a command on one line, so that it can be pasted.
+func (p *Printer) Command(indent int, command string) {
+	if p.SourceFlags != "" && strings.HasPrefix(command, "irsactl ") && !strings.HasPrefix(command, "irsactl explain") {
+		command += " " + p.SourceFlags
+	}
+	p.line(strings.Repeat(" ", indent) + p.paint(color.FgCyan, Plain(command)))
+}
+
+// table writes rows in columns, the first as a heading. Only the last column wraps.
+func (p *Printer) table(indent int, rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], width(Plain(cell)))
+		}
+	}
+	for n, row := range rows {
+		label, last := strings.Repeat(" ", indent), len(row)-1
+		for i, cell := range row[:last] {
+			label += pad(Plain(cell), widths[i]+2)
+		}
+		if n == 0 {
+			p.line(p.paint(color.Bold, strings.TrimRight(label+Plain(row[last]), " ")))
+		} else {
+			p.labelled(unstyled, label, min(width(label), max(indent+4, p.Width/2)), row[last])
+		}
+	}
+}
+
+type mark struct {
+	glyph string
+	style color.Attribute
+}
+
+var verdictMarks = map[diagnose.Verdict]mark{
+	diagnose.OK:         {"✓", color.FgGreen},
+	diagnose.Broken:     {"✗", color.FgRed},
+	diagnose.Unknown:    {"?", color.FgYellow},
+	diagnose.NotReached: {"·", color.Faint},
+}
+
+var severityStyles = map[diagnose.Severity]color.Attribute{
+	diagnose.Error: color.FgRed, diagnose.Warning: color.FgYellow, diagnose.Note: color.FgBlue,
+}
+
+// verdictLine writes a glyph, a name in a column of the given width, and a detail.
+func (p *Printer) verdictLine(verdict diagnose.Verdict, name string, column int, detail string) {
+	m := verdictMarks[verdict]
+	label := "  " + m.glyph + " " + pad(Plain(name), column) + "  "
+	p.labelled(m.style, label, min(width(label), 20), detail)
+}
+
+// mostListed is how many names text shows. JSON has them all.
+const mostListed = 4
+
+func abbreviate(names []string) string {
+	if len(names) <= mostListed {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostListed-1], ", "), len(names)-mostListed+1)
+}

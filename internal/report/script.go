@@ -1,0 +1,246 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/repair"
+	"github.com/irsactl/irsactl/internal/shell"
+)
+
+// The comparison is made by the AWS CLI's own --query, so the script needs no jq.
+// It tests the ARN too, so that a namesake in another account is refused.
+const replaceTrustFunction = `# Usage: replace_trust ROLE_ARN OLD_POLICY NEW_POLICY [AWS OPTIONS]
+# Refuses a policy that has changed since irsactl read it, and saves the old one.
+replace_trust() {
+  arn=$1 role=${1##*/} old=$2 new=$3
+  shift 3
+  is="Role.Arn == \` + "`" + `\"$arn\"\` + "`" + ` && Role.AssumeRolePolicyDocument =="
+  state=$(aws iam get-role --role-name="$role" --output text "$@" \
+    --query "($is \` + "`" + `$old\` + "`" + ` && 'as-read') || ($is \` + "`" + `$new\` + "`" + ` && 'done') || 'changed'")
+  case $state in
+    done*) echo "role $role already has the new trust policy"; return ;;
+    as-read*) ;;
+    *) echo "role $role has changed since it was read; run irsactl again" >&2; exit 1 ;;
+  esac
+  saved="trust-$role-$(date -u +%Y%m%dT%H%M%SZ)-$$-$((saves += 1)).json"
+  aws iam get-role --role-name="$role" --query Role.AssumeRolePolicyDocument --output json "$@" >"$saved"
+  aws iam update-assume-role-policy --role-name="$role" --policy-document "$new" "$@"
+  echo "role $role: changed; the old trust policy is in $saved"
+}
+saves=0`
+
+const requireAccountFunction = `# Usage: require_account ID [AWS OPTIONS]
+require_account() {
+  account=$1
+  shift
+  case $(aws sts get-caller-identity --query Account --output text "$@") in
+    "$account"*) ;;
+    *) echo "these steps are for account $account, and the credentials are not" >&2; exit 1 ;;
+  esac
+}`
+
+var stageTitles = map[repair.Kind]string{
+	repair.CreateProvider: "Prepare the account", repair.AddClientID: "Prepare the account", repair.InstallAgent: "Install the agent",
+	repair.CreateRole: "Add trust", repair.EditTrust: "Add trust", repair.Annotate: "Annotate", repair.Associate: "Associate",
+	repair.Restart: "Restart", repair.Verify: "Verify", repair.RemoveTrust: "Remove IRSA from what is done", repair.RemoveAnnotation: "Remove IRSA from what is done",
+}
+
+// script writes a plan as shell. Users' text reaches it only as a quoted word, or
+// on one line of a comment.
+type script struct {
+	Printer
+	plan     *repair.Plan
+	verified map[facts.Account]bool
+	// rollbacks is whether each step says how to undo it.
+	rollbacks bool
+}
+
+func (s *script) comment(label, text string) {
+	wrapped := Printer{Width: s.Width - 2}
+	wrapped.hanging(label, text)
+	s.verbatim("", wrapped.String())
+}
+
+func (s *script) verbatim(indent, lines string) {
+	for line := range strings.Lines(lines) {
+		s.line("# " + indent + Plain(strings.TrimSuffix(line, "\n")))
+	}
+}
+
+// Script returns a plan as one shell script, whose comments are its report.
+func Script(plan *repair.Plan, command, sourceFlags string) string {
+	s := &script{Printer: Printer{Width: 80, SourceFlags: sourceFlags}, plan: plan, verified: map[facts.Account]bool{}, rollbacks: plan.ServiceAccounts != nil}
+	s.line("#!/usr/bin/env bash")
+	s.comment("", fmt.Sprintf("Written by `irsactl %s`, which has changed nothing. Read it before you run it.", command))
+	s.states()
+	if len(plan.Changes) == 0 {
+		s.gap()
+		s.comment("", "There is nothing that a script can change.")
+	} else {
+		s.preamble()
+	}
+	s.steps(false)
+	if slices.ContainsFunc(plan.Changes, func(c repair.Change) bool { return c.Review }) {
+		s.reviewNotice()
+		s.steps(true)
+	}
+	if len(plan.Uncured) > 0 {
+		s.section("No safe edit")
+	}
+	for _, left := range plan.Uncured {
+		s.comment("- ", fmt.Sprintf("%s [%s]: %s", left.Message, left.Check, left.Why))
+	}
+	if len(plan.Unchecked) > 0 {
+		s.section("Not checked")
+	}
+	for _, u := range plan.Unchecked {
+		s.comment("- ", uncheckedText(u))
+	}
+	return s.String()
+}
+
+func (s *script) section(title string) {
+	s.gap()
+	s.line("# == " + title + " ==")
+}
+
+func (s *script) states() {
+	if len(s.plan.ServiceAccounts) > 0 {
+		s.section("Service accounts")
+	}
+	for _, status := range s.plan.ServiceAccounts {
+		s.comment(pad(string(status.State), 9), facts.Key{Namespace: status.Namespace, Name: status.ServiceAccount}.String()+": "+status.Reason)
+	}
+}
+
+func (s *script) preamble() {
+	s.gap()
+	s.line("set -eu")
+	s.line(`export AWS_PAGER=""`)
+	if slices.ContainsFunc(s.plan.Changes, func(c repair.Change) bool { return c.TrustPolicy != nil && c.Applicable() }) {
+		s.gap()
+		s.line(replaceTrustFunction)
+	}
+	if slices.ContainsFunc(s.plan.Changes, func(c repair.Change) bool { return c.Account != "" }) {
+		s.gap()
+		s.line(requireAccountFunction)
+	}
+}
+
+func (s *script) reviewNotice() {
+	s.section("Needs review")
+	s.comment("", "The steps below would admit a service account or a cluster that the role's policy does not name. Anyone who can annotate "+
+		"a service account can name any role, so they are commented out. If the access is meant, ask for it:")
+	var accounts []string
+	for _, change := range s.plan.Changes {
+		if change.Review {
+			accounts = append(accounts, change.ServiceAccounts...)
+		}
+	}
+	slices.Sort(accounts)
+	for _, account := range slices.Compact(accounts) {
+		s.verbatim("  ", s.self(shell.Command("irsactl", "fix", "--grant", account)))
+	}
+}
+
+func (s *script) self(command string) string { return strings.TrimSpace(command + " " + s.SourceFlags) }
+
+func (s *script) steps(review bool) {
+	stage, title := 0, ""
+	var previous repair.Kind
+	for i := range s.plan.Changes {
+		change := &s.plan.Changes[i]
+		if change.Review != review {
+			continue
+		}
+		if next := stageTitles[change.Kind]; next != title && !review {
+			stage, title = stage+1, next
+			s.section(fmt.Sprintf("%d. %s", stage, title))
+		}
+		// IAM and the webhook each take a few seconds to see what was just made.
+		if previous != "" && previous != change.Kind && (previous == repair.CreateRole || change.Kind == repair.Associate || change.Kind == repair.Restart) {
+			s.gap()
+			s.comment("", "Let the changes above take effect.")
+			s.run(review, `sleep "${IRSACTL_SETTLE_SECONDS:-10}"`)
+		}
+		previous = change.Kind
+		s.step(change)
+	}
+}
+
+func (s *script) run(commented bool, command string) {
+	if commented {
+		s.verbatim("", command)
+	} else {
+		s.line(command)
+	}
+}
+
+func (s *script) step(change *repair.Change) {
+	s.gap()
+	s.comment("", strings.ToUpper(change.Summary[:1])+change.Summary[1:]+".")
+	switch change.Kind {
+	case repair.EditTrust, repair.CreateProvider, repair.AddClientID:
+		s.comment("Gains access: ", strings.Join(change.ServiceAccounts, ", "))
+	case repair.RemoveTrust:
+		s.comment("Loses IRSA: ", strings.Join(change.ServiceAccounts, ", "))
+	default:
+	}
+	if change.Source != "" {
+		s.comment("", "The lasting edit belongs in "+change.Source+", which may otherwise undo this one.")
+	}
+	s.verbatim("  ", change.Diff)
+	s.rollback(change)
+	if account := change.Account; account != "" && !s.verified[account] {
+		s.verified[account] = !change.Review
+		s.run(change.Review, shell.Command(append([]string{"require_account", account.ID()}, s.profile(account)...)...))
+	}
+	switch {
+	case change.Kind == repair.Verify:
+		for _, command := range change.Commands {
+			s.verbatim("  ", s.self(command))
+		}
+	case !change.Applicable():
+		s.comment("", "The policy is only in a plan, so there is no command: make the edit there.")
+	case change.TrustPolicy != nil:
+		s.run(change.Review, s.replaceTrust(change))
+	default:
+		for _, command := range change.Commands {
+			s.run(change.Review, command)
+		}
+	}
+}
+
+func (s *script) rollback(change *repair.Change) {
+	switch {
+	case !s.rollbacks:
+	case change.Kind == repair.Restart:
+		s.comment("", "To roll back: undo the association, and restart again.")
+	case change.TrustPolicy != nil:
+		s.comment("", "To roll back, with the file that this step saves:")
+		s.verbatim("  ", s.plan.Facts.AWS(facts.AccountOf(change.RoleARN), "iam", "update-assume-role-policy", "--role-name", facts.RoleName(change.RoleARN), "--policy-document", "file://SAVED_FILE"))
+	case len(change.Rollback) > 0:
+		s.comment("", "To roll back:")
+		s.verbatim("  ", strings.Join(change.Rollback, "\n"))
+	}
+}
+
+func (s *script) profile(account facts.Account) []string {
+	if profile := s.plan.Facts.Profiles[account]; profile != "" {
+		return []string{"--profile", profile}
+	}
+	return nil
+}
+
+func (s *script) replaceTrust(change *repair.Change) string {
+	// A backtick would end the query's literal, and JSON can spell it otherwise.
+	literal := func(policy []byte) string { return strings.ReplaceAll(string(policy), "`", `\u0060`) }
+	return strings.Join([]string{
+		shell.Command("replace_trust", change.RoleARN),
+		shell.Quote(literal(change.Previous)),
+		shell.Command(append([]string{literal(change.TrustPolicy)}, s.profile(facts.AccountOf(change.RoleARN))...)...),
+	}, " \\\n  ")
+}
