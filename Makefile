@@ -1,0 +1,63 @@
+# The lab's programs: kube-apiserver, etcd, kubectl, moto and the AWS CLI.
+IRSACTL_LAB ?= $(HOME)/.cache/irsactl/lab
+# The linter and goreleaser.
+IRSACTL_TOOLS ?= $(HOME)/.cache/irsactl/tools
+export IRSACTL_LAB
+
+LAB_PROGRAMS := kube-apiserver etcd kubectl moto_server aws
+LAB_PACKAGES := kubernetes-server kubernetes-client etcd moto flask flask-cors awscli
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+
+missing = $(strip $(foreach p,$(2),$(if $(shell test -x "$(1)/bin/$(p)" || command -v $(p) >/dev/null || echo no),$(p))))
+install = "$(CONDA)" $$(test -d "$(1)/conda-meta" && echo install || echo create) -y -q -p "$(1)" --override-channels -c conda-forge $(2)
+tool = PATH="$(IRSACTL_TOOLS)/bin:$$PATH"
+
+.PHONY: build test lab lint docs bench fuzz dist completions golangci-lint goreleaser
+
+build:
+	go build -o bin/irsactl ./cmd/irsactl
+
+test:
+	-@$(if $(CONDA),$(MAKE) --no-print-directory lab)
+	go test -timeout 30m ./...
+	@$(MAKE) --no-print-directory skipped
+
+.PHONY: skipped
+skipped:
+	@$(if $(call missing,$(IRSACTL_LAB),$(LAB_PROGRAMS)),\
+	  echo "SKIPPED: the tests that need $(call missing,$(IRSACTL_LAB),$(LAB_PROGRAMS)). With micromamba or conda on the PATH 'make test' installs them.")
+	@test -n "$$IRSACTL_OUTSIDE_DATA" || echo "SKIPPED: the tests on other projects' files, since IRSACTL_OUTSIDE_DATA is not set."
+
+lab:
+	@$(if $(call missing,$(IRSACTL_LAB),$(LAB_PROGRAMS)),$(call install,$(IRSACTL_LAB),$(LAB_PACKAGES)))
+
+golangci-lint goreleaser:
+	@$(if $(call missing,$(IRSACTL_TOOLS),$@),$(call install,$(IRSACTL_TOOLS),$@))
+
+lint: golangci-lint
+	go vet ./...
+	$(tool) golangci-lint run ./...
+
+# Rewrites docs/checks.md, docs/commands.md and the README's picture.
+docs:
+	go test ./internal/e2e -run TestGeneratedDocs -update
+
+bench: build lab
+	go build -o bin/baseline ./internal/lab/baseline
+	go run ./internal/lab/bench $(BENCH)
+	go test ./internal/e2e -run '^$$' -bench . -benchtime 5x
+
+FUZZTIME ?= 3m
+fuzz:
+	for package in token policy audit collect/files; do \
+	  go test ./internal/$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit 1; \
+	done
+
+completions:
+	mkdir -p completions
+	for shell in bash zsh fish powershell; do \
+	  go run ./cmd/irsactl completion $$shell > completions/irsactl.$$shell || exit 1; \
+	done
+
+dist: goreleaser
+	$(tool) goreleaser release --snapshot --clean

@@ -1,0 +1,204 @@
+package lab
+
+import (
+	"cmp"
+	"encoding/json"
+	"encoding/xml"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// AWS stands in for the IAM, STS, EKS, Service Quotas and Logs calls that irsactl
+// and its scripts make. It can page, delay, throttle, deny and break.
+type AWS struct {
+	*httptest.Server
+	// Latency is added to each call, and PerRole for each role in a page.
+	Latency, PerRole time.Duration
+	// PageSize shortens every page, if it is set.
+	PageSize int
+	// Intercept may answer a call itself, and then returns true.
+	Intercept func(*Call) bool
+	// LogRows are what any Logs Insights query returns.
+	LogRows []map[string]string
+
+	mu        sync.Mutex
+	accounts  map[string]*Account
+	clusters  []*Cluster
+	limits    map[string]*rate.Limiter
+	calls     []string
+	throttled int
+}
+
+// Call is one request to the stand-in.
+type Call struct {
+	// Action is as IAM names it, and Number counts the calls of that action from 1.
+	Action  string
+	Number  int
+	Account string
+	Params  url.Values
+	http.ResponseWriter
+	Request *http.Request
+	body    []byte
+	// path is the parts of an EKS URL after /clusters.
+	path []string
+}
+
+// AccessKey is the dummy key that the stand-in takes for an account's.
+func AccessKey(account string) string { return "LAB" + account }
+
+// StartAWS serves a setup on loopback, with any further clusters.
+func StartAWS(w *World, more ...*Cluster) *AWS {
+	a := &AWS{accounts: w.Accounts, clusters: append(more, w.Cluster), limits: map[string]*rate.Limiter{}}
+	a.Server = httptest.NewServer(a)
+	return a
+}
+
+// Throttle refuses a service's calls above a rate, with a burst of one second's worth.
+func (a *AWS) Throttle(service string, perSecond int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.limits[service] = rate.NewLimiter(rate.Limit(perSecond), perSecond)
+}
+
+// Deny refuses the actions for which denied is true.
+func (a *AWS) Deny(denied func(action string) bool) {
+	a.Intercept = func(c *Call) bool { return denied(c.Action) && c.Fail(http.StatusForbidden, "AccessDenied") }
+}
+
+// TakeCalls returns the actions called, and how many were throttled, since it last did.
+func (a *AWS) TakeCalls() (calls []string, throttled int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	calls, throttled, a.calls, a.throttled = a.calls, a.throttled, nil, 0
+	return calls, throttled
+}
+
+var credentialScope = regexp.MustCompile(`Credential=LAB(\d{12})/\d+/[^/]+/([^/]+)/`)
+
+func (a *AWS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c := &Call{ResponseWriter: w, Request: r, Params: r.URL.Query()}
+	c.body, _ = io.ReadAll(r.Body)
+	service := "sts"
+	if scope := credentialScope.FindStringSubmatch(r.Header.Get("Authorization")); scope != nil {
+		c.Account, service = scope[1], scope[2]
+	}
+	_, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
+	if path, isEKS := strings.CutPrefix(r.URL.Path, "/clusters"); isEKS {
+		c.path = strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
+		operation = eksOperation(r.Method, c.path)
+	} else if operation == "" {
+		c.Params, _ = url.ParseQuery(string(c.body))
+		operation = c.Params.Get("Action")
+	}
+	c.Action = service + ":" + operation
+
+	a.mu.Lock()
+	a.calls = append(a.calls, c.Action)
+	for _, action := range a.calls {
+		if action == c.Action {
+			c.Number++
+		}
+	}
+	throttled := a.limits[service] != nil && !a.limits[service].Allow()
+	if throttled {
+		a.throttled++
+	}
+	a.mu.Unlock()
+
+	time.Sleep(a.Latency)
+	switch {
+	case throttled && service == "eks":
+		c.Fail(http.StatusTooManyRequests, "TooManyRequestsException")
+	case throttled:
+		c.Fail(http.StatusBadRequest, "Throttling")
+	case a.Intercept == nil || !a.Intercept(c):
+		a.answer(c, service)
+	}
+}
+
+func (a *AWS) answer(c *Call, service string) {
+	// The answer is held back until the delay is over.
+	held := httptest.NewRecorder()
+	w := c.ResponseWriter
+	c.ResponseWriter = held
+	a.mu.Lock()
+	roles := 0
+	switch account := cmp.Or(a.accounts[c.Account], &Account{}); service {
+	case "iam":
+		roles = a.iam(c, account)
+	case "sts":
+		a.sts(c)
+	case "eks":
+		a.eks(c)
+	case "logs":
+		a.logs(c)
+	default:
+		WriteJSON(c, map[string]map[string]int{"Quota": {"Value": cmp.Or(account.ProviderQuota, 100)}})
+	}
+	a.mu.Unlock()
+	time.Sleep(time.Duration(roles) * a.PerRole)
+	for name, values := range held.Header() {
+		w.Header()[name] = values
+	}
+	w.WriteHeader(held.Code)
+	// A client that has gone away is none of the stand-in's business.
+	_, _ = held.Body.WriteTo(w)
+}
+
+func (c *Call) isXML() bool {
+	return strings.HasPrefix(c.Action, "iam:") || strings.HasPrefix(c.Action, "sts:")
+}
+
+// Fail answers with an error in the service's protocol, and returns true.
+func (c *Call) Fail(status int, code string) bool {
+	c.Header().Set("X-Amzn-Errortype", code)
+	c.WriteHeader(status)
+	body := `{"__type":"` + code + `","message":"refused by the stand-in"}`
+	if c.isXML() {
+		body = "<ErrorResponse><Error><Type>Sender</Type><Code>" + code + "</Code><Message>refused by the stand-in</Message></Error></ErrorResponse>"
+	}
+	_, _ = io.WriteString(c, body)
+	return true
+}
+
+// WriteJSON answers an EKS, Logs or Service Quotas call, and returns true.
+func WriteJSON[T any](c *Call, answer T) bool {
+	c.Header().Set("Content-Type", "application/json")
+	return json.NewEncoder(c).Encode(answer) == nil
+}
+
+// WriteXML answers an IAM or STS call with the contents of its result, and returns true.
+func (c *Call) WriteXML(result string) bool {
+	_, operation, _ := strings.Cut(c.Action, ":")
+	c.Header().Set("Content-Type", "text/xml")
+	_, _ = io.WriteString(c, "<"+operation+"Response><"+operation+"Result>"+result+"</"+operation+"Result></"+operation+"Response>")
+	return true
+}
+
+func element(name, text string) string {
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(text))
+	return "<" + name + ">" + escaped.String() + "</" + name + ">"
+}
+
+// page returns the items from a token on, and the next token.
+func page[T any](a *AWS, items []T, token, size string) ([]T, string) {
+	start, _ := strconv.Atoi(token)
+	limit, _ := strconv.Atoi(size)
+	start = min(start, len(items))
+	end := min(len(items), start+cmp.Or(a.PageSize, limit, 100))
+	if end == len(items) {
+		return slices.Clip(items[start:]), ""
+	}
+	return items[start:end], strconv.Itoa(end)
+}

@@ -1,0 +1,104 @@
+// Command baseline fetches, or parses, what `irsactl doctor` needs, and judges
+// nothing. It is the floor that the benchmark measures against.
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"log"
+	"os"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+func main() {
+	run := fetch
+	if os.Args[1] == "unmarshal" {
+		run = unmarshal
+	}
+	if err := run(); err != nil {
+		log.Print(err)
+		os.Exit(2)
+	}
+}
+
+// unmarshal reads every item as a Pod, which most are.
+func unmarshal() error {
+	text, err := os.ReadFile(os.Args[2])
+	return cmp.Or(err, json.Unmarshal(text, &corev1.PodList{}))
+}
+
+func pages[L interface{ GetContinue() string }](list func(context.Context, metav1.ListOptions) (L, error)) func() error {
+	return func() error {
+		for options := (metav1.ListOptions{Limit: 500}); ; {
+			page, err := list(context.Background(), options)
+			if err != nil || page.GetContinue() == "" {
+				return err
+			}
+			options.Continue = page.GetContinue()
+		}
+	}
+}
+
+func fetch() error {
+	ctx := context.Background()
+	rest, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
+	if err != nil {
+		return err
+	}
+	rest.QPS = -1
+	kube := kubernetes.NewForConfigOrDie(rest)
+	var group errgroup.Group
+	group.Go(pages(kube.CoreV1().Pods("").List))
+	group.Go(pages(kube.CoreV1().ServiceAccounts("").List))
+	group.Go(pages(kube.CoreV1().Nodes().List))
+	group.Go(pages(kube.AppsV1().Deployments("").List))
+	loaded, err := config.LoadDefaultConfig(ctx, config.WithRetryer(func() aws.Retryer {
+		return retry.NewStandard(func(o *retry.StandardOptions) {
+			o.MaxAttempts, o.RateLimiter = 50, ratelimit.None
+			o.Backoff = retry.BackoffDelayerFunc(func(int, error) (time.Duration, error) { return 50 * time.Millisecond, nil })
+		})
+	}))
+	if err != nil {
+		return err
+	}
+	group.Go(func() (err error) {
+		roles := iam.NewListRolesPaginator(iam.NewFromConfig(loaded), &iam.ListRolesInput{MaxItems: aws.Int32(1000)})
+		for err == nil && roles.HasMorePages() {
+			_, err = roles.NextPage(ctx)
+		}
+		return err
+	})
+	group.Go(func() error { return associations(ctx, eks.NewFromConfig(loaded)) })
+	return group.Wait()
+}
+
+func associations(ctx context.Context, client *eks.Client) error {
+	var lookUps errgroup.Group
+	lookUps.SetLimit(8)
+	for list := eks.NewListPodIdentityAssociationsPaginator(client, &eks.ListPodIdentityAssociationsInput{ClusterName: aws.String("prod")}); list.HasMorePages(); {
+		page, err := list.NextPage(ctx)
+		if err != nil {
+			return err
+		}
+		for _, listed := range page.Associations {
+			lookUps.Go(func() error {
+				_, err := client.DescribePodIdentityAssociation(ctx, &eks.DescribePodIdentityAssociationInput{ClusterName: listed.ClusterName, AssociationId: listed.AssociationId})
+				return err
+			})
+		}
+	}
+	return lookUps.Wait()
+}

@@ -1,0 +1,133 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// Kube is a real kube-apiserver and etcd. No controller or kubelet runs.
+type Kube struct {
+	*envtest.Environment
+	client.Client
+	loaded []client.Object
+}
+
+// StartKube starts an API server whose tokens have the given issuer.
+func StartKube(issuer string) (*Kube, error) {
+	apiServer, missingServer := Program("kube-apiserver")
+	etcd, missingEtcd := Program("etcd")
+	if err := errors.Join(missingServer, missingEtcd); err != nil {
+		return nil, err
+	}
+	k := &Kube{Environment: &envtest.Environment{ControlPlaneStartTimeout: 2 * time.Minute, UseExistingCluster: new(false)}}
+	k.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
+	server := k.ControlPlane.GetAPIServer()
+	server.Path = apiServer
+	server.Configure().Set("service-account-issuer", issuer).Set("api-audiences", "https://kubernetes.default.svc").
+		Set("bind-address", "127.0.0.1").Set("disable-admission-plugins", "ServiceAccount,MutatingAdmissionWebhook")
+	config, err := k.Start()
+	if err == nil {
+		config.QPS = -1
+		k.Client, err = client.New(config, client.Options{})
+	}
+	return k, err
+}
+
+func inParallel(objects []client.Object, do func(client.Object) error) error {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, object := range objects {
+		group.Go(func() error { return do(object) })
+	}
+	return group.Wait()
+}
+
+// Load replaces what was loaded before. Namespaces stay, since only a
+// controller can finish deleting one.
+func (k *Kube) Load(ctx context.Context, objects []client.Object) error {
+	err := inParallel(k.loaded, func(o client.Object) error {
+		return client.IgnoreNotFound(k.Delete(ctx, o, client.GracePeriodSeconds(0), client.PropagationPolicy(metav1.DeletePropagationBackground)))
+	})
+	k.loaded = nil
+	namespaces := map[string]bool{"": true}
+	for _, object := range objects {
+		if name := object.GetNamespace(); !namespaces[name] && err == nil {
+			namespaces[name], err = true, client.IgnoreAlreadyExists(k.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return k.add(ctx, slices.DeleteFunc(slices.Clone(objects), func(o client.Object) bool { _, is := o.(*corev1.Namespace); return is }))
+}
+
+func (k *Kube) add(ctx context.Context, objects []client.Object) error {
+	k.loaded = append(k.loaded, objects...)
+	return inParallel(objects, func(object client.Object) error {
+		created := object.DeepCopyObject().(client.Object)
+		if err := k.Create(ctx, created); err != nil {
+			return fmt.Errorf("%T %s: %w", object, object.GetName(), err)
+		}
+		if pod, is := object.(*corev1.Pod); is && pod.Status.Phase != "" {
+			created.(*corev1.Pod).Status = pod.Status
+			return k.Status().Update(ctx, created)
+		}
+		return nil
+	})
+}
+
+// Reconcile does what the controller and the webhook would after `kubectl
+// rollout restart`: it replaces that Deployment's pods, on their nodes.
+func (k *Kube) Reconcile(ctx context.Context, cluster *Cluster) error {
+	var deployments appsv1.DeploymentList
+	if err := k.List(ctx, &deployments); err != nil {
+		return err
+	}
+	for _, d := range deployments.Items {
+		if d.Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"] == "" {
+			continue
+		}
+		var account corev1.ServiceAccount
+		var pods corev1.PodList
+		err := errors.Join(k.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: d.Spec.Template.Spec.ServiceAccountName}, &account),
+			k.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingLabels(d.Spec.Selector.MatchLabels)))
+		for _, old := range pods.Items {
+			err = errors.Join(err, k.Delete(ctx, &old, client.GracePeriodSeconds(0)), k.add(ctx, []client.Object{NewPod(&d, &account, cluster, old.Spec.NodeName, 1000+len(k.loaded))}))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Context is one entry of a kubeconfig.
+type Context struct {
+	Name, ClusterEntry, Namespace string
+	Config                        *rest.Config
+}
+
+// WriteKubeconfig writes contexts, the first as the current one.
+func WriteKubeconfig(path string, contexts ...Context) error {
+	config := clientcmdapi.NewConfig()
+	config.CurrentContext = contexts[0].Name
+	for _, c := range contexts {
+		config.Clusters[c.ClusterEntry] = &clientcmdapi.Cluster{Server: c.Config.Host, CertificateAuthorityData: c.Config.CAData}
+		config.AuthInfos[c.Name] = &clientcmdapi.AuthInfo{ClientCertificateData: c.Config.CertData, ClientKeyData: c.Config.KeyData, Exec: c.Config.ExecProvider}
+		config.Contexts[c.Name] = &clientcmdapi.Context{Cluster: c.ClusterEntry, AuthInfo: c.Name, Namespace: c.Namespace}
+	}
+	return clientcmd.WriteToFile(*config, path)
+}

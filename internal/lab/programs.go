@@ -1,0 +1,45 @@
+package lab
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Program finds a lab program in $IRSACTL_LAB/bin, or else on the PATH.
+func Program(name string) (string, error) {
+	if folder := os.Getenv("IRSACTL_LAB"); folder != "" {
+		if path, err := exec.LookPath(filepath.Join(folder, "bin", name)); err == nil {
+			return path, nil
+		}
+	}
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", fmt.Errorf("%s is not installed; `make lab` installs it", name)
+	}
+	return path, nil
+}
+
+// Need skips a test that lacks a program. Under CI, that is a failure.
+func Need(t testing.TB, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		if _, err := Program(name); err != nil && os.Getenv("CI") == "true" {
+			t.Fatal(err)
+		} else if err != nil {
+			t.Skip(err)
+		}
+	}
+}
+
+// AWSEnv keeps the SDK and the CLI on one loopback endpoint, with dummy
+// credentials for an account. Anything else meets a proxy that is not there.
+func AWSEnv(endpoint, account string) map[string]string {
+	return map[string]string{
+		"AWS_ENDPOINT_URL": endpoint, "AWS_EC2_METADATA_DISABLED": "true", "AWS_ACCESS_KEY_ID": AccessKey(account), "AWS_SECRET_ACCESS_KEY": "dummy",
+		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_REGION": Region, "AWS_DEFAULT_REGION": Region,
+		"HTTPS_PROXY": "http://127.0.0.1:1", "NO_PROXY": "127.0.0.1,localhost",
+	}
+}
