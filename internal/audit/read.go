@@ -123,6 +123,8 @@ func cutLines(r io.Reader, work chan<- chunk, free <-chan []byte) (int, error) {
 		end := bytes.LastIndexByte(text, '\n') + 1
 		lines := bytes.Count(text[:end], []byte{'\n'})
 		switch last := bytes.TrimSpace(text[end:]); {
+		case len(last) > MaxEvent || end == 0 && len(text) > MaxEvent:
+			return line + lines, errTooLong
 		case errors.Is(err, io.EOF) && bytes.HasPrefix(last, []byte{'{'}) && !jsontext.Value(last).IsValid(lenient):
 			return line + lines, errEvent
 		case errors.Is(err, io.EOF):
@@ -130,8 +132,6 @@ func cutLines(r io.Reader, work chan<- chunk, free <-chan []byte) (int, error) {
 			return line, nil
 		case err != nil:
 			return line + lines, err
-		case end == 0 && len(text) >= MaxEvent:
-			return line, errTooLong
 		case end == 0:
 			text = slices.Grow(text, len(text))
 			continue

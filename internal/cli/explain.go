@@ -28,9 +28,9 @@ func (a *app) explain() *cobra.Command {
 	return a.command(&cobra.Command{
 		Use:   "explain [CHECK|TOPIC|ERROR TEXT|FILE|-]",
 		Short: "Teach a check, or rank the causes of an error message",
-		Long: `Given a check's id, say what it means and how to mend it. Given an error message,
-a log file or a piped log, find the errors of STS, EKS and the SDKs in it, and
-list their likely causes; if it knows none of them, it exits 3.
+		Long: `Given a check's id, say what it means and how to mend it. Given an error
+message, a log file or a piped log, find the errors of STS, EKS and the SDKs in
+it, and list their likely causes; if it knows none of them, it exits 3.
 
 With no argument, list the checks and topics.`,
 		Example: `  irsactl explain trust-subject-mismatch

@@ -22,8 +22,8 @@ func (a *app) migrate() *cobra.Command {
 		Use:   "migrate --to pod-identity|CONTEXT|ISSUER [TARGET...]",
 		Short: "Plan a move to Pod Identity, or to another cluster",
 		Long: `Give each service account a state (ready, blocked, done or unknown) and print
-the steps as a shell script, in stages that can each be rolled back. Run it again
-at any point, and it goes on from there.
+the steps as a shell script, in stages that can each be rolled back. Run it
+again at any point, and it goes on from there.
 
 To pod-identity, it adds trust, associates and restarts. It removes IRSA trust
 only for service accounts that are already done. To a context or an issuer, it

@@ -22,9 +22,9 @@ func (a *app) snapshot() *cobra.Command {
 	cmd := a.command(&cobra.Command{
 		Use:   "snapshot [FILE]",
 		Short: "Save the facts, for a ticket or for CI without credentials",
-		Long: `Write the facts that a diagnosis rests on to FILE or to standard output. -f reads
-them back and gives the same report. A snapshot holds names, ARNs, images and
-trust policies; it holds no token, no Secret data and no secret variable.
+		Long: `Write the facts that a diagnosis rests on to FILE or to standard output. -f
+reads them back and gives the same report. A snapshot holds names, ARNs, images
+and trust policies; it holds no token, no Secret data and no secret variable.
 
 It exits 3 if part of the cluster could not be read, and saves the rest.`,
 		Example: "  irsactl snapshot -n payments facts.json\n  irsactl doctor -f facts.json",

@@ -27,7 +27,7 @@ func (a *app) trust() *cobra.Command {
 	var o trustOptions
 	cmd := a.command(&cobra.Command{
 		Use:   "trust [ROLE|FILE]",
-		Short: "Say whether a trust policy admits a service account, or whom it admits",
+		Short: "Say whether a trust policy admits a service account",
 		Long: `Judge one trust policy: that of a role, by name or ARN, or one in a file, which
 may be a bare policy, the output of "aws iam get-role", or URL-encoded. The
 service account need not exist. Only the policy is on trial, not the provider.

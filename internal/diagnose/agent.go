@@ -124,7 +124,7 @@ func (w *walk) agentOn(node string, compute facts.Compute) {
 		w.holds(linkAgent, "the change installs it")
 	case !listed:
 		w.doubts(linkAgent, "the agent's pods were not seen: "+record.Gap)
-	case compute == "" && (w.Cluster.AutoMode == nil || *w.Cluster.AutoMode):
+	case compute == "":
 		w.doubts(linkAgent, "there is no agent on the pod's node, which was not seen and may be an Auto Mode node")
 	default:
 		w.breaks(linkAgent, w.missingAgent(node))

@@ -237,12 +237,11 @@ func (w *walk) misplaced(stray strayAt) Finding {
 // invalidARN explains why value, found in place, is not a role ARN.
 func (w *walk) invalidARN(value, place string) Finding {
 	finding := Finding{
-		Check:    RoleARNInvalid,
-		Message:  place + " is not a role ARN",
-		Expected: Side{"STS expects", "arn:aws:iam::<account>:role/<name>"},
-		Found:    Side{"value is", value},
-		Origin:   w.bindingOrigin(),
-		Help:     "set it to the role's full ARN, then re-create the pods",
+		Check:   RoleARNInvalid,
+		Message: place + " is not a role ARN",
+		Found:   Side{"value is", value},
+		Origin:  w.bindingOrigin(),
+		Help:    "set it to the role's full ARN, arn:aws:iam::ACCOUNT:role/NAME, then re-create the pods",
 	}
 	meant := strings.Trim(withoutInvisible(value), `"'`)
 	switch {
@@ -266,7 +265,7 @@ func (w *walk) invalidARN(value, place string) Finding {
 		}
 		meant, finding.Notes = role.ARN, append(finding.Notes, "a role of that name exists")
 	}
-	finding.Expected.Value = meant
+	finding.Expected = Side{"role's ARN is", meant}
 	return w.curedByAnnotating(finding, meant)
 }
 

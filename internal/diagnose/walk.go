@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
 )
@@ -105,11 +104,16 @@ type step struct {
 	judge func()
 }
 
+// follow judges each step in turn. One that is left out, because an earlier link
+// is broken or was not seen, is not reached.
 func (w *walk) follow(steps ...step) {
 	for _, s := range steps {
+		before := len(w.chain.Links)
 		if !w.stopped() {
 			s.judge()
-		} else if !slices.Contains([]string{linkCredentials, linkProxy}, s.name) {
+		}
+		// These two are links only where there is something to say.
+		if len(w.chain.Links) == before && s.name != linkCredentials && s.name != linkProxy {
 			w.chain.Links = append(w.chain.Links, Link{Name: s.name, Verdict: NotReached})
 		}
 	}

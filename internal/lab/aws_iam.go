@@ -72,7 +72,7 @@ func (a *AWS) iam(c *Call, account *Account) int {
 		}
 		result.WriteString("</EvaluationResults>")
 	default:
-		a.changeIAM(c, account, role)
+		changeIAM(c, account, role, provider)
 		return 0
 	}
 	c.WriteXML(result.String())
@@ -88,7 +88,7 @@ func (c *Call) members(list string) []string {
 }
 
 // changeIAM answers the calls that printed scripts make.
-func (a *AWS) changeIAM(c *Call, account *Account, role int) {
+func changeIAM(c *Call, account *Account, role, provider int) {
 	switch c.Action {
 	case "iam:UpdateAssumeRolePolicy":
 		account.Roles[role].Trust = c.Params.Get("PolicyDocument")
@@ -100,6 +100,8 @@ func (a *AWS) changeIAM(c *Call, account *Account, role int) {
 				account.Allowed = append(account.Allowed, account.Roles[role].ARN+" "+action)
 			}
 		}
+	case "iam:AddClientIDToOpenIDConnectProvider":
+		account.Providers[provider].ClientIDs = append(account.Providers[provider].ClientIDs, c.Params.Get("ClientID"))
 	case "iam:CreateOpenIDConnectProvider":
 		account.Providers = append(account.Providers, &Provider{strings.TrimPrefix(c.Params.Get("Url"), "https://"), c.members("ClientIDList")})
 	default:

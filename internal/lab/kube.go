@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // Kube is a real kube-apiserver and etcd. No controller or kubelet runs.
@@ -32,6 +34,7 @@ func StartKube(issuer string) (*Kube, error) {
 	if err := errors.Join(missingServer, missingEtcd); err != nil {
 		return nil, err
 	}
+	log.SetLogger(logr.Discard())
 	k := &Kube{Environment: &envtest.Environment{ControlPlaneStartTimeout: 2 * time.Minute, UseExistingCluster: new(false)}}
 	k.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
 	server := k.ControlPlane.GetAPIServer()
@@ -71,10 +74,11 @@ func (k *Kube) Load(ctx context.Context, objects []client.Object) error {
 	if err != nil {
 		return err
 	}
-	return k.add(ctx, slices.DeleteFunc(slices.Clone(objects), func(o client.Object) bool { _, is := o.(*corev1.Namespace); return is }))
+	return k.Add(ctx, slices.DeleteFunc(slices.Clone(objects), func(o client.Object) bool { _, is := o.(*corev1.Namespace); return is })...)
 }
 
-func (k *Kube) add(ctx context.Context, objects []client.Object) error {
+// Add creates objects, and gives pods their status.
+func (k *Kube) Add(ctx context.Context, objects ...client.Object) error {
 	k.loaded = append(k.loaded, objects...)
 	return inParallel(objects, func(object client.Object) error {
 		created := object.DeepCopyObject().(client.Object)
@@ -105,7 +109,7 @@ func (k *Kube) Reconcile(ctx context.Context, cluster *Cluster) error {
 		err := errors.Join(k.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: d.Spec.Template.Spec.ServiceAccountName}, &account),
 			k.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingLabels(d.Spec.Selector.MatchLabels)))
 		for _, old := range pods.Items {
-			err = errors.Join(err, k.Delete(ctx, &old, client.GracePeriodSeconds(0)), k.add(ctx, []client.Object{NewPod(&d, &account, cluster, old.Spec.NodeName, 1000+len(k.loaded))}))
+			err = errors.Join(err, k.Delete(ctx, &old, client.GracePeriodSeconds(0)), k.Add(ctx, NewPod(&d, &account, cluster, old.Spec.NodeName, 1000+len(k.loaded))))
 		}
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"strconv"
@@ -46,4 +47,13 @@ func StartMoto() (*Moto, error) {
 func (m *Moto) Stop() {
 	// It is being thrown away, however it ends.
 	_, _ = m.process.Process.Kill(), m.process.Wait()
+}
+
+// Reset empties the account.
+func (m *Moto) Reset() error {
+	response, err := http.Post(m.URL+"/moto-api/reset", "", nil)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
 }

@@ -68,6 +68,9 @@ func (op operator) takesVariables() bool {
 
 // holds evaluates one condition.
 func (p *Policy) holds(c *Condition, r *Request) Truth {
+	if onSubject, ok := c.ifOnSubject(r); ok {
+		return min(Maybe, p.holds(onSubject, r))
+	}
 	if c.operator.base == "" || strings.Contains(c.Key, facts.AfterApply) {
 		return Maybe
 	}
@@ -79,6 +82,18 @@ func (p *Policy) holds(c *Condition, r *Request) Truth {
 		return agreed(holdsWithoutKey(c), p.holdsWithKey(c, value, r))
 	}
 	return p.holdsWithKey(c, value, r)
+}
+
+// ifOnSubject gives a key that is not known until apply the best that it could
+// turn out to be. Only the sub claim can match a list of subjects.
+func (c *Condition) ifOnSubject(r *Request) (*Condition, bool) {
+	if r.issuer == "" || !strings.Contains(c.Key, facts.AfterApply) || !c.operator.isString() || holdsWithoutKey(c) != No ||
+		slices.ContainsFunc(c.Values, func(v Value) bool { return !strings.HasPrefix(v.Text, facts.SubjectPrefix) }) {
+		return nil, false
+	}
+	onSubject := *c
+	onSubject.Key = r.issuer + ":sub"
+	return &onSubject, !strings.Contains(r.issuer, facts.AfterApply)
 }
 
 func holdsWithoutKey(c *Condition) Truth {

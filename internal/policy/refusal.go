@@ -114,6 +114,9 @@ func (p *Policy) flaw(s *Statement, r *Request, action string) *Refusal {
 }
 
 func (p *Policy) conditionFlaw(c *Condition, r *Request) Refusal {
+	if onSubject, ok := c.ifOnSubject(r); ok {
+		c = onSubject
+	}
 	key := strings.ToLower(c.Key)
 	got := r.lookup(key)
 	found := got.text

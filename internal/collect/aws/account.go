@@ -20,14 +20,6 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// The pace at which each API is called until it asks for less. AWS publishes no
-// rates for these; reports put IAM's near 20 a second.
-const (
-	iamRate   = 20
-	eksRate   = 50
-	otherRate = 10
-)
-
 // Account reads one AWS account with one set of credentials. It makes each call
 // once, however many clusters ask.
 type Account struct {
@@ -98,7 +90,7 @@ func (a *Account) Assuming(roleARN string) *Account {
 }
 
 func newAccount(ctx context.Context, profile string, loaded sdk.Config) *Account {
-	a := &Account{Profile: profile, ctx: ctx, config: loaded, iamCalls: newService("iam", iamRate), stsCalls: newService("sts", otherRate)}
+	a := &Account{Profile: profile, ctx: ctx, config: loaded, iamCalls: newService("iam", iamPace), stsCalls: newService("sts", otherPace)}
 	a.iam = iam.NewFromConfig(a.configIn(loaded.Region))
 	a.identity, a.providerList = sync.OnceValues(a.callerIdentity), sync.OnceValues(a.listProviders)
 	a.summary, a.providerQuota = sync.OnceValues(a.accountSummary), sync.OnceValues(a.readProviderQuota)
@@ -139,7 +131,7 @@ const shortestSession = 900
 func (a *Account) TryWebIdentity(region, roleARN, token string) *Failure {
 	unsigned := a.configIn(cmp.Or(region, a.config.Region))
 	unsigned.Credentials = sdk.AnonymousCredentials{}
-	_, failed := call(a.ctx, newService("sts", otherRate), "AssumeRoleWithWebIdentity", sts.NewFromConfig(unsigned).AssumeRoleWithWebIdentity,
+	_, failed := call(a.ctx, newService("sts", otherPace), "AssumeRoleWithWebIdentity", sts.NewFromConfig(unsigned).AssumeRoleWithWebIdentity,
 		&sts.AssumeRoleWithWebIdentityInput{RoleArn: &roleARN, RoleSessionName: sdk.String("irsactl-probe"), WebIdentityToken: &token, DurationSeconds: sdk.Int32(shortestSession)})
 	return failed
 }

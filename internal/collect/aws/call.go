@@ -37,8 +37,8 @@ type service struct {
 	answered atomic.Bool
 }
 
-func newService(prefix string, perSecond float64) *service {
-	return &service{prefix: prefix, limiter: newLimiter(perSecond)}
+func newService(prefix string, p pace) *service {
+	return &service{prefix: prefix, limiter: newLimiter(p)}
 }
 
 // Failure is a call that did not succeed, in words for a report.

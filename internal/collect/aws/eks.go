@@ -23,7 +23,7 @@ type Region struct {
 // In returns the account's reader for a region.
 func (a *Account) In(region string) *Region {
 	return a.regions.get(region, func() *Region {
-		return &Region{Name: region, account: a, client: eks.NewFromConfig(a.configIn(region)), calls: newService("eks", eksRate)}
+		return &Region{Name: region, account: a, client: eks.NewFromConfig(a.configIn(region)), calls: newService("eks", eksPace)}
 	})
 }
 

@@ -106,7 +106,7 @@ var quotaRegions = map[string]string{"aws": "us-east-1", "aws-us-gov": "us-gov-w
 
 func (a *Account) readProviderQuota() (int, *Failure) {
 	client := servicequotas.NewFromConfig(a.configIn(cmp.Or(quotaRegions[facts.PartitionOf(a.config.Region)], a.config.Region)))
-	out, failed := call(a.ctx, newService("servicequotas", otherRate), "GetServiceQuota", client.GetServiceQuota,
+	out, failed := call(a.ctx, newService("servicequotas", otherPace), "GetServiceQuota", client.GetServiceQuota,
 		&servicequotas.GetServiceQuotaInput{ServiceCode: sdk.String("iam"), QuotaCode: sdk.String(ProviderQuotaCode)})
 	if failed != nil || out.Quota == nil {
 		return 0, failed

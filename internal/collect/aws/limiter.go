@@ -24,14 +24,28 @@ type limiter struct {
 	turn chan struct{}
 }
 
+// pace is how fast an API is called until it asks for less.
+type pace struct {
+	perSecond rate.Limit
+	burst     int
+}
+
+// AWS publishes no rates for these. Users report IAM's near 20 a second, and EKS
+// taking about 80 calls at once.
+var (
+	iamPace   = pace{20, 20}
+	eksPace   = pace{50, 80}
+	otherPace = pace{10, 10}
+)
+
 const (
 	slowestRate  = 1
 	backOff      = 0.85
 	recoveryStep = 1.02
 )
 
-func newLimiter(perSecond float64) *limiter {
-	return &limiter{bucket: rate.NewLimiter(rate.Limit(perSecond), int(perSecond)), ceiling: rate.Limit(perSecond), turn: make(chan struct{}, 1)}
+func newLimiter(p pace) *limiter {
+	return &limiter{bucket: rate.NewLimiter(p.perSecond, p.burst), ceiling: p.perSecond, turn: make(chan struct{}, 1)}
 }
 
 func (l *limiter) wait(ctx context.Context) error {

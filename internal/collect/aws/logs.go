@@ -16,7 +16,7 @@ const MostRows = 100_000
 // returns the bytes scanned. If the run is cut short, it stops the query, which
 // would otherwise go on being billed.
 func (r *Region) QueryLogs(group, query string, from, to time.Time, visit func(row map[string]string)) (int64, *Failure) {
-	ctx, client, calls := r.account.ctx, cloudwatchlogs.NewFromConfig(r.account.configIn(r.Name)), newService("logs", otherRate)
+	ctx, client, calls := r.account.ctx, cloudwatchlogs.NewFromConfig(r.account.configIn(r.Name)), newService("logs", otherPace)
 	// These two calls must finish even after Ctrl-C, or the query's id is lost.
 	unhurried := func() (context.Context, context.CancelFunc) {
 		return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -50,6 +51,8 @@ func (s *jsonStream) malformed(err error) error {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		at.line = s.lines.lines
 		return syntaxError{hint.With(at.fault("the JSON is cut off"), "save it again, and check that the command that wrote it succeeded")}
+	case isSyntax && strings.Count(string(syntax.JSONPointer), "/") > MaxDepth:
+		return at.fault(tooDeep)
 	case isSyntax:
 		at.raw = s.decoder.UnreadBuffer()
 		at = at.at(max(0, syntax.ByteOffset-s.decoder.InputOffset()))
@@ -79,7 +82,23 @@ func (s *jsonStream) value() (value, error) {
 	s.lines.sinceValue = 0
 	v := s.here()
 	v.raw, v.line = bytes.Clone(raw), v.line-bytes.Count(raw, []byte{'\n'})
+	if nestsDeeper(raw, MaxDepth-s.decoder.StackDepth()) {
+		return v, v.fault(tooDeep)
+	}
 	return v, nil
+}
+
+func nestsDeeper(raw []byte, limit int) bool {
+	if bytes.Count(raw, []byte{'{'})+bytes.Count(raw, []byte{'['}) <= limit {
+		return false
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), lenient)
+	for decoder.StackDepth() <= limit {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // document reads one value. The items of a typed list, such as a PodList, may

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -166,7 +167,7 @@ func (t *terraform) statement(r *resource, b block, config map[string]*tfjson.Ex
 		}
 		s.Principal[kind], known = append(s.Principal[kind], identifiers...), known && kind != facts.AfterApply
 	}
-	for _, condition := range conditions {
+	for i, condition := range conditions {
 		operator, key := condition.text("test"), condition.text("variable")
 		// A new provider's url loses its scheme once it is created, so a key built
 		// from it is not what it seems.
@@ -175,12 +176,32 @@ func (t *terraform) statement(r *resource, b block, config map[string]*tfjson.Ex
 		}) {
 			key = facts.AfterApply
 		}
+		if key == facts.AfterApply {
+			key = cmp.Or(t.wellKnownKey(r, s.Principal["Federated"], condition.list("values")), key+strconv.Itoa(i))
+		}
 		if s.Condition[operator] == nil {
 			s.Condition[operator] = map[string]stringList{}
 		}
 		s.Condition[operator][key] = append(s.Condition[operator][key], condition.list("values")...)
 	}
 	return s, known
+}
+
+// wellKnownKey returns a condition key that the plan leaves unknown, in the one
+// module whose source is known to build it from the provider's ARN.
+func (t *terraform) wellKnownKey(r *resource, providers, values []string) string {
+	call := t.call(r.module)
+	if r.module == "" || call == nil || !strings.Contains(call.Source, "modules/iam-role-for-service-accounts") || len(providers) != 1 || len(values) == 0 {
+		return ""
+	}
+	_, issuer, known := facts.ParseProviderARN(providers[0])
+	switch {
+	case !known:
+		return ""
+	case strings.HasPrefix(values[0], facts.SubjectPrefix):
+		return issuer + ":sub"
+	}
+	return issuer + ":aud"
 }
 
 func blockReferences(blocks *tfjson.Expression, attribute string) []string {

@@ -231,7 +231,8 @@ func (t *tracer) followResource(at site, parts []addressPart, sameKey bool) {
 	instances := t.instances[joinAddress(at.module, prefix+parts[0].name+"."+parts[1].name)]
 	if parts[0].name != t.kind {
 		// Another type may feed the expression too, unless what is used of it is known.
-		t.lost = t.lost || !slices.Contains(tfTypes, parts[0].name) && prefix == "" ||
+		// No other resource has a provider's ARN.
+		t.lost = t.lost || !slices.Contains(tfTypes, parts[0].name) && prefix == "" && t.kind != tfProvider ||
 			len(parts) > 2 && slices.ContainsFunc(instances, func(r *resource) bool { return r.isUnknown(parts[2].name) })
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -79,10 +80,21 @@ func (r *Reading) listPods(q query) (*facts.Snapshot, error) {
 	return list(r.ctx, r.client, pods, q, func(page *corev1.PodList, into *facts.Snapshot) {
 		for i := range page.Items {
 			if pod, running := Pod(&page.Items[i], facts.Origin{Call: "list pods"}); running {
+				if last := len(into.Pods) - 1; last >= 0 {
+					shareWithReplica(&pod.Spec, &into.Pods[last].Spec)
+				}
 				into.Pods = append(into.Pods, pod)
 			}
 		}
 	})
+}
+
+// shareWithReplica keeps one copy of what replicas, which are listed together, have in common.
+func shareWithReplica(spec, previous *facts.PodSpec) {
+	shared := *previous
+	if shared.Node = spec.Node; reflect.DeepEqual(spec, &shared) {
+		*spec = shared
+	}
 }
 
 func (r *Reading) listAccounts(q query) (*facts.Snapshot, error) {

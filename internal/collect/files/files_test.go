@@ -1,0 +1,113 @@
+package files
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+func read(r io.Reader) (*facts.Snapshot, error) {
+	set, err := Read([]string{facts.Stdin}, r, "payments")
+	if err != nil {
+		return nil, err
+	}
+	return set.Over(nil, Choice{})
+}
+
+const account = "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: api\n  annotations:\n    eks.amazonaws.com/role-arn: ROLE\n"
+
+func TestFilesAsTheyAreSaved(t *testing.T) {
+	const asJSON = "{\n\"apiVersion\": \"v1\",\n\"kind\": \"ServiceAccount\",\n\"metadata\": {\"name\": \"api\",\n\"annotations\": {\n\"eks.amazonaws.com/role-arn\": \"ROLE\"}}}"
+	const merged = "x: &base {name: other, annotations: {}}\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  <<: *base\n  annotations: {eks.amazonaws.com/role-arn: ROLE}\n  name: api\n"
+	for _, text := range []string{account, asJSON, merged, "[" + asJSON + "]", account + "--- # nothing\n---\n# nothing\n", account + "---\n" + account} {
+		little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)
+		for _, saved := range []string{text, "\uFEFF" + text, strings.ReplaceAll(text, "\n", "\r\n"), little, big} {
+			s, err := read(strings.NewReader(saved))
+			if err != nil || len(s.ServiceAccounts) != 1 {
+				t.Fatalf("%q: %v", saved, err)
+			}
+			if got := s.ServiceAccounts[0]; got.String() != "payments/api" || got.Annotations[facts.RoleAnnotation] != "ROLE" || got.Origin.Line != 6 {
+				t.Errorf("%q: got %+v", saved, got)
+			}
+		}
+	}
+}
+
+func TestALargeYAMLListKeepsItsLines(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("apiVersion: v1\nitems:\n")
+	const count = 3000
+	for i := range count {
+		fmt.Fprintf(&text, "- apiVersion: v1\n  kind: ServiceAccount\n  metadata: {name: a%d, annotations: {x: %s}}\n", i, strings.Repeat("x", 1000))
+	}
+	if _, err := read(strings.NewReader(text.String())); err == nil || !strings.Contains(err.Error(), "no kind") {
+		t.Errorf("a List without its end is cut off, got %v", err)
+	}
+	s, err := read(strings.NewReader(text.String() + "kind: List\n"))
+	if err != nil || len(s.ServiceAccounts) != count {
+		t.Fatal(err)
+	}
+	for i, got := range s.ServiceAccounts {
+		if got.Origin.Line != 3+3*i {
+			t.Fatalf("item %d is on line %d", i, got.Origin.Line)
+		}
+	}
+}
+
+type endless byte
+
+func (e endless) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = byte(e)
+	}
+	return len(p), nil
+}
+
+func TestInputPastALimitIsRefused(t *testing.T) {
+	aliases, merges := "a0: &a0 [x, x]\n", "a0: &a0 {x: 1}\n"
+	for i := 1; i < 60; i++ {
+		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		merges += fmt.Sprintf("a%d: &a%[1]d {<<: [*a%d, *a%[2]d]}\n", i, i-1)
+	}
+	for want, inputs := range map[string][]io.Reader{
+		"aliases expand": {strings.NewReader(aliases), strings.NewReader(merges)},
+		"nested deeper": {
+			io.MultiReader(strings.NewReader("["), endless('[')), strings.NewReader("a: " + strings.Repeat("[", 500) + strings.Repeat("]", 500)), strings.NewReader("a: &a [*a]"),
+			strings.NewReader(`{"kind":"Pod","a":` + strings.Repeat("[", 20_000)), strings.NewReader(`{"a":` + strings.Repeat("[", 500) + strings.Repeat("]", 500) + "}"),
+		},
+		"larger than the limit": {io.MultiReader(strings.NewReader(`{"a":"`), endless('x')), endless('x')},
+	} {
+		for i, input := range inputs {
+			if _, err := read(input); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s %d: got %v", want, i, err)
+			}
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(account)
+	for _, path := range []string{"demo/cluster.yaml", "demo/iam.yaml", "demo/eks.yaml", "../testdata/terraform/unknown-until-apply.json", "../testdata/snapshots/v1.json"} {
+		text, err := os.ReadFile("../../" + path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(string(text))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if s, err := read(strings.NewReader(text)); err == nil {
+			if report, err := diagnose.Index(s, time.Now()).Diagnose(diagnose.Scope{}); err == nil && report.SchemaVersion == 0 {
+				t.Fatal("the report is not finished")
+			}
+		}
+	})
+}

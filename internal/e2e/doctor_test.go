@@ -1,0 +1,304 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/irsactl/irsactl/internal/collect/files"
+	d "github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/lab"
+)
+
+var exitFor = map[d.Verdict]int{d.OK: 0, d.Broken: 1, d.Unknown: 3}
+
+func (s setup) verify(t *testing.T, args ...string) *d.Report {
+	t.Helper()
+	o, report := doctor(t, args...)
+	var checks, want []d.CheckID
+	for _, finding := range report.Findings {
+		checks = append(checks, finding.Check)
+	}
+	if s.check != "" {
+		want = []d.CheckID{s.check}
+	}
+	if len(report.Identities) != 1 || verdictOf(report, who) != s.verdict || !slices.Equal(checks, want) {
+		t.Fatalf("want %s with %v from %s", s.verdict, want, o)
+	}
+	o.want(exitFor[s.verdict]).lacks("hunter2", "null")
+	return report
+}
+
+// flags reach the other account, and name an issuer that no file does.
+func flagsFor(w *lab.World, live bool) []string {
+	switch {
+	case live:
+		return []string{"--account", lab.OtherAccountID + "=arn:aws:iam::" + lab.OtherAccountID + ":role/reader"}
+	case w.Cluster.Name == "":
+		return []string{"--issuer", w.Cluster.Issuer}
+	}
+	return nil
+}
+
+func gist(r *d.Report) (lines []string) {
+	for _, i := range r.Identities {
+		lines = append(lines, fmt.Sprint(i.Cluster, i.Key(), i.Mechanism, i.RoleARN, i.Verdict))
+	}
+	for _, f := range r.Findings {
+		lines = append(lines, fmt.Sprint(f.Check, f.Severity, f.Message, f.ServiceAccounts, f.Pods, f.Found))
+	}
+	return lines
+}
+
+func TestSetupsFromFiles(t *testing.T) {
+	for _, s := range setups {
+		t.Run(s.name, func(t *testing.T) {
+			w := s.world()
+			args := append(flagsFor(w, false), "-f", saved(t, w))
+			if !s.liveOnly {
+				s.verify(t, args...)
+			} else if o, report := doctor(t, args...); s.verdict == d.OK && verdictOf(report, who) == d.Broken {
+				t.Fatalf("a false alarm from %s", o)
+			}
+		})
+	}
+}
+
+func TestSetupsLive(t *testing.T) {
+	for _, s := range setups {
+		t.Run(s.name, func(t *testing.T) {
+			w := s.world()
+			b, flags := start(t, w), flagsFor(w, true)
+			report := s.verify(t, flags...)
+			if !s.liveOnly {
+				if _, fromFiles := doctor(t, append(flagsFor(w, false), "-f", saved(t, w))...); !slices.Equal(gist(report), gist(fromFiles)) {
+					t.Errorf("live:\n%q\nfrom files:\n%q", gist(report), gist(fromFiles))
+				}
+			}
+			for _, narrow := range [][]string{{"-n", "payments"}, {"-n", "payments", map[bool]string{true: "deploy/api", false: "sa/api"}[s.check == d.ServiceAccountMissing]}} {
+				if o, narrowed := doctor(t, append(narrow, flags...)...); verdictOf(narrowed, who) != s.verdict {
+					t.Errorf("want %s from %s", s.verdict, o)
+				}
+			}
+			snapshot := run(t, append([]string{"snapshot"}, flags...)...).want(0).lacks("hunter2", "aHVudGVyMg", lab.SecretAccessKey)
+			if replayed := s.verify(t, "-f", write(t, "facts.json", snapshot.out)); !slices.Equal(gist(report), gist(replayed)) {
+				t.Errorf("live:\n%q\nfrom its snapshot:\n%q", gist(report), gist(replayed))
+			}
+			calls, _ := b.aws.TakeCalls()
+			for _, action := range calls {
+				if !isRead(action) {
+					t.Errorf("%s is not a read", action)
+				}
+			}
+		})
+	}
+}
+
+func isRead(action string) bool {
+	_, operation, _ := strings.Cut(action, ":")
+	return slices.ContainsFunc([]string{"Get", "List", "Describe", "Simulate", "AssumeRole"}, func(verb string) bool { return strings.HasPrefix(operation, verb) })
+}
+
+// TestSavedCases runs folders of real kubectl and AWS CLI output, each named in
+// an expected.json beside them.
+func TestSavedCases(t *testing.T) {
+	for _, root := range slices.DeleteFunc([]string{"../../testdata/cases", os.Getenv("IRSACTL_CASES")}, func(s string) bool { return s == "" }) {
+		text, err := os.ReadFile(filepath.Join(root, "expected.json"))
+		must(t, err)
+		var expected map[string]struct {
+			Verdict d.Verdict
+			Check   d.CheckID
+		}
+		must(t, json.Unmarshal(text, &expected))
+		for name, answer := range expected {
+			s, folder := setup{verdict: answer.Verdict, check: answer.Check}, filepath.Join(root, name)
+			t.Run(name+"/files", func(t *testing.T) { s.verify(t, "-f", folder) })
+			t.Run(name+"/live", func(t *testing.T) {
+				w, err := lab.ReadWorld(folder)
+				must(t, err)
+				start(t, w)
+				s.verify(t)
+			})
+		}
+	}
+}
+
+func TestEveryCheckHasAFailingTest(t *testing.T) {
+	var sources []byte
+	for _, pattern := range []string{"*_test.go", "../../testdata/script/*.txtar"} {
+		paths, err := filepath.Glob(pattern)
+		must(t, err)
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			must(t, err)
+			sources = append(sources, text...)
+		}
+	}
+	for _, check := range d.Checks {
+		inSetup := slices.ContainsFunc(setups, func(s setup) bool { return s.check == check.ID })
+		if !inSetup && !bytes.Contains(sources, []byte("["+check.ID+"]")) && !bytes.Contains(sources, []byte(`\[`+check.ID+`\]`)) {
+			t.Errorf("no setup or transcript has %s", check.ID)
+		}
+		if check.Summary == "" || check.Why == "" || check.Fix == "" {
+			t.Errorf("%s is not explained", check.ID)
+		}
+	}
+}
+
+func snapshotOf(t testing.TB, w *lab.World) *facts.Snapshot {
+	set, err := files.Read([]string{saved(t, w)}, nil, "")
+	must(t, err)
+	snapshot, err := set.Over(nil, files.Choice{Cluster: facts.Cluster{Issuer: w.Cluster.Issuer}})
+	must(t, err)
+	return snapshot
+}
+
+func hideSome[T any](random *rand.Rand, items *[]T, keep func(*T) bool) (hid bool) {
+	*items = slices.DeleteFunc(slices.Clone(*items), func(item T) bool {
+		hide := random.IntN(3) == 0 && (keep == nil || !keep(&item))
+		hid = hid || hide
+		return hide
+	})
+	return hid
+}
+
+// A verdict is about the bindings and pods that were seen, so those stay. Of the
+// rest, whatever is hidden takes its listing's claim to be complete with it.
+func TestHidingAFactNeverFlipsAVerdict(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for _, s := range setups {
+		whole := snapshotOf(t, s.world())
+		for _, kind := range []facts.Kind{facts.KindServiceAccounts, facts.KindPods, facts.KindAgents, facts.KindWebhooks, facts.KindNodes} {
+			whole.Coverage = append(whole.Coverage, facts.Coverage{Kind: kind})
+		}
+		before, err := d.Index(whole, time.Now()).Diagnose(d.Scope{})
+		must(t, err)
+		for range 100 {
+			part := *whole
+			hidden := map[facts.Kind]bool{
+				facts.KindRoles:     hideSome(random, &part.Roles, nil),
+				facts.KindProviders: hideSome(random, &part.Providers, nil),
+				facts.KindNodes:     hideSome(random, &part.Nodes, nil),
+				facts.KindWebhooks:  hideSome(random, &part.Webhooks, nil),
+				facts.KindQuotas:    hideSome(random, &part.Quotas, nil),
+				facts.KindAgents:    hideSome(random, &part.Pods, func(p *facts.Pod) bool { return !p.Spec.IsAgent() }),
+				facts.KindWorkloads: hideSome(random, &part.Workloads, func(*facts.Workload) bool { return len(whole.Pods) < 2 }),
+			}
+			part.Coverage = slices.DeleteFunc(slices.Clone(part.Coverage), func(c facts.Coverage) bool { return hidden[c.Kind] || random.IntN(4) == 0 })
+			if random.IntN(3) == 0 {
+				part.Cluster = facts.Cluster{}
+			}
+			part.Associations, part.Providers = slices.Clone(part.Associations), slices.Clone(part.Providers)
+			if len(part.Associations) > 0 && random.IntN(4) == 0 {
+				part.Associations[0] = facts.Association{Key: part.Associations[0].Key}
+			}
+			if len(part.Providers) > 0 && random.IntN(4) == 0 {
+				part.Providers[0].Described, part.Providers[0].ClientIDs = false, nil
+			}
+			after, err := d.Index(&part, time.Now()).Diagnose(d.Scope{})
+			must(t, err)
+			if was, is := verdictOf(before, who), verdictOf(after, who); is != was && is != d.Unknown && is != "" {
+				t.Fatalf("%s: %s became %s with %v hidden and the cluster %+v\n%q", s.name, was, is, hidden, part.Cluster, gist(after))
+			}
+		}
+	}
+}
+
+func TestOrderChangesNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	for _, s := range setups {
+		w := s.world()
+		_, want := doctor(t, append(flagsFor(w, false), "-f", saved(t, w))...)
+		for range 3 {
+			random.Shuffle(len(w.Objects), reflect.Swapper(w.Objects))
+			for _, account := range w.Accounts {
+				random.Shuffle(len(account.Roles), reflect.Swapper(account.Roles))
+			}
+			outputs, err := w.Files()
+			must(t, err)
+			folder := t.TempDir()
+			for _, name := range slices.Sorted(maps.Keys(outputs)) {
+				must(t, os.WriteFile(filepath.Join(folder, fmt.Sprint(random.Int(), name)), outputs[name], 0o600))
+			}
+			if _, got := doctor(t, append(flagsFor(w, false), "-f", folder)...); !slices.Equal(gist(want), gist(got)) {
+				t.Fatalf("%s:\n%q\nbecame\n%q", s.name, gist(want), gist(got))
+			}
+		}
+	}
+}
+
+func TestOneCauseMakesOneFinding(t *testing.T) {
+	w := lab.Generate(lab.Size{Pods: 200, Accounts: 50, IRSA: 50})
+	w.Home().Providers = nil
+	folder := saved(t, w)
+	if o, report := doctor(t, "-f", folder); len(report.Findings) != 1 || len(report.Findings[0].ServiceAccounts) != 50 {
+		t.Fatalf("want one finding for 50 service accounts from %s", o)
+	}
+	run(t, "doctor", "-f", folder).want(1, "and 47 more")
+}
+
+func TestRenderedChartsRaiseNothing(t *testing.T) {
+	outside := os.Getenv("IRSACTL_OUTSIDE_DATA")
+	if outside == "" {
+		t.Skip("IRSACTL_OUTSIDE_DATA is not set")
+	}
+	for chart, account := range map[string]string{
+		"aws-load-balancer-controller": "kube-system:aws-load-balancer-controller", "aws-ebs-csi-driver": "kube-system:ebs-csi-controller-sa",
+		"external-dns": "external-dns:external-dns", "karpenter": "karpenter:karpenter", "aws-for-fluent-bit": "kube-system:aws-for-fluent-bit",
+		"eks-pod-identity-agent": "",
+	} {
+		w := lab.NewWorld()
+		w.Objects = nil
+		w.AddRole(lab.RoleARN(chart), lab.Web(lab.Subject(account)))
+		o, report := doctor(t, "-f", filepath.Join(outside, "helm", chart+".yaml"), "-f", saved(t, w))
+		if o.want(0); len(report.Findings) > 0 || account != "" && verdictOf(report, strings.Replace(account, ":", "/", 1)) != d.OK {
+			t.Errorf("want ok and no finding from %s", o)
+		}
+	}
+}
+
+// The time for each service account should be the same at every size.
+func BenchmarkJudge(b *testing.B) {
+	for _, size := range []lab.Size{lab.Sizes[2], lab.Sizes[2].Times(10)} {
+		b.Run(size.Name, func(b *testing.B) {
+			snapshot := multiplied(snapshotOf(b, lab.Generate(lab.Sizes[2])), size.Pods/lab.Sizes[2].Pods)
+			for name, judge := range map[string]func(*d.Facts) error{
+				"doctor": func(f *d.Facts) error { _, err := f.Diagnose(d.Scope{}); return err },
+				"access": func(f *d.Facts) error { _, err := f.Access(d.Scope{}); return err },
+			} {
+				b.Run(name, func(b *testing.B) {
+					for b.Loop() {
+						must(b, judge(d.Index(snapshot, time.Now())))
+					}
+					b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size.Accounts), "µs/account")
+				})
+			}
+		})
+	}
+}
+
+// multiplied repeats a snapshot's objects under new namespaces and role names.
+func multiplied(s *facts.Snapshot, times int) *facts.Snapshot {
+	text, err := json.Marshal(s)
+	all := &facts.Snapshot{Cluster: s.Cluster}
+	for i := 0; i < times && err == nil; i++ {
+		var part facts.Snapshot
+		rename := strings.NewReplacer("team-", fmt.Sprint("team", i, "-"), "other-", fmt.Sprint("other", i, "-"), "node-", fmt.Sprint("node", i, "-"))
+		err = json.Unmarshal([]byte(rename.Replace(string(text))), &part)
+		all.Add(&part)
+	}
+	if err != nil {
+		panic(err)
+	}
+	return all
+}
