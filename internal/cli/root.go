@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -38,7 +39,9 @@ type app struct {
 	ctx, interrupted context.Context
 	cancel           context.CancelFunc
 	progress         *progress
-	exit             int
+	// grace is the time.Duration that the command gets to tidy up after Ctrl-C.
+	grace atomic.Int64
+	exit  int
 }
 
 // Run runs the program with a full argument list, and returns its exit code.
@@ -54,20 +57,37 @@ func Run(ctx context.Context, env Environment, args []string) int {
 		args = slices.Insert(slices.Clone(args), 1, cobra.ShellCompRequestCmd)
 	}
 	root.SetArgs(args[1:])
-	command, err := root.ExecuteContextC(ctx)
-	a.cancel()
+	finished := make(chan error, 1)
+	go func() { finished <- a.execute(ctx, root) }()
+	var err error
+	select {
+	case err = <-finished:
+	case <-ctx.Done():
+		// Reading a file or a pipe is abandoned, and a query is given time to be stopped.
+		select {
+		case <-finished:
+		case <-time.After(time.Duration(a.grace.Load())):
+		}
+	}
 	a.progress.stop()
 	switch {
 	case ctx.Err() != nil:
 		a.complain(errors.New("interrupted"))
 		return ExitInterrupted
-	case err == nil:
-		return a.exit
-	case a.ctx == nil && len(hint.Of(err)) == 0:
-		err = hint.With(err, "see `"+command.CommandPath()+" --help`")
+	case err != nil:
+		a.complain(err)
+		return diagnose.ExitFailed
 	}
-	a.complain(err)
-	return diagnose.ExitFailed
+	return a.exit
+}
+
+func (a *app) execute(ctx context.Context, root *cobra.Command) error {
+	command, err := root.ExecuteContextC(ctx)
+	a.cancel()
+	if err != nil && a.ctx == nil && len(hint.Of(err)) == 0 {
+		return hint.With(err, "see `"+command.CommandPath()+" --help`")
+	}
+	return err
 }
 
 // complain prints an error and its hints. A token given in the wrong place would
@@ -168,26 +188,4 @@ func show[T any](a *app, result T, draw func(*report.Printer, T)) error {
 		return a.write(func(w io.Writer) error { return report.JSON(w, result) })
 	}
 	return a.writeText(func(p *report.Printer) { draw(p, result) })
-}
-
-// stdin returns standard input as a reader that Ctrl-C ends.
-func (a *app) stdin() io.Reader { return &interruptible{ctx: a.interrupted, source: a.In} }
-
-type interruptible struct {
-	ctx    context.Context
-	source io.Reader
-	pipe   *io.PipeReader
-}
-
-func (r *interruptible) Read(p []byte) (int, error) {
-	if r.pipe == nil {
-		var writer *io.PipeWriter
-		r.pipe, writer = io.Pipe()
-		context.AfterFunc(r.ctx, func() { writer.CloseWithError(r.ctx.Err()) })
-		go func() {
-			_, err := io.CopyBuffer(writer, struct{ io.Reader }{r.source}, make([]byte, 256<<10))
-			writer.CloseWithError(err)
-		}()
-	}
-	return r.pipe.Read(p)
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/natefinch/atomic"
@@ -43,7 +42,7 @@ It exits 3 if part of the cluster could not be read, and saves the rest.`,
 			r.TakenAt = a.Now().UTC().Truncate(time.Second)
 		}
 		r.Namespace = r.scope.Namespace
-		if slices.ContainsFunc(r.Coverage, func(c facts.Coverage) bool { return c.Essential }) {
+		if r.Incomplete() {
 			a.exit = diagnose.ExitUnknown
 			defer a.complain(hint.With(errPartial, "`irsactl doctor -f` on the snapshot says which"))
 		}

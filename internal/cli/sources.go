@@ -194,7 +194,7 @@ func (a *app) readFiles() (*files.Set, error) {
 		return nil, hint.With(errors.New("-f - reads standard input, and nothing is piped to it"), "pipe a command's output, or name a file")
 	}
 	a.progress.set("reading the files")
-	set, err := files.Read(a.files, a.stdin(), a.namespace)
+	set, err := files.Read(a.files, a.In, a.namespace)
 	if err == nil && a.demo {
 		err = set.ReadFS(demo.Cluster)
 	}
@@ -235,13 +235,9 @@ func (a *app) scope(targets []facts.Ref, namespace string) diagnose.Scope {
 }
 
 func (a *app) readLive(collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
-	targets := request.Targets
-	if request.Namespace, request.AllNamespaces = a.namespace, a.allNamespaces; set != nil {
-		// A target may be only in the files, and a change can break workloads that it
-		// does not mention.
-		request.Targets, request.NewNamespace, request.Placement = nil, true, request.Chains
-		request.Namespace = a.scope(nil, a.namespace).Namespace
-		request.Roles, request.Quotas = set.RolesInUse(request.Roles), request.Quotas || set.HasPlan()
+	request.Namespace, request.AllNamespaces = a.namespace, a.allNamespaces
+	if set != nil {
+		return a.readChange(collector, request, set)
 	}
 	result, err := collector.Collect(request)
 	if missing, ok := errors.AsType[*live.MissingNamespaceError](err); ok {
@@ -253,10 +249,41 @@ func (a *app) readLive(collector *live.Collector, request live.Request, set *fil
 	if err != nil {
 		return nil, err
 	}
-	if set != nil {
-		result.Snapshot, err = set.Over(result.Snapshot, files.Choice{})
+	return &reading{Result: result, scope: a.scope(request.Targets, result.Scope)}, nil
+}
+
+// readChange lays files over the live facts. A change to AWS can break workloads
+// that it does not mention, in any namespace, and those join the report.
+func (a *app) readChange(collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
+	r := &reading{scope: a.scope(request.Targets, a.namespace), set: set}
+	// A target, or the namespace, may be only in the files.
+	request.Targets, request.Namespace, request.NewNamespace, request.Placement = nil, r.scope.Namespace, true, request.Chains
+	request.Roles, request.Quotas = set.RolesInUse(request.Roles), request.Quotas || set.ChangesAWS()
+	var err error
+	reaches := request.Chains && set.ChangesAWS() && r.scope.Namespace != "" && len(r.scope.Targets) == 0
+	if reaches {
+		everywhere := request
+		everywhere.Namespace = ""
+		if r.Result, err = collector.Collect(everywhere); err != nil {
+			return nil, err
+		}
 	}
-	return &reading{Result: result, scope: a.scope(targets, result.Scope), set: set}, err
+	if !reaches || r.Incomplete() {
+		if r.Result, err = collector.Collect(request); err != nil {
+			return nil, err
+		}
+		if reaches {
+			r.Coverage = append(r.Coverage, facts.Coverage{Kind: facts.KindNamespaces, Name: "*", Gap: "the others could not be read, and the change may break workloads there"})
+		}
+	}
+	before := r.Snapshot
+	if r.Snapshot, err = set.Over(before, files.Choice{}); err != nil {
+		return nil, err
+	}
+	if reaches {
+		r.scope.Also = diagnose.Worsened(diagnose.Index(before, a.Now()), a.index(r))
+	}
+	return r, nil
 }
 
 func (a *app) index(r *reading) *diagnose.Facts { return diagnose.Index(r.Snapshot, a.Now()) }
@@ -264,7 +291,7 @@ func (a *app) index(r *reading) *diagnose.Facts { return diagnose.Index(r.Snapsh
 // open opens a file, or standard input for "-", and returns the name for errors.
 func (a *app) open(path string) (io.ReadCloser, string, error) {
 	if path == facts.Stdin {
-		return io.NopCloser(a.stdin()), "standard input", nil
+		return io.NopCloser(a.In), "standard input", nil
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -133,6 +133,7 @@ func (a *app) queryAuditLog(window time.Duration) error {
 	gap := off
 	if r.Cluster.AuditLog == nil || *r.Cluster.AuditLog {
 		a.progress.set("querying the audit log")
+		a.grace.Store(int64(2 * aws.StopTime))
 		rows := 0
 		bytes, failed := r.EKS.QueryLogs("/aws/eks/"+r.Cluster.Name+"/cluster", audit.Query, a.Now().Add(-window), a.Now(), func(row map[string]string) {
 			rows, err = rows+1, cmp.Or(err, tally.AddRow(row))

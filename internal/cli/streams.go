@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -56,7 +55,8 @@ func (e Environment) startProgress() *progress {
 	ctx, cancel := context.WithCancel(context.Background())
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
-		for started, shown := time.Now(), ""; ; {
+		// The line is redrawn only for a new stage, so that a login prompt stays readable.
+		for shown := ""; ; {
 			select {
 			case <-ctx.Done():
 				if shown != "" {
@@ -66,10 +66,9 @@ func (e Environment) startProgress() *progress {
 			case <-time.After(100 * time.Millisecond):
 			}
 			p.mu.Lock()
-			line := fmt.Sprintf("%s… %ds ", p.stage, int(time.Since(started).Seconds()))
-			if p.stage != "" && line != shown {
-				shown = line
-				_, _ = io.WriteString(e.Err, clearLine+line)
+			if p.stage != shown {
+				shown = p.stage
+				_, _ = io.WriteString(e.Err, clearLine+shown+"… ")
 			}
 			p.mu.Unlock()
 		}

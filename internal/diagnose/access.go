@@ -64,7 +64,7 @@ func (f *Facts) Access(scope Scope) (*Access, error) {
 		}
 	}
 	subjects, err := f.narrow(f.subjects(scope), others)
-	if err == nil && len(f.Roles) == 0 && !f.isIncomplete() {
+	if err == nil && len(f.Roles) == 0 && !f.Incomplete() {
 		err = nothingToExamine(others, len(subjects))
 	}
 	if err != nil {
@@ -88,10 +88,6 @@ func (f *Facts) Access(scope Scope) (*Access, error) {
 		}
 	}
 	return a.done(), nil
-}
-
-func (f *Facts) isIncomplete() bool {
-	return slices.ContainsFunc(f.Coverage, func(c facts.Coverage) bool { return c.Essential })
 }
 
 func (a *accessBuilder) wants(arn string) bool {

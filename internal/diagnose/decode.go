@@ -70,6 +70,9 @@ func (f *Facts) Token(t *token.Token, question TokenQuestion) *TokenReport {
 		}
 		r.ProviderARN = account.ProviderARN(t.Issuer)
 	}
+	if t.Unsigned && question.Keys == nil {
+		r.Unchecked = []Unchecked{{What: "the signature", Why: "it is missing, cut off or replaced, so nothing would accept this copy"}}
+	}
 	r.judgeTimes()
 	if missing := t.MissingClaims(); len(missing) > 0 {
 		r.fault(TokenClaimMissing, "the token lacks the required "+strings.Join(missing, ", "), "use a projected service account token")
@@ -83,7 +86,7 @@ func (f *Facts) Token(t *token.Token, question TokenQuestion) *TokenReport {
 			Role: question.Role, ServiceAccount: cmp.Or(t.ServiceAccount, facts.Key{Name: t.Subject}), PodIdentity: podIdentity,
 			Token: policy.WebIdentity{Issuer: t.Issuer, Subject: t.Subject, Audience: t.Audience(), Foreign: t.ServiceAccount == facts.Key{}},
 		})
-		r.Trust, r.Findings, r.Unchecked, r.Summary = trial.Identities[0].Verdict, append(r.Findings, trial.Findings...), trial.Unchecked, trial.Summary
+		r.Trust, r.Findings, r.Unchecked, r.Summary = trial.Identities[0].Verdict, append(r.Findings, trial.Findings...), append(trial.Unchecked, r.Unchecked...), trial.Summary
 	}
 	SortFindings(r.Findings)
 	return r

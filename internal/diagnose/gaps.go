@@ -65,12 +65,32 @@ func (b *builder) noteGaps(scope Scope, subjects []*subject) {
 			break
 		}
 	}
+	if len(scope.Targets) == 0 {
+		b.noteOutOfScope(scope)
+	}
 	for i := range b.Roles {
 		if role := &b.Roles[i]; role.ARN == "" {
 			b.leaveUnchecked(role.Origin.File, "a bare policy names no role; judge it with `irsactl trust`, or give the output of `aws iam get-role`")
 		}
 	}
 	b.leaveUnchecked(OutsideTheChain, "they lie outside the chain; if a pod still fails, give its error to `irsactl explain`, or run `irsactl probe`")
+}
+
+// noteOutOfScope names the bindings in the user's own files that -n leaves out.
+func (b *builder) noteOutOfScope(scope Scope) {
+	note := func(key facts.Key, origin facts.Origin) {
+		if origin.File != "" && !scope.includes(key.Namespace, key.Name) {
+			b.leaveUnchecked("the chains", "-n limits the run to "+scope.Namespace+"; add -A to judge every namespace", key)
+		}
+	}
+	for i := range b.ServiceAccounts {
+		if account := &b.ServiceAccounts[i]; account.Annotations[facts.RoleAnnotation] != "" {
+			note(account.Key, account.Origin)
+		}
+	}
+	for i := range b.Associations {
+		note(b.Associations[i].Key, b.Associations[i].Origin)
+	}
 }
 
 // noteUnlisted says which of the account's listings are not whole, and counts

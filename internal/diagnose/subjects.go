@@ -15,9 +15,30 @@ import (
 type Scope struct {
 	Namespace string
 	Targets   []facts.Ref
+	// Also are ServiceAccounts of other namespaces that are judged too.
+	Also map[facts.Key]bool
 }
 
-func (s Scope) includes(namespace string) bool { return s.Namespace == "" || s.Namespace == namespace }
+func (s Scope) includes(namespace, account string) bool {
+	return s.Namespace == "" || s.Namespace == namespace || s.Also[facts.Key{Namespace: namespace, Name: account}]
+}
+
+// Worsened returns the ServiceAccounts that fare worse after a change than before it.
+func Worsened(before, after *Facts) map[facts.Key]bool {
+	verdicts, worsened := map[facts.Key]Verdict{}, map[facts.Key]bool{}
+	for i, f := range []*Facts{before, after} {
+		// The only error is that there is nothing to examine.
+		report, _ := f.Diagnose(Scope{})
+		for _, identity := range cmp.Or(report, &Report{}).Identities {
+			if was := cmp.Or(verdicts[identity.Key()], OK); i == 0 {
+				verdicts[identity.Key()] = identity.Verdict
+			} else if Worse(was, identity.Verdict) != was {
+				worsened[identity.Key()] = true
+			}
+		}
+	}
+	return worsened
+}
 
 // subject is a ServiceAccount with everything that runs as it.
 type subject struct {
@@ -84,12 +105,12 @@ func (f *Facts) subjects(scope Scope) []*subject {
 		return all[key]
 	}
 	for key := range f.accounts {
-		if scope.includes(key.Namespace) {
+		if scope.includes(key.Namespace, key.Name) {
 			of(key)
 		}
 	}
 	for key := range f.associations {
-		if scope.includes(key.Namespace) && !isAfterApply(key.String()) {
+		if scope.includes(key.Namespace, key.Name) && !isAfterApply(key.String()) {
 			of(key)
 		}
 	}
@@ -100,7 +121,7 @@ func (f *Facts) subjects(scope Scope) []*subject {
 	running := map[use]bool{}
 	for i := range f.Pods {
 		pod := &f.Pods[i]
-		if pod.Terminating && !slices.Contains(scope.Targets, facts.Ref{Kind: facts.PodKind, Name: pod.Name}) || !scope.includes(pod.Namespace) {
+		if pod.Terminating && !slices.Contains(scope.Targets, facts.Ref{Kind: facts.PodKind, Name: pod.Name}) || !scope.includes(pod.Namespace, pod.Spec.ServiceAccount) {
 			continue
 		}
 		r := run{owner: cmp.Or(pod.Owner, facts.Ref{Kind: facts.PodKind, Name: pod.Name}), pod: pod}
@@ -114,7 +135,7 @@ func (f *Facts) subjects(scope Scope) []*subject {
 	for key, workload := range f.workloads {
 		// An idle ReplicaSet with an owner is an old revision of something else.
 		over := workload.Finished || workload.Kind == facts.ReplicaSet && workload.Owner != facts.Ref{}
-		if scope.includes(key.namespace) && !running[use{key, workload.Template.ServiceAccount}] && (!over || slices.Contains(scope.Targets, key.ref)) {
+		if scope.includes(key.namespace, workload.Template.ServiceAccount) && !running[use{key, workload.Template.ServiceAccount}] && (!over || slices.Contains(scope.Targets, key.ref)) {
 			s := of(facts.Key{Namespace: key.namespace, Name: workload.Template.ServiceAccount})
 			s.runs = append(s.runs, run{owner: key.ref, workload: workload})
 		}
@@ -176,7 +197,7 @@ func (f *Facts) narrow(all []*subject, scope Scope) ([]*subject, error) {
 		}
 	}
 	// Where the cluster could not be read, a target that was not seen may well exist.
-	if f.isIncomplete() {
+	if f.Incomplete() {
 		return kept, nil
 	}
 	for _, target := range scope.Targets {

@@ -274,6 +274,8 @@ func TestFilesOverTheLiveCluster(t *testing.T) {
 	over(fmt.Sprintf(deployment, "apy"), "-n", "payments").want(1, "error[service-account-missing]", "similar name exists: payments/api")
 	over(fmt.Sprintf(account+deployment, apiRole, "api"), "-n", "brand-new").want(1, "brand-new/api")
 	run(t, "doctor", "--live", "-f", "../../testdata/terraform/destroy-provider.json").want(1, "the plan destroys the OIDC provider", "payments/api, shop/mailer")
+	run(t, "doctor", "--live", "-f", "../../testdata/terraform/destroy-provider.json", "-n", "shop").want(1, "payments/api, shop/mailer")
+	run(t, "doctor", "--live", "-f", "../../testdata/terraform/new-role.json", "-n", "payments").want(0, "1 service account: 1 ok")
 }
 
 func TestFleet(t *testing.T) {

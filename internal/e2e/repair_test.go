@@ -28,7 +28,7 @@ func (b *bench) execute(script string) (string, string, error) {
 	lab.Need(b.t, "aws", "kubectl")
 	folder := b.t.TempDir()
 	command := exec.Command("bash", write(b.t, "script.sh", script))
-	command.Dir, command.Env = folder, append(os.Environ(), "IRSACTL_SETTLE_SECONDS=0", "HOME="+folder)
+	command.Dir, command.Env = folder, append(os.Environ(), "IRSACTL_SETTLE_SECONDS=0", "HOME="+b.t.TempDir())
 	if programs := os.Getenv("IRSACTL_LAB"); programs != "" {
 		command.Env = append(command.Env, "PATH="+filepath.Join(programs, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
 	}

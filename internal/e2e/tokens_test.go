@@ -34,7 +34,7 @@ func TestDecodeVerifiesARealToken(t *testing.T) {
 
 	run(t, "decode", genuine).want(0, "IRSA token", "not checked").lacks(parts[2][:20])
 	for _, flags := range [][]string{{"--verify"}, {"--verify", "--jwks", write(t, "jwks.json", string(keys))}} {
-		run(t, append([]string{"decode", genuine}, flags...)...).want(0, "signature    valid")
+		run(t, append([]string{"decode", genuine}, flags...)...).want(0, "signature        valid")
 		run(t, append([]string{"decode", altered}, flags...)...).want(1, "error[token-signature-invalid]")
 	}
 	run(t, "decode", genuine[:len(genuine)-40]).want(2, "cut off")

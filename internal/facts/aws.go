@@ -25,7 +25,7 @@ type Addon struct {
 	// RoleARN is the IRSA role that EKS writes onto the add-on's ServiceAccount.
 	RoleARN   string `json:"roleArn,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
-	// Planned marks an add-on that a plan creates, so that it has no pods yet.
+	// Planned marks an add-on that a plan creates or changes, whose pods EKS replaces.
 	Planned bool   `json:"planned,omitempty"`
 	Origin  Origin `json:"origin,omitzero"`
 }

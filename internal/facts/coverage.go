@@ -1,5 +1,7 @@
 package facts
 
+import "slices"
+
 // Kind is a sort of fact that can be listed or looked up.
 type Kind string
 
@@ -94,4 +96,9 @@ func (x CoverageIndex) Covers(scope Scope) (Coverage, bool) {
 		}
 	}
 	return x.gaps[Scope{Kind: scope.Kind}], false
+}
+
+// Incomplete reports whether part of what the user asked about could not be read.
+func (s *Snapshot) Incomplete() bool {
+	return slices.ContainsFunc(s.Coverage, func(c Coverage) bool { return c.Essential })
 }

@@ -13,7 +13,7 @@ import (
 
 func (p *Printer) field(name, value string) {
 	if value != "" {
-		p.hanging("  "+pad(name, 13), value)
+		p.hanging("  "+pad(name, 17), value)
 	}
 }
 

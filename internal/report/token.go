@@ -31,7 +31,7 @@ func (p *Printer) Token(r *diagnose.TokenReport) {
 	p.gap()
 	p.field("subject", t.Subject)
 	p.field("namespace", t.ServiceAccount.Namespace)
-	p.field("account", t.ServiceAccount.Name)
+	p.field("service account", t.ServiceAccount.Name)
 	p.field("pod", t.Pod)
 	p.field("node", t.Node)
 	p.field("audience", strings.Join(t.Audiences, ", "))
@@ -45,11 +45,8 @@ func (p *Printer) Token(r *diagnose.TokenReport) {
 	signature := map[string]string{
 		diagnose.SignatureNotChecked: "not checked; --verify checks it", diagnose.SignatureValid: "valid", diagnose.SignatureInvalid: "NOT valid",
 	}[r.Signature]
-	switch {
-	case t.Kind == token.EKSLogin:
+	if t.Kind == token.EKSLogin {
 		signature = "not checked; only STS can"
-	case t.Unsigned && r.Signature == diagnose.SignatureNotChecked:
-		signature = "not checked; it is missing, cut off or replaced, so nothing would accept this copy"
 	}
 	p.field("signature", signature)
 	p.field("trust policy", map[diagnose.Verdict]string{diagnose.OK: "admits it", diagnose.Broken: "refuses it", diagnose.Unknown: "may or may not admit it"}[r.Trust])

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -200,16 +201,22 @@ func (t *Token) fill(c *claims) {
 	}
 }
 
-// checkSignatureLength tells a signature that lost its end from one that was
-// taken off or replaced on purpose, as people do before they share a token.
+// signatureSizes are the bytes of a whole signature. RSA's is that of its key,
+// and 2,048 bits is the least that issuers use.
+var signatureSizes = map[string]int{
+	"RS256": 256, "RS384": 256, "RS512": 256, "PS256": 256, "PS384": 256, "PS512": 256, "ES256": 64, "ES384": 96, "ES512": 132, "EdDSA": 64,
+}
+
+// checkSignatureLength tells a signature that lost its end from one that was taken
+// off, or replaced by a word or a hash, as people do before they share a token.
 func (t *Token) checkSignatureLength(signature string) error {
-	size := base64.RawURLEncoding.DecodedLen(len(signature))
-	switch family := t.algorithm[:min(2, len(t.algorithm))]; {
-	case family != "RS" && family != "PS":
-		t.Unsigned = size < 32
-	case size <= 64:
+	// What was decoded before any error is enough to tell text from noise.
+	decoded, _ := base64.RawURLEncoding.DecodeString(signature)
+	switch size := base64.RawURLEncoding.DecodedLen(len(signature)); {
+	case size > 0 && size >= signatureSizes[t.algorithm]:
+	case size <= 16, size == 32, size == 64, utf8.Valid(decoded):
 		t.Unsigned = true
-	case size < 256 && size != 128:
+	default:
 		return errCutOff
 	}
 	return nil

@@ -49,7 +49,7 @@ func TestACutOffTokenIsCalledCutOff(t *testing.T) {
 	raw := signed(t)
 	for end := len("eyJ"); end < len(raw); end++ {
 		got, err := Parse(raw[:end])
-		if err == nil && !got.Unsigned && len(raw)-end != 171 && len(raw)-end != 170 || err != nil && !strings.Contains(err.Error(), "cut off") {
+		if err == nil && !got.Unsigned || err != nil && !strings.Contains(err.Error(), "cut off") {
 			t.Errorf("cut at %d of %d: %v", end, len(raw), err)
 		}
 	}

@@ -67,7 +67,7 @@ var ErrNoSuchProfile = errors.New("no such AWS profile")
 func Open(ctx context.Context, profile, region string) (*Account, error) {
 	client := awshttp.NewBuildableClient().
 		WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout }).
-		WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = 4 * fanOut })
+		WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = 4*fanOut, answerTimeout })
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile), config.WithRegion(region),
 		config.WithHTTPClient(client), config.WithLogger(logging.Nop{}))
 	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {

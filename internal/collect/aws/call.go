@@ -23,8 +23,10 @@ const (
 	// A fault is tried a few times. Throttling is waited out, up to --timeout.
 	faultAttempts    = 5
 	throttleAttempts = 60
-	attemptTimeout   = 10 * time.Second
-	dialTimeout      = 2500 * time.Millisecond
+	attemptTimeout   = 30 * time.Second
+	// answerTimeout is the wait for an answer to begin.
+	answerTimeout = 6 * time.Second
+	dialTimeout   = 2500 * time.Millisecond
 )
 
 // service is the shared state of the calls to one API.

@@ -12,6 +12,9 @@ import (
 // MostRows is the most results that a Logs Insights query can return.
 const MostRows = 100_000
 
+// StopTime is the most that starting a query, or stopping it, may take.
+const StopTime = 5 * time.Second
+
 // QueryLogs runs a Logs Insights query to its end, gives each row to visit, and
 // returns the bytes scanned. If the run is cut short, it stops the query, which
 // would otherwise go on being billed.
@@ -19,7 +22,7 @@ func (r *Region) QueryLogs(group, query string, from, to time.Time, visit func(r
 	ctx, client, calls := r.account.ctx, cloudwatchlogs.NewFromConfig(r.account.configIn(r.Name)), newService("logs", otherPace)
 	// These two calls must finish even after Ctrl-C, or the query's id is lost.
 	unhurried := func() (context.Context, context.CancelFunc) {
-		return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		return context.WithTimeout(context.WithoutCancel(ctx), StopTime)
 	}
 	starting, cancel := unhurried()
 	defer cancel()

@@ -201,7 +201,11 @@ func dropReplacedPods(s, layer *facts.Snapshot) {
 		}
 		return gone
 	})
+	restarted := map[facts.Key]bool{}
+	for _, addon := range layer.Addons {
+		restarted[facts.AddonAccounts[addon.Name]] = addon.Planned
+	}
 	s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool {
-		return replaced[owner{p.Namespace, cmp.Or(p.Owner, facts.Ref{Kind: facts.PodKind, Name: p.Name})}]
+		return restarted[facts.Key{Namespace: p.Namespace, Name: p.Spec.ServiceAccount}] || replaced[owner{p.Namespace, cmp.Or(p.Owner, facts.Ref{Kind: facts.PodKind, Name: p.Name})}]
 	})
 }

@@ -59,8 +59,10 @@ func (s *Set) ReadFS(files fs.ReadDirFS) error {
 // HasMoreThanSnapshot reports whether other files are laid over a snapshot.
 func (s *Set) HasMoreThanSnapshot() bool { return s.recognised > len(s.snapshots) }
 
-// HasPlan reports whether any of the files is Terraform's.
-func (s *Set) HasPlan() bool { return len(s.plans) > 0 }
+// ChangesAWS reports whether the files describe anything in IAM, or hold a plan.
+func (s *Set) ChangesAWS() bool {
+	return len(s.plans)+len(s.layers[observed].Roles)+len(s.layers[observed].Providers) > 0
+}
 
 // RolesInUse returns others with the roles that the files name or change, so that
 // a live run can read them too.

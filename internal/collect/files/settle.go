@@ -66,13 +66,13 @@ func (s *Set) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, error)
 func isSameCluster(a, b facts.Cluster) bool {
 	agree := func(x, y string) bool { return x == "" || y == "" || x == y }
 	sameIssuer := a.Issuer == "" || b.Issuer == "" || a.Issuer == facts.AfterApply || b.Issuer == facts.AfterApply || facts.SameIssuer(a.Issuer, b.Issuer)
-	return agree(a.Name, b.Name) && agree(a.ARN, b.ARN) && sameIssuer
+	return agree(a.Name, b.Name) && agree(a.ARN, b.ARN) && agree(a.Region, b.Region) && sameIssuer
 }
 
 // chooseCluster settles which cluster is meant, and gathers what is known of it.
 func chooseCluster(result *facts.Snapshot, found []clusterFacts, choice Choice) error {
 	if !isSameCluster(result.Cluster, choice.Cluster) {
-		return fmt.Errorf("--cluster or --issuer names another cluster than %s", cmp.Or(result.Cluster.Name, result.Cluster.Issuer))
+		return fmt.Errorf("--cluster, --region or --issuer names another cluster than %s", cmp.Or(result.Cluster.Name, result.Cluster.Issuer))
 	}
 	chosen := choice.Cluster.Or(result.Cluster)
 	// A cluster's own description counts before a mere mention of its name.
@@ -108,7 +108,7 @@ func chooseCluster(result *facts.Snapshot, found []clusterFacts, choice Choice) 
 	}
 	if len(result.OtherClusters) > 0 && chosen.Origin == (facts.Origin{}) && !choice.AnyCluster && result.TakenAt.IsZero() {
 		other := result.OtherClusters[0]
-		return hint.With(fmt.Errorf("%s describes %s, which is not the cluster that --cluster or --issuer names", other.Origin, describe(other)), "its issuer is "+other.Issuer)
+		return hint.With(fmt.Errorf("%s describes %s, which is not the cluster that --cluster, --region or --issuer names", other.Origin, describe(other)), "its issuer is "+other.Issuer)
 	}
 	result.Cluster = chosen
 	return nil

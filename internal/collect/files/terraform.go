@@ -229,6 +229,10 @@ func (t *terraform) read(h home, layers *[layerCount]facts.Snapshot) []clusterFa
 			old := *r
 			old.values, old.unknown, old.actions = r.before, value{}, nil
 			t.convert(&old, &found.Snapshot)
+			if r.kind == tfAddon {
+				// Its ServiceAccount outlives a change, and goes only together with its pods.
+				found.ServiceAccounts = nil
+			}
 			found.Snapshot = facts.Snapshot{Coverage: deletionsOf(&found.Snapshot, old.origin())}
 			found.cluster = t.clusterOf(&old)
 		}

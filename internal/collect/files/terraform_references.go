@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -202,10 +203,10 @@ func (t *tracer) followVariable(module, name string) {
 func (t *tracer) followOutput(at site, parts []addressPart, sameKey bool) {
 	call := joinAddress(at.module, "module."+parts[0].name)
 	for _, key := range t.moduleKeys[call] {
-		config := t.moduleConfig(call + key)
-		if config == nil || !picks(parts[0].key, key, at, sameKey) {
+		if !picks(parts[0].key, key, at, sameKey) || len(t.found) > 1 {
 			continue
 		}
+		config := cmp.Or(t.moduleConfig(call+key), &tfjson.ConfigModule{})
 		for name, output := range config.Outputs {
 			// An output that is reached through a computed key is not named in the plan.
 			if output != nil && (len(parts) == 1 || parts[1].name == name) {
@@ -233,7 +234,9 @@ func (t *tracer) followResource(at site, parts []addressPart, sameKey bool) {
 		// Another type may feed the expression too, unless what is used of it is known.
 		// No other resource has a provider's ARN.
 		t.lost = t.lost || !slices.Contains(tfTypes, parts[0].name) && prefix == "" && t.kind != tfProvider ||
-			len(parts) > 2 && slices.ContainsFunc(instances, func(r *resource) bool { return r.isUnknown(parts[2].name) })
+			len(parts) > 2 && slices.ContainsFunc(instances, func(r *resource) bool {
+				return picks(parts[1].key, r.key, at, sameKey) && r.isUnknown(parts[2].name)
+			})
 		return
 	}
 	if len(parts) > 2 && !slices.Contains(identifying[t.kind], parts[2].name) {

@@ -156,7 +156,7 @@ func (t *terraform) addon(r *resource, into *facts.Snapshot) {
 	account.Namespace = cmp.Or(r.values.get("namespace_config", "namespace").text(), account.Namespace, facts.AfterApply)
 	addon := facts.Addon{
 		Name: name, Version: r.values.get("addon_version").text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
-		Planned: r.changes() && !r.before.present(), Origin: r.origin(),
+		Planned: r.changes(), Origin: r.origin(),
 	}
 	into.Addons = append(into.Addons, addon)
 	blocks := r.values.get("pod_identity_association").items()
@@ -170,7 +170,11 @@ func (t *terraform) addon(r *resource, into *facts.Snapshot) {
 		}
 		into.Associations = append(into.Associations, association)
 	}
-	if wellKnown && addon.RoleARN != "" && len(blocks) == 0 {
+	// EKS writes the add-on's role onto its ServiceAccount, unless there is an association.
+	if len(blocks) > 0 {
+		addon.RoleARN = ""
+	}
+	if wellKnown && addon.RoleARN+r.before.get("service_account_role_arn").text() != "" {
 		into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
 			Key: account, Annotations: map[string]string{facts.RoleAnnotation: addon.RoleARN}, Origin: r.origin("service_account_role_arn"),
 		})

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/irsactl/irsactl/internal/collect/aws"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -32,9 +35,14 @@ func (c *Collector) open(profile, region string) (*aws.Account, error) {
 // or of the environment.
 func (r *run) defaultSession() (*aws.Account, error) {
 	session, err := r.open(cmp.Or(r.Profile, r.hints.Profile), r.issuerRegion())
-	// A kubeconfig is often copied to a machine that lacks its profile.
-	if errors.Is(err, aws.ErrNoSuchProfile) && r.Profile == "" {
+	// A kubeconfig is often copied to a machine that lacks its profile, and a
+	// session that took an MFA code can only be handed over in the environment.
+	needsCode := func() bool { return errors.As(err, new(config.AssumeRoleTokenProviderNotSetError)) }
+	if (errors.Is(err, aws.ErrNoSuchProfile) || needsCode() && os.Getenv("AWS_SESSION_TOKEN") != "") && r.Profile == "" {
 		session, err = r.open("", r.issuerRegion())
+	}
+	if needsCode() {
+		return nil, hint.With(errors.New("the AWS profile asks for an MFA code"), `let the AWS CLI ask for it: eval "$(aws configure export-credentials --format env --profile NAME)"`)
 	}
 	if err != nil {
 		return nil, hint.With(err, "check --profile and AWS_PROFILE; `aws configure list-profiles` lists them")
