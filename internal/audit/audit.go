@@ -120,7 +120,7 @@ func (t *Tally) addAnnotated(client Client, text string) error {
 }
 
 // errColumns is a row from a query whose columns say nothing of tokens.
-var errColumns = errors.New("the rows have neither @message nor the columns of `irsactl stale-tokens --print-query`")
+var errColumns = errors.New("the row has neither @message, nor a subject and elapsedSeconds")
 
 // AddRow takes one row of a Logs Insights result: of Query, of a query for whole
 // messages, or of one that shows the annotation as a column.
@@ -144,6 +144,8 @@ func (t *Tally) AddRow(fields map[string]string) error {
 		return t.addEvent([]byte(message))
 	case stale != "":
 		return t.addAnnotated(client, stale)
+	case client.Subject != "" && !strings.Contains(client.Subject, ":"):
+		return errors.New("the subject is not a Kubernetes user such as system:serviceaccount:NAMESPACE:NAME")
 	case client.Subject != "" && elapsed != "":
 		// The last parse of AWS's own example query takes the rest of the event along.
 		elapsed, _, _ = strings.Cut(elapsed, `"`)

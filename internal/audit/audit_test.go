@@ -47,7 +47,7 @@ func forms() map[string]string {
 		"Insights JSON":     "[\n" + each(`{"@timestamp":"2027-01-02 00:00:00.000","@message":%s}`, plain, ",\n") + "]",
 		"get-query-results": `{"results":[` + each(`[{"field":"@message","value":%s}]`, strconv.Quote, ",") + `],"statistics":{},"status":"Complete"}`,
 		"Insights CSV":      "@timestamp,@message\n" + each("2027-01-02 00:00:00.000,%s", inCSV, "\n"),
-		"spreadsheet CSV":   "Subject;pod;userAgent;elapsedSeconds\r\n" + subject + ";fluent-bit-x2x4z;Fluent-Bit;4185802\r\n;;;\r\n",
+		"spreadsheet CSV":   "Stale tokens\r\n\r\nSubject;pod;userAgent;elapsedSeconds\r\n" + subject + ";fluent-bit-x2x4z;Fluent-Bit;4185802\r\n;;;\r\n",
 	}
 }
 
@@ -64,10 +64,12 @@ func TestEveryFormGivesTheSameClient(t *testing.T) {
 func TestBadLogsAreRefused(t *testing.T) {
 	all := forms()
 	for text, want := range map[string]string{
-		"":                                "log is empty",
-		"hello\n":                         "holds no Kubernetes audit events",
-		`[{"name":"x"}]`:                  "not a Kubernetes audit event",
-		events[1] + "\n" + events[0][:90]: "log:2: an audit event is cut off",
+		"":                                     "log is empty",
+		"subject,elapsedSeconds\rsystem:a,1\r": "bare CR",
+		"pod,userAgent\na,b\n":                 "holds no Kubernetes audit events",
+		"hello\n":                              "holds no Kubernetes audit events",
+		`[{"name":"x"}]`:                       "not a Kubernetes audit event",
+		events[1] + "\n" + events[0][:90]:      "log:2: an audit event is cut off",
 		events[1] + "\n" + strings.Replace(events[0], "4185802", "soon", 1) + "\n": "log:2: a stale-token annotation",
 		all["gzip"][:len(all["gzip"])-9]:                                           "cut off",
 		all["filter-log-events"][:500]:                                             "cut off",

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -46,6 +47,8 @@ func (t *Tally) Read(r io.Reader, name string) error {
 	head, _ := text.Peek(64 << 10)
 	head = bytes.TrimSpace(head)
 	firstLine, _, _ := bytes.Cut(head, []byte{'\n'})
+	// A spreadsheet may have put a title above the header.
+	header := regexp.MustCompile(`(?im)^(?:[^{\n]*[,;\t])?[" ]*(?:@?message|subject|annotations\.\S+stale-token)[" ]*(?:[,;\t][^{\n]*|\r?)$`).FindIndex(head)
 	var line int
 	var err error
 	switch looksLike := func(pattern string, in []byte) bool { return regexp.MustCompile(pattern).Match(in) }; {
@@ -53,9 +56,9 @@ func (t *Tally) Read(r io.Reader, name string) error {
 		return hint.With(fmt.Errorf("%s is empty, so it %w", name, ErrNotALog), "an empty log cannot show that no client is stale")
 	case looksLike(`^(\[|\{\s*\n|.*?"(events|logEvents|results|items)"\s*:\s*\[)`, head) && !looksLike(`^\{"kind":\s*"Event",.*"auditID"`, firstLine[:min(len(firstLine), 200)]):
 		line, err = t.readDocuments(text)
-	case !bytes.Contains(firstLine, []byte{'{'}) && looksLike(`(?i)message|subject|stale-token`, firstLine):
-		line, err = t.readCSV(text, firstLine)
-	case looksLike(`auditID|audit\.k8s\.io|requestURI|userAgent|stale-token`, head):
+	case header != nil:
+		line, err = t.readCSV(text, head[header[0]:header[1]])
+	case looksLike(`"(auditID|requestURI)\\?"|audit\.k8s\.io|`+marker, head):
 		line, err = t.readLines(text)
 	default:
 		return hint.With(fmt.Errorf("%s %w", name, ErrNotALog),
@@ -154,10 +157,14 @@ func (t *Tally) addLines(c chunk) error {
 		line, _, _ := bytes.Cut(c.text[start:], []byte{'\n'})
 		from = start + len(line)
 		// Exports to S3 and `aws logs tail` put a time in front of the event.
+		err := errEvent
 		if brace := bytes.IndexByte(line, '{'); brace >= 0 {
-			if err := t.addEvent(line[brace:]); err != nil {
-				return lineError{c.firstLine + bytes.Count(c.text[:start], []byte{'\n'}), err}
-			}
+			err = t.addEvent(line[brace:])
+		} else if subject := bytes.Index(line, []byte("subject: ")); subject >= 0 {
+			err = t.addAnnotated(Client{Requests: 1}, strings.Trim(string(line[subject:]), "\",\r "))
+		}
+		if err != nil {
+			return lineError{c.firstLine + bytes.Count(c.text[:start], []byte{'\n'}), err}
 		}
 	}
 }
@@ -184,21 +191,28 @@ func (t *Tally) readCSV(r io.Reader, header []byte) (int, error) {
 	if at := bytes.IndexAny(header, ",;\t"); at >= 0 {
 		rows.Comma = rune(header[at])
 	}
-	names, err := rows.Read()
+	if bytes.ContainsRune(bytes.TrimSpace(header), '\r') {
+		return 1, errors.New("its lines end in a bare CR; save it with LF or CRLF")
+	}
+	rows.FieldsPerRecord = -1
+	var names, values []string
+	var err error
 	for err == nil {
-		var values []string
-		if values, err = rows.Read(); err != nil || !slices.ContainsFunc(values, func(v string) bool { return v != "" }) {
-			continue
-		}
+		values, err = rows.Read()
 		source.sinceRecord = 0
-		row := make(map[string]string, len(names))
-		for i, name := range names {
-			row[name] = values[i]
+		switch {
+		case err != nil, strings.Trim(strings.Join(values, ""), " \t`") == "":
+		case names == nil && slices.ContainsFunc(values, namesColumn):
+			names = values
+		case names != nil:
+			if err := t.addCells(names, values); err != nil {
+				line, _ := rows.FieldPos(0)
+				return line, err
+			}
 		}
-		if err := t.AddRow(row); err != nil {
-			line, _ := rows.FieldPos(0)
-			return line, err
-		}
+	}
+	if errors.Is(err, io.EOF) && names == nil {
+		return 1, errColumns
 	}
 	if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
 		return malformed.StartLine, fmt.Errorf("the CSV is cut off or malformed: %w", malformed.Err)
@@ -207,6 +221,22 @@ func (t *Tally) readCSV(r io.Reader, header []byte) (int, error) {
 		err = nil
 	}
 	return source.lines + 1, err
+}
+
+func namesColumn(cell string) bool {
+	name := strings.ToLower(strings.Trim(cell, " @"))
+	return name == "message" || name == "subject" || strings.HasSuffix(name, annotation)
+}
+
+func (t *Tally) addCells(names, values []string) error {
+	if len(values) < len(names) {
+		return errors.New("the row is cut off: it has fewer cells than the header")
+	}
+	row := make(map[string]string, len(names))
+	for i, name := range names {
+		row[name] = values[i]
+	}
+	return t.AddRow(row)
 }
 
 // documents reads JSON that is not one event to a line.

@@ -145,14 +145,14 @@ func (a *app) command(cmd *cobra.Command, formats []string, run func(args []stri
 		if a.output = strings.ToLower(output); !slices.Contains(formats, a.output) {
 			return fmt.Errorf("%s has no format %q; it has %s", cmd.Name(), a.output, strings.Join(formats, ", "))
 		}
-		if err := cmp.Or(a.check(), a.load(cmd)); err != nil {
-			return err
-		}
 		limit := a.timeout
 		if limit == 0 {
 			limit = 100 * 365 * 24 * time.Hour
 		}
 		a.ctx, a.cancel = context.WithTimeout(cmd.Context(), limit)
+		if err := cmp.Or(a.check(), a.load(cmd)); err != nil {
+			return err
+		}
 		return run(args)
 	}
 	return cmd

@@ -92,8 +92,8 @@ func (f *Facts) Token(t *token.Token, question TokenQuestion) *TokenReport {
 	return r
 }
 
-func (r *TokenReport) fault(check CheckID, message, help string, notes ...string) *Finding {
-	finding := Finding{Check: check, Severity: Error, Message: message, Help: help, Notes: notes}
+func (r *TokenReport) fault(check CheckID, message, help string) *Finding {
+	finding := Finding{Check: check, Severity: Error, Message: message, Help: help}
 	if account := r.Token.ServiceAccount; account != (facts.Key{}) {
 		finding.ServiceAccounts = []string{account.String()}
 	}

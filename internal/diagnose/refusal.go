@@ -88,7 +88,7 @@ func (w *walk) wrongPrincipal(f *Finding, name string, request policy.Request, r
 	_, issuer, _ := facts.ParseProviderARN(r.Found)
 	_, trustedID, hosted := facts.ParseEKSIssuer(url)
 	_, id, _ := facts.ParseEKSIssuer(issuer)
-	note := ""
+	var note string
 	switch {
 	case r.Expected == r.Found:
 		note = "the principal must stand under " + request.CallerType

@@ -42,6 +42,9 @@ func (w *walk) readable(link string, role *facts.Role) *policy.Policy {
 	case isFault:
 		w.breaks(link, finding)
 	case err != nil:
+		if invalid, ok := errors.AsType[*policy.Error](err); ok && role.Origin.File != "" {
+			err = fmt.Errorf("%s: %s", LineOf(role, invalid.Line), invalid.Reason)
+		}
 		w.doubts(link, fmt.Sprintf("%s: %v", roleLabel(role), err))
 	default:
 		return parsed

@@ -54,7 +54,7 @@ func (b *bench) moveIAMTo(moto *lab.Moto) *iam.Client {
 	must(t, err)
 	client := iam.NewFromConfig(loaded)
 	for _, role := range b.Home().Roles {
-		path := strings.TrimSuffix(role.ARN[strings.Index(role.ARN, "/"):], role.Name())
+		path := "/" + strings.TrimSuffix(strings.TrimPrefix(role.ARN, lab.RoleARN("")), role.Name())
 		_, err := client.CreateRole(t.Context(), &iam.CreateRoleInput{RoleName: new(role.Name()), Path: &path, AssumeRolePolicyDocument: &role.Trust})
 		must(t, err)
 	}

@@ -129,7 +129,7 @@ func (a *AWS) logs(c *Call) {
 	}{QueryID: "query", Status: "Complete", Statistics: map[string]int{"bytesScanned": ScannedBytes}}
 	var rows []map[string]string
 	if rows, answer.Next = page(a, a.LogRows, request.NextToken, ""); c.Number == 1 {
-		answer.Status, answer.Next, rows = "Running", "", []map[string]string{{"subject": "partial", "elapsedSeconds": "1"}}
+		answer.Status, answer.Next, rows = "Running", "", []map[string]string{{"subject": "system:partial", "elapsedSeconds": "1"}}
 	}
 	for _, row := range rows {
 		var fields []map[string]string

@@ -63,11 +63,11 @@ func (p *Printer) Access(r *diagnose.Access) {
 	if len(r.Grants) == 0 {
 		p.Paragraph("No service account that was seen can assume a role that was seen.")
 	} else {
-		p.table(0, grants)
+		p.table(grants)
 	}
 	if len(r.Patterns) > 0 {
 		p.gap()
-		p.table(0, patterns)
+		p.table(patterns)
 	}
 	if len(r.Grants) > 0 {
 		p.Paragraph("in use: a running pod has the role. bound: an annotation or association names it. unused: neither, but any pod of the service account could ask for it.")

@@ -167,7 +167,7 @@ func fleetRows(clusters []diagnose.ClusterRow) [][]string {
 	return rows
 }
 
-func (p *Printer) fleet(clusters []diagnose.ClusterRow) { p.table(0, fleetRows(clusters)) }
+func (p *Printer) fleet(clusters []diagnose.ClusterRow) { p.table(fleetRows(clusters)) }
 
 // Trust writes the verdict on one policy, or whom it admits.
 func (p *Printer) Trust(r *diagnose.TrustReport) {

@@ -19,7 +19,7 @@ func (p *Printer) Check(check diagnose.Check) {
 func (p *Printer) Topic(topic explain.Topic) {
 	p.heading(topic.Summary)
 	p.gap()
-	p.table(0, topic.Rows)
+	p.table(topic.Rows)
 }
 
 // Catalogue lists what can be explained.
@@ -31,7 +31,7 @@ func (p *Printer) Catalogue() {
 	for _, topic := range explain.Topics {
 		rows = append(rows, []string{topic.Name, topic.Summary})
 	}
-	p.table(0, rows)
+	p.table(rows)
 	p.Paragraph("Give one of these to `irsactl explain`, or give it an error message, or pipe it a log.")
 }
 

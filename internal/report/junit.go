@@ -71,8 +71,9 @@ func JUnit(w io.Writer, r *diagnose.Report, gate diagnose.Gate) error {
 	if r.Summary.Incomplete {
 		read.Error = &junitOutcome{Message: "part of it could not be read", Text: rest.String()}
 	}
+	cases = append(cases, read)
 	var suites junitSuites
-	suites.Suite.Cases, suites.Suite.Out = append(cases, read), SummaryLine(r)+"\n"+rest.String()
+	suites.Suite.Cases, suites.Suite.Out = cases, SummaryLine(r)+"\n"+rest.String()
 	suites.junitCounts = countCases(suites.Suite.Cases)
 	suites.Suite.junitCounts = suites.junitCounts
 	text, err := xml.MarshalIndent(suites, "", "  ")

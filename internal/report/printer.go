@@ -124,7 +124,7 @@ func (p *Printer) Command(indent int, command string) {
 }
 
 // table writes rows in columns, the first as a heading. Only the last column wraps.
-func (p *Printer) table(indent int, rows [][]string) {
+func (p *Printer) table(rows [][]string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -132,14 +132,14 @@ func (p *Printer) table(indent int, rows [][]string) {
 		}
 	}
 	for n, row := range rows {
-		label, last := strings.Repeat(" ", indent), len(row)-1
+		label, last := "", len(row)-1
 		for i, cell := range row[:last] {
 			label += pad(Plain(cell), widths[i]+2)
 		}
 		if n == 0 {
 			p.line(p.paint(color.Bold, strings.TrimRight(label+Plain(row[last]), " ")))
 		} else {
-			p.labelled(unstyled, label, min(width(label), max(indent+4, p.Width/2)), row[last])
+			p.labelled(unstyled, label, min(width(label), p.Width*5/8), row[last])
 		}
 	}
 }

@@ -179,10 +179,10 @@ func explainUnread(file value, head []byte, read *contents, err error) error {
 		return err
 	case malformed:
 		return foreignError{err}
-	case strings.HasPrefix(name, "values") && read.layers[observed].Skipped.Objects > 0, looksLike(`(?m)^(serviceAccount|replicaCount|fullnameOverride):`), name == "chart.yaml":
-		return unusable(file, "is part of a Helm chart, not a manifest", renderHelm)
 	case read.layers[observed].Skipped.Objects == 0:
 		return unusable(file, "is empty", "check that the command that wrote it succeeded")
+	case strings.HasPrefix(name, "values"), name == "chart.yaml", looksLike(`(?m)^(serviceAccount|replicaCount|fullnameOverride):`):
+		return unusable(file, "is part of a Helm chart, not a manifest", renderHelm)
 	}
 	return unusable(file, "", readable)
 }

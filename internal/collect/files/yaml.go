@@ -118,6 +118,16 @@ func (b *yamlBatch) malformed(file string, err error) error {
 		line, _ := strconv.Atoi(match[1])
 		at.line, reason = b.firstLine+line-1, match[2]
 	}
+	for _, slip := range []struct{ pattern, why string }{
+		{"(?m)^```", "a Markdown fence is not YAML or JSON"},
+		{`(?m)^\s*//`, "neither YAML nor JSON takes // comments"},
+		{`(?m)^ *\t`, "YAML cannot be indented with tabs"},
+		{`(?m)(^ *|:)\x{a0}`, "a no-break space stands where YAML needs a plain one"},
+	} {
+		if found := regexp.MustCompile(slip.pattern).FindIndex(b.text); found != nil && !strings.Contains(reason, "limit") && !strings.Contains(reason, "aliases") {
+			return syntaxError{value{b.text, file, b.firstLine}.at(int64(found[1])).fault("cannot read the YAML: " + slip.why)}
+		}
+	}
 	return syntaxError{hint.With(at.fault("cannot read the YAML: "+reason), "check the indentation near that line, and that the file is whole")}
 }
 

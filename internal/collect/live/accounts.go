@@ -191,7 +191,7 @@ const manyProviders = 80
 func (r *run) readAccount(reader *aws.Account, account facts.Account, wanted demand, cluster facts.Cluster, isHome bool) {
 	r.fetch(func() *facts.Snapshot { return reader.Roles(account, slices.Compact(wanted.names), r.AllRoles) })
 	list := r.Providers || r.Chains && len(r.Targets) == 0 && isHome
-	if !list && !r.AllProviders && !(r.Chains && (wanted.irsa || r.AllRoles)) {
+	if onChain := r.Chains && (wanted.irsa || r.AllRoles); !list && !r.AllProviders && !onChain {
 		return
 	}
 	r.fetch(func() *facts.Snapshot {

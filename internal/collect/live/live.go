@@ -173,7 +173,7 @@ func (r *run) connect() error {
 	case r.Chains || !errors.Is(err, kube.ErrNoKubeconfig):
 		return err
 	}
-	given := r.Options.Cluster
+	given := r.Cluster
 	differs := func(flag, hinted string) bool { return flag != "" && flag != hinted }
 	if differs(given.Name, r.hints.Cluster.Name) || differs(given.ARN, r.hints.Cluster.ARN) || differs(given.Region, r.hints.Cluster.Region) {
 		r.hints.Cluster.ARN, r.hints.Guessed = "", r.hints.Guessed && given.Name == ""

@@ -92,7 +92,8 @@ func writeLog(path string, every int) error {
 	}
 	out := bufio.NewWriter(file)
 	for i, size := 0, 0; size < 1e9 && err == nil; i++ {
-		stale, team, n := "", i/every%50, 0
+		var n int
+		stale, team := "", i/every%50
 		if i%every == 0 {
 			stale = fmt.Sprintf(`"authentication.k8s.io/stale-token":"subject: system:serviceaccount:team-%d:app, seconds after warning threshold: %d",`, team, i)
 		}
