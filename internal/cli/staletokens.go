@@ -129,7 +129,7 @@ func (a *app) queryAuditLog(window time.Duration) error {
 	}
 	var tally audit.Tally
 	var scanned *int64
-	off := "audit logging is off for the cluster; turn it on with `" + f.EnableAuditLog() + "`"
+	const off = "audit logging is off for the cluster; turn it on, and ask again in an hour"
 	gap := off
 	if r.Cluster.AuditLog == nil || *r.Cluster.AuditLog {
 		a.progress.set("querying the audit log")
@@ -152,6 +152,9 @@ func (a *app) queryAuditLog(window time.Duration) error {
 	result := f.StaleTokens(tally.Clients())
 	if result.BytesScanned = scanned; gap != "" {
 		result.Unchecked = []diagnose.Unchecked{{What: "the audit log", Why: gap}}
+	}
+	if gap == off {
+		result.Unchecked[0].Command = f.EnableAuditLog()
 	}
 	return a.showStale(result)
 }

@@ -81,6 +81,13 @@ func (f *Facts) Access(scope Scope) (*Access, error) {
 		if s.association != nil {
 			a.associationGrants(s)
 		}
+		if arn := s.annotatedRole(); facts.IsRoleARN(arn) && f.Role(arn) == nil && a.wants(arn) {
+			key := facts.KeyOfRole(arn)
+			if record, absent := f.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}); !absent {
+				a.Summary.Unknown++
+				a.leaveUnchecked("the annotated role", record.Gap, s.key)
+			}
+		}
 	}
 	for i := range f.Roles {
 		if role := &f.Roles[i]; a.wants(role.ARN) && role.ARN != "" {

@@ -19,8 +19,8 @@ func (w *walk) binding(v variables) {
 		w.associated()
 	case w.chain.Effective == PodIdentity:
 		w.lacksAssociation()
-	case s.key.Namespace == "" && w.associatedNames[s.key.Name]:
-		w.doubts(linkBinding, "whether an association applies depends on the namespace, which the manifest does not name; give it with -n")
+	case w.mayBeAssociated() != "":
+		w.doubts(linkBinding, w.mayBeAssociated())
 		// The association would win, so no fault of the IRSA side is certain.
 		w.chain.Effective = NoMechanism
 	case w.chain.ByHand:
@@ -37,6 +37,20 @@ func (w *walk) binding(v variables) {
 	default:
 		w.unbound()
 	}
+}
+
+// mayBeAssociated says why a pod that is yet to be created might get Pod Identity
+// after all, where there is more reason to think so than that no listing was given.
+func (w *walk) mayBeAssociated() string {
+	key := w.subject.key
+	switch record, known := w.associationsKnown(key); {
+	case w.run.pod != nil || w.chain.ByHand:
+	case key.Namespace == "" && w.associatedNames[key.Name]:
+		return "whether an association applies depends on the namespace, which the manifest does not name; give it with -n"
+	case !known && record.Failed:
+		return "an association would win, and " + record.Gap
+	}
+	return ""
 }
 
 func (w *walk) missingAccount() Finding {
@@ -226,7 +240,7 @@ func (w *walk) misplaced(stray strayAt) Finding {
 	case strings.HasSuffix(stray.On, "label"):
 		finding.Message = fmt.Sprintf("the role for %s is a label on %s, and only counts as an annotation of the service account", s.key, stray.where)
 	}
-	role := withoutInvisible(stray.Value)
+	role := facts.Tidied(stray.Value)
 	if facts.IsRoleARN(role) {
 		finding.RoleARN, finding.Cures = role, []Cure{{Kind: CureAnnotation, RoleARN: role}}
 	}
@@ -243,7 +257,7 @@ func (w *walk) invalidARN(value, place string) Finding {
 		Origin:  w.bindingOrigin(),
 		Help:    "set it to the role's full ARN, arn:aws:iam::ACCOUNT:role/NAME, then re-create the pods",
 	}
-	meant := strings.Trim(withoutInvisible(value), `"'`)
+	meant := facts.Tidied(value)
 	switch {
 	case facts.IsRoleARN(meant):
 		finding.Notes = []string{"it has white space or quotes in it, which the webhook keeps"}

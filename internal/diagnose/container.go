@@ -121,7 +121,7 @@ func (f *Facts) admit(s *subject, template facts.PodSpec) facts.PodSpec {
 // Successor returns the pod that would replace this one, on the same node.
 func (f *Facts) Successor(pod *facts.Pod) facts.PodSpec {
 	template := pod.Spec
-	if workload := f.workloads[objectKey{pod.Namespace, pod.Owner}]; workload != nil {
+	if workload := f.workloads[objectKey{pod.Namespace, f.OwnerOf(pod)}]; workload != nil {
 		template = workload.Template
 	} else {
 		template.Containers, template.Volumes = nil, nil

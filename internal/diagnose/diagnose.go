@@ -287,6 +287,7 @@ func Merge(rows []ClusterRow, reports []*Report) *Report {
 		row.Summary = report.Summary
 		fleet.Summary.Unbound += report.Summary.Unbound
 		fleet.Summary.Ignored += report.Summary.Ignored
+		fleet.Summary.MayLackIdentities = fleet.Summary.MayLackIdentities || report.Summary.MayLackIdentities
 		fleet.Summary.Incomplete = fleet.Summary.Incomplete || report.Summary.Incomplete
 		for _, identity := range report.Identities {
 			identity.Cluster, identity.Context = cmp.Or(identity.Cluster, row.Context), row.Context

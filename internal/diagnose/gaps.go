@@ -51,6 +51,10 @@ func (b *builder) noteGaps(scope Scope, subjects []*subject) {
 	if !b.SawPods() && !failed(facts.KindPods) {
 		b.leaveUnchecked(kindName(facts.KindPods), "they are not in the input, so the verdicts are about the pods that would be created")
 	}
+	// A team that uses only IRSA may well lack the right to list them, and still gets its verdicts.
+	b.report.Summary.MayLackIdentities = slices.ContainsFunc(b.Coverage, func(c facts.Coverage) bool {
+		return c.Kind == facts.KindAssociations && (c.Failed || c.Gap != "" && c.Origin.File == "" && len(b.report.Identities) == 0)
+	})
 	if !failed(facts.KindAssociations) {
 		for _, s := range subjects {
 			if record, known := b.associationsKnown(s.key); !known && s.association == nil {

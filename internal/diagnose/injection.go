@@ -64,7 +64,7 @@ func (w *walk) injection(v variables) {
 	s := w.subject
 	switch {
 	case w.chain.Effective == NoMechanism && v.attempts():
-		w.doubts(linkInjection, "which variables the pod gets depends on the namespace")
+		w.doubts(linkInjection, "which variables a pod gets depends on the binding")
 	case w.chain.Effective == NoMechanism:
 		w.notInjected(v)
 	case w.chain.ByHand:

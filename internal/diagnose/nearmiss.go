@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"strings"
-	"unicode"
 
 	"github.com/agnivade/levenshtein"
 
@@ -74,18 +73,12 @@ func (f *Facts) similarAccount(key facts.Key) []string {
 	return nil
 }
 
-func isInvisible(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) }
-
-func withoutInvisible(text string) string {
-	return strings.Join(strings.FieldsFunc(text, isInvisible), "")
-}
-
 // slip describes a difference between two values that is easy to overlook.
 func slip(a, b string) []string {
 	switch {
 	case a == b || a == "" || b == "":
-	case withoutInvisible(a) == withoutInvisible(b):
-		return []string{"the two differ only in white space"}
+	case facts.Tidied(a) == facts.Tidied(b):
+		return []string{"the two differ only in white space or quotes"}
 	case strings.EqualFold(a, b):
 		return []string{"the two differ only in letter case"}
 	case strings.Contains(a+b, "${") || strings.Contains(a+b, "{{") || strings.Contains(a, "<"):

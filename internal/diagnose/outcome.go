@@ -77,7 +77,7 @@ func (g Gate) Exit(findings []Finding, summary Summary) int {
 	switch {
 	case slices.ContainsFunc(findings, func(f Finding) bool { return g.Fails(f.Severity) }):
 		return ExitFindings
-	case summary.Incomplete, summary.Unknown > 0 && !g.AllowUnknown:
+	case summary.Incomplete, summary.InDoubt() && !g.AllowUnknown:
 		return ExitUnknown
 	}
 	return ExitOK

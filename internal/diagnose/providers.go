@@ -30,7 +30,7 @@ type ProviderRow struct {
 	Roles             []string `json:"roles,omitempty"`
 	// CleanupCandidate is whether no cluster of its region has this issuer. The
 	// cluster may still be in another account.
-	CleanupCandidate bool `json:"cleanupCandidate,omitempty"`
+	CleanupCandidate bool `json:"cleanupCandidate,omitzero"`
 }
 
 func rowOf(provider *facts.Provider) ProviderRow {

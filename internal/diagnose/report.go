@@ -34,9 +34,14 @@ type Summary struct {
 	Unbound int `json:"unbound"`
 	Ignored int `json:"ignored"`
 	// Incomplete is whether a requested cluster or namespace could not be read.
-	Incomplete bool          `json:"incomplete"`
-	Skipped    facts.Skipped `json:"skipped,omitzero"`
+	Incomplete bool `json:"incomplete"`
+	// MayLackIdentities is whether a failure to list the associations may have hidden some.
+	MayLackIdentities bool          `json:"mayLackIdentities,omitzero"`
+	Skipped           facts.Skipped `json:"skipped,omitzero"`
 }
+
+// InDoubt reports whether the run has something unknown that --allow-unknown forgives.
+func (s Summary) InDoubt() bool { return s.Unknown > 0 || s.MayLackIdentities }
 
 // ClusterRow is one cluster of a fleet.
 type ClusterRow struct {
@@ -105,7 +110,7 @@ type Chain struct {
 	RoleARN   string    `json:"roleArn,omitempty"`
 	Audience  string    `json:"audience,omitempty"`
 	// ByHand is whether the pod's own spec, not the webhook, sets the variables.
-	ByHand  bool    `json:"byHand,omitempty"`
+	ByHand  bool    `json:"byHand,omitzero"`
 	Verdict Verdict `json:"verdict"`
 	Links   []Link  `json:"links"`
 	// specs are those of the pods, or of the one to come.
@@ -197,6 +202,8 @@ type Unchecked struct {
 	Why             string   `json:"why"`
 	ServiceAccounts []string `json:"serviceAccounts,omitempty"`
 	Context         string   `json:"context,omitempty"`
+	// Command would let it be checked.
+	Command string `json:"command,omitempty"`
 }
 
 func sortedSet(items []string) []string {

@@ -124,7 +124,7 @@ func (f *Facts) subjects(scope Scope) []*subject {
 		if pod.Terminating && !slices.Contains(scope.Targets, facts.Ref{Kind: facts.PodKind, Name: pod.Name}) || !scope.includes(pod.Namespace, pod.Spec.ServiceAccount) {
 			continue
 		}
-		r := run{owner: cmp.Or(pod.Owner, facts.Ref{Kind: facts.PodKind, Name: pod.Name}), pod: pod}
+		r := run{owner: f.OwnerOf(pod), pod: pod}
 		running[use{objectKey{pod.Namespace, r.owner}, pod.Spec.ServiceAccount}] = true
 		if r.workload = f.workloads[objectKey{pod.Namespace, r.owner}]; r.workload != nil {
 			running[use{objectKey{pod.Namespace, r.workload.Owner}, pod.Spec.ServiceAccount}] = true
@@ -143,6 +143,17 @@ func (f *Facts) subjects(scope Scope) []*subject {
 	return slices.SortedFunc(maps.Values(all), func(a, b *subject) int {
 		return cmp.Or(cmp.Compare(a.key.Namespace, b.key.Namespace), cmp.Compare(a.key.Name, b.key.Name))
 	})
+}
+
+// OwnerOf returns a pod's workload, or the pod itself. A Deployment's pod whose
+// labels were left out is still known by the name of its ReplicaSet.
+func (f *Facts) OwnerOf(pod *facts.Pod) facts.Ref {
+	if hyphen := strings.LastIndex(pod.Owner.Name, "-"); hyphen > 0 && pod.Owner.Kind == facts.ReplicaSet && f.workloads[objectKey{pod.Namespace, pod.Owner}] == nil {
+		if deployment := (facts.Ref{Kind: facts.Deployment, Name: pod.Owner.Name[:hyphen]}); f.workloads[objectKey{pod.Namespace, deployment}] != nil {
+			return deployment
+		}
+	}
+	return cmp.Or(pod.Owner, facts.Ref{Kind: facts.PodKind, Name: pod.Name})
 }
 
 func (f *Facts) subject(key facts.Key) *subject {

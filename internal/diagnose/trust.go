@@ -18,9 +18,10 @@ func roleLabel(role *facts.Role) string {
 	if role.ARN == "" {
 		return "the policy"
 	}
-	name, _, generated := strings.Cut(facts.RoleName(role.ARN), facts.AfterApply)
+	// A planned role with a generated name has its Terraform address after the placeholder.
+	name, address, generated := strings.Cut(facts.RoleName(role.ARN), facts.AfterApply)
 	if generated {
-		return "the role of " + role.Origin.Address
+		return "the role of " + address
 	}
 	return "role " + name
 }

@@ -106,6 +106,17 @@ func TestLastingFaultsOfAWSGiveNoWrongVerdict(t *testing.T) {
 	}
 }
 
+func TestAFailedListOfAssociationsIsNeitherOKNorAFalseAlarm(t *testing.T) {
+	failing := func(c *lab.Call) bool {
+		return c.Action == "eks:ListPodIdentityAssociations" && c.Fail(http.StatusBadRequest, "ClientException")
+	}
+	start(t, named("pod older than the association").world()).aws.Intercept = failing
+	run(t, "doctor").want(3, "there may be more")
+	run(t, "doctor", "--allow-unknown").want(0)
+	start(t, setup{build: func(s *scene) { named("association over a dead annotation").build(s); s.noPods() }}.world()).aws.Intercept = failing
+	run(t, "doctor").want(3, "an association would win")
+}
+
 func TestAnAssociationDeletedDuringTheRun(t *testing.T) {
 	b := start(t, mixed())
 	b.aws.Intercept = func(c *lab.Call) bool {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -16,7 +17,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clientauthv1 "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/yaml"
@@ -158,6 +161,32 @@ func TestClusterIsFoundWithoutItsName(t *testing.T) {
 	o, report := doctor(t)
 	wantVerdicts(o.want(1, "eks:ListClusters", "give --cluster"), report, map[string]d.Verdict{who: d.OK, "shop/cart": d.Unknown})
 	wantMixed(t, "--cluster", "prod")
+}
+
+func TestALoginCommandNamesTheClusterAndTheProfile(t *testing.T) {
+	b := start(t, mixed())
+	credential, err := json.Marshal(clientauthv1.ExecCredential{
+		TypeMeta: metav1.TypeMeta{APIVersion: "client.authentication.k8s.io/v1", Kind: "ExecCredential"},
+		Status:   &clientauthv1.ExecCredentialStatus{ClientCertificateData: string(b.kube.Config.CertData), ClientKeyData: string(b.kube.Config.KeyData)},
+	})
+	must(t, err)
+	login := func(script string) {
+		b.use(lab.Context{Name: "alias", ClusterEntry: "alias", Config: &rest.Config{
+			Host: b.kube.Config.Host, TLSClientConfig: rest.TLSClientConfig{CAData: b.kube.Config.CAData},
+			ExecProvider: &clientcmdapi.ExecConfig{
+				APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode, Env: []clientcmdapi.ExecEnvVar{{Name: "AWS_PROFILE", Value: "home"}},
+				Command: "sh", Args: []string{"-c", script, "--region", lab.Region, "eks", "get-token", "--cluster-name", "prod"},
+			},
+		}})
+	}
+	t.Setenv("AWS_ACCESS_KEY_ID", lab.AccessKey(lab.OtherAccountID))
+	t.Setenv("AWS_CONFIG_FILE", write(t, "config", "[profile home]\naws_access_key_id="+lab.AccessKey(lab.AccountID)+"\naws_secret_access_key=dummy\n"))
+	b.aws.Deny(func(action string) bool { return action == "eks:ListClusters" })
+	login("cat " + write(t, "credential.json", string(credential)))
+	wantMixed(t)
+	run(t, "fix", "--grant", "shop/mailer").want(0, "--profile home")
+	login("exit 255")
+	run(t, "doctor", "deploy/api").want(2, "login command failed")
 }
 
 func TestHalvesThatDoNotBelongTogether(t *testing.T) {

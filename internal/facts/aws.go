@@ -8,7 +8,7 @@ type Association struct {
 	RoleARN       string `json:"roleArn,omitempty"`
 	TargetRoleARN string `json:"targetRoleArn,omitempty"`
 	ExternalID    string `json:"externalId,omitempty"`
-	TagsDisabled  bool   `json:"tagsDisabled,omitempty"`
+	TagsDisabled  bool   `json:"tagsDisabled,omitzero"`
 	// SessionPolicy is the inline policy that narrows the role's permissions.
 	SessionPolicy string `json:"sessionPolicy,omitempty"`
 	// OwnerARN is the add-on that manages the association.
@@ -26,7 +26,7 @@ type Addon struct {
 	RoleARN   string `json:"roleArn,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 	// Planned marks an add-on that a plan creates or changes, whose pods EKS replaces.
-	Planned bool   `json:"planned,omitempty"`
+	Planned bool   `json:"planned,omitzero"`
 	Origin  Origin `json:"origin,omitzero"`
 }
 
@@ -59,8 +59,8 @@ type Role struct {
 	ManagedBy string `json:"managedBy,omitempty"`
 	// Planned marks a trust policy that a plan creates or changes, and
 	// PriorTrustSize is the TrustSize of the one that it replaces.
-	Planned        bool `json:"planned,omitempty"`
-	PriorTrustSize int  `json:"priorTrustSize,omitempty"`
+	Planned        bool `json:"planned,omitzero"`
+	PriorTrustSize int  `json:"priorTrustSize,omitzero"`
 	// Assumed is what had to be taken for granted to build ARN.
 	Assumed string `json:"assumed,omitempty"`
 	Origin  Origin `json:"origin,omitzero"`
@@ -72,12 +72,12 @@ type Provider struct {
 	// URL is the issuer without its scheme.
 	URL string `json:"url"`
 	// Described is false when the provider was only listed, and Gap says why.
-	Described   bool     `json:"described,omitempty"`
+	Described   bool     `json:"described,omitzero"`
 	Gap         string   `json:"gap,omitempty"`
 	ClientIDs   []string `json:"clientIds,omitempty"`
 	Thumbprints []string `json:"thumbprints,omitempty"`
 	// Planned marks a provider that a plan adds to the account.
-	Planned bool `json:"planned,omitempty"`
+	Planned bool `json:"planned,omitzero"`
 	// Assumed is what had to be taken for granted to know Account.
 	Assumed string `json:"assumed,omitempty"`
 	Origin  Origin `json:"origin,omitzero"`
@@ -89,8 +89,8 @@ func (p Provider) ARN() string { return p.Account.ProviderARN(p.URL) }
 // Quotas are an account's real limits. Zero means that one was not read.
 type Quotas struct {
 	Account   Account `json:"account"`
-	TrustSize int     `json:"trustSize,omitempty"`
-	Providers int     `json:"providers,omitempty"`
+	TrustSize int     `json:"trustSize,omitzero"`
+	Providers int     `json:"providers,omitzero"`
 	Origin    Origin  `json:"origin,omitzero"`
 }
 

@@ -40,13 +40,15 @@ type Coverage struct {
 	// Gap says why this could not be read, and what would let it be, such as
 	// "iam:ListRoles was denied".
 	Gap string `json:"gap,omitempty"`
+	// Failed marks a Gap that is a fault of the moment, not a right that is missing.
+	Failed bool `json:"failed,omitzero"`
 	// Essential marks a Gap in the cluster or namespace that the user asked
 	// about. The run then exits 3 even under --allow-unknown.
-	Essential bool `json:"essential,omitempty"`
+	Essential bool `json:"essential,omitzero"`
 	// Assumed is what had to be taken for granted to call this complete.
 	Assumed string `json:"assumed,omitempty"`
 	// Deleted marks a named object that a plan destroys.
-	Deleted bool   `json:"deleted,omitempty"`
+	Deleted bool   `json:"deleted,omitzero"`
 	Origin  Origin `json:"origin,omitzero"`
 }
 

@@ -79,9 +79,9 @@ type Workload struct {
 	// Owner is the CronJob of a Job.
 	Owner Ref `json:"owner,omitzero"`
 	// Finished marks a Job that has completed or failed.
-	Finished bool `json:"finished,omitempty"`
+	Finished bool `json:"finished,omitzero"`
 	// Proposed marks a manifest that has not been applied.
-	Proposed bool    `json:"proposed,omitempty"`
+	Proposed bool    `json:"proposed,omitzero"`
 	Strays   []Stray `json:"strays,omitempty"`
 	Template PodSpec `json:"template"`
 	Origin   Origin  `json:"origin,omitzero"`
@@ -96,7 +96,7 @@ type Pod struct {
 	// Ready is nil when the pod's status was not seen.
 	Ready *bool `json:"ready,omitempty"`
 	// Terminating pods are on their way out and are not judged.
-	Terminating bool    `json:"terminating,omitempty"`
+	Terminating bool    `json:"terminating,omitzero"`
 	Spec        PodSpec `json:"spec"`
 	Origin      Origin  `json:"origin,omitzero"`
 }
@@ -110,7 +110,7 @@ type PodSpec struct {
 	Strays      []Stray           `json:"strays,omitempty"`
 	Node        string            `json:"node,omitempty"`
 	// WindowsSelector is a nodeSelector for Windows, which the webhook reads.
-	WindowsSelector bool `json:"windowsSelector,omitempty"`
+	WindowsSelector bool `json:"windowsSelector,omitzero"`
 	// Compute is what the pod itself says of where it runs, if anything.
 	Compute    Compute     `json:"compute,omitempty"`
 	Containers []Container `json:"containers"`
@@ -133,7 +133,7 @@ const (
 type Container struct {
 	Name  string `json:"name"`
 	Image string `json:"image,omitempty"`
-	Init  bool   `json:"init,omitempty"`
+	Init  bool   `json:"init,omitzero"`
 	// Env keeps, in order, only the variables that RetentionOf lists.
 	Env     []EnvVar  `json:"env,omitempty"`
 	EnvFrom []EnvFrom `json:"envFrom,omitempty"`
@@ -145,11 +145,11 @@ type EnvVar struct {
 	Name  string `json:"name"`
 	Value string `json:"value,omitempty"`
 	// Hidden marks a value that is secret, or that comes from somewhere else.
-	Hidden bool `json:"hidden,omitempty"`
+	Hidden bool `json:"hidden,omitzero"`
 	// From is the Secret or ConfigMap that holds the value, under FromKey.
 	From     Ref    `json:"from,omitzero"`
 	FromKey  string `json:"fromKey,omitempty"`
-	Optional bool   `json:"optional,omitempty"`
+	Optional bool   `json:"optional,omitzero"`
 }
 
 // EnvFrom is a Secret or ConfigMap whose every key becomes a variable.
@@ -164,7 +164,7 @@ type EnvSource struct {
 	Kind string `json:"kind"`
 	// Keys are the names of the entries that are not empty, if KeysKnown.
 	Keys      []string `json:"keys,omitempty"`
-	KeysKnown bool     `json:"keysKnown,omitempty"`
+	KeysKnown bool     `json:"keysKnown,omitzero"`
 	Origin    Origin   `json:"origin,omitzero"`
 }
 
@@ -180,14 +180,14 @@ type Volume struct {
 	Name   string       `json:"name"`
 	Tokens []Projection `json:"tokens,omitempty"`
 	// Opaque marks a volume that may hold files that the pod spec does not list.
-	Opaque bool `json:"opaque,omitempty"`
+	Opaque bool `json:"opaque,omitzero"`
 }
 
 // Projection is a projected token. An empty Audience is the API server's own.
 type Projection struct {
 	Path     string `json:"path"`
 	Audience string `json:"audience,omitempty"`
-	Seconds  int64  `json:"seconds,omitempty"`
+	Seconds  int64  `json:"seconds,omitzero"`
 }
 
 // Node is a node and its sort.

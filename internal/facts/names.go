@@ -3,6 +3,7 @@ package facts
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -138,3 +139,10 @@ func (c *Container) Var(name string) (EnvVar, bool) {
 
 // IsSet reports whether the variable has a value, seen or not.
 func (v EnvVar) IsSet() bool { return v.Hidden || v.Value != "" }
+
+// Tidied returns a value without the white space, invisible characters and outer
+// quotes that pasting leaves in it.
+func Tidied(value string) string {
+	visible := strings.FieldsFunc(value, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
+	return strings.Trim(strings.Join(visible, ""), `"'`)
+}

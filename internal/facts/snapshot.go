@@ -63,15 +63,15 @@ type Cluster struct {
 
 // Skipped counts input that has nothing to do with workload identity.
 type Skipped struct {
-	Files   int `json:"files,omitempty"`
-	Objects int `json:"objects,omitempty"`
+	Files   int `json:"files,omitzero"`
+	Objects int `json:"objects,omitzero"`
 }
 
 // Origin says where a fact came from: a place in a file, or an API call.
 type Origin struct {
 	// File is the path as the user gave it, or "-" for standard input.
 	File string `json:"file,omitempty"`
-	Line int    `json:"line,omitempty"`
+	Line int    `json:"line,omitzero"`
 	// Address is the resource's address, when the file is Terraform output.
 	Address string `json:"address,omitempty"`
 	// Call names the request, such as "iam:ListRoles" or "list pods".
@@ -124,28 +124,36 @@ func (s *Snapshot) Add(other *Snapshot) {
 	s.Skipped.Objects += other.Skipped.Objects
 }
 
-// RolesInUse returns the ARNs that annotations, variables and associations name,
-// and whether each is reached through IRSA.
+// RolesInUse returns the ARNs that bindings and variables name, or were meant to
+// name, and whether each is reached through IRSA.
 func (s *Snapshot) RolesInUse() map[string]bool {
 	arns := map[string]bool{}
 	for i := range s.Associations {
 		arns[s.Associations[i].RoleARN], arns[s.Associations[i].TargetRoleARN] = false, false
 	}
-	for i := range s.ServiceAccounts {
-		arns[s.ServiceAccounts[i].Annotations[RoleAnnotation]] = true
+	inStrays := func(strays []Stray) {
+		for _, stray := range strays {
+			arns[Tidied(stray.Value)] = true
+		}
 	}
 	inSpec := func(spec *PodSpec) {
+		inStrays(spec.Strays)
 		for i := range spec.Containers {
-			if v, set := spec.Containers[i].Var(EnvRoleARN); set {
-				arns[v.Value] = true
+			if v, set := spec.Containers[i].Var(EnvRoleARN); set && !arns[v.Value] {
+				arns[Tidied(v.Value)] = true
 			}
 		}
+	}
+	for i := range s.ServiceAccounts {
+		arns[Tidied(s.ServiceAccounts[i].Annotations[RoleAnnotation])] = true
+		inStrays(s.ServiceAccounts[i].Strays)
 	}
 	for i := range s.Pods {
 		inSpec(&s.Pods[i].Spec)
 	}
 	for i := range s.Workloads {
 		inSpec(&s.Workloads[i].Template)
+		inStrays(s.Workloads[i].Strays)
 	}
 	delete(arns, "")
 	return arns

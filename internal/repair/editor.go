@@ -235,7 +235,7 @@ func (e *editor) rejudge(scope diagnose.Scope) (*diagnose.Report, error) {
 	e.edited.Roles, e.created = append(e.edited.Roles, e.created...), nil
 	e.Facts = diagnose.Index(&e.edited, e.now)
 	for i := range e.edited.Pods {
-		if pod := &e.edited.Pods[i]; e.restarts[restart{pod.Namespace, pod.Owner}] {
+		if pod := &e.edited.Pods[i]; e.restarts[restart{pod.Namespace, e.OwnerOf(pod)}] {
 			pod.Spec = e.Successor(pod)
 		}
 	}

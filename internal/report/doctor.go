@@ -73,7 +73,7 @@ func overall(s diagnose.Summary) diagnose.Verdict {
 	switch {
 	case s.Broken > 0:
 		return diagnose.Broken
-	case s.Unknown > 0 || s.Incomplete:
+	case s.InDoubt() || s.Incomplete:
 		return diagnose.Unknown
 	}
 	return diagnose.OK
@@ -117,6 +117,8 @@ func SummaryLine(r *diagnose.Report) string {
 	}
 	if s.Incomplete {
 		line += " Part of what was asked about could not be read."
+	} else if s.MayLackIdentities {
+		line += " The associations could not be read, so there may be more."
 	}
 	return line
 }

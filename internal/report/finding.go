@@ -110,9 +110,26 @@ func (p *Printer) Unchecked(all []diagnose.Unchecked) {
 		return
 	}
 	p.heading("Not checked")
-	for _, u := range all {
-		p.hanging("  - ", uncheckedText(u))
+	for _, u := range byCause(all) {
+		if p.hanging("  - ", uncheckedText(u)); u.Command != "" {
+			p.Command(6, u.Command)
+		}
 	}
+}
+
+// byCause joins the entries that have one reason and are about the same accounts.
+func byCause(all []diagnose.Unchecked) []diagnose.Unchecked {
+	var joined []diagnose.Unchecked
+	at := map[string]int{}
+	for _, u := range all {
+		key := strings.Join(append([]string{u.Why, u.Context}, u.ServiceAccounts...), "\n")
+		if i, seen := at[key]; seen {
+			joined[i].What += ", " + u.What
+		} else {
+			at[key], joined = len(joined), append(joined, u)
+		}
+	}
+	return joined
 }
 
 func uncheckedText(u diagnose.Unchecked) string {

@@ -68,7 +68,7 @@ func JUnit(w io.Writer, r *diagnose.Report, gate diagnose.Gate) error {
 	rest := &Printer{}
 	rest.Unchecked(r.Unchecked)
 	read := junitCase{Class: "irsactl", Name: "everything that was asked about could be read"}
-	if r.Summary.Incomplete {
+	if r.Summary.Incomplete || r.Summary.MayLackIdentities && !gate.AllowUnknown {
 		read.Error = &junitOutcome{Message: "part of it could not be read", Text: rest.String()}
 	}
 	cases = append(cases, read)

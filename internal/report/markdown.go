@@ -47,9 +47,10 @@ func Markdown(r *diagnose.Report) string {
 	if len(r.Unchecked) > 0 {
 		out.WriteString("### Not checked\n\n")
 	}
-	for i, u := range r.Unchecked {
+	unchecked := byCause(r.Unchecked)
+	for i, u := range unchecked {
 		if out.Len() > commentLimit {
-			fmt.Fprintf(&out, "- and %d more\n", len(r.Unchecked)-i)
+			fmt.Fprintf(&out, "- and %d more\n", len(unchecked)-i)
 			break
 		}
 		fmt.Fprintf(&out, "- %s\n", escape(uncheckedText(u)))

@@ -96,7 +96,7 @@ func Script(plan *repair.Plan, command, sourceFlags string) string {
 	if len(plan.Unchecked) > 0 {
 		s.section("Not checked")
 	}
-	for _, u := range plan.Unchecked {
+	for _, u := range byCause(plan.Unchecked) {
 		s.comment("- ", uncheckedText(u))
 	}
 	return s.String()

@@ -69,7 +69,7 @@ func (f *Failure) Denied() bool {
 // Gap returns the record of a read, which is complete if f is nil.
 func (f *Failure) Gap(record facts.Coverage) facts.Coverage {
 	if f != nil {
-		record.Gap, record.Essential, record.Origin = f.why, f.TimedOut, facts.Origin{Call: f.Action}
+		record.Gap, record.Failed, record.Essential, record.Origin = f.why, !f.Denied(), f.TimedOut, facts.Origin{Call: f.Action}
 	}
 	return record
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // layer orders the sources. Of two descriptions of one object the higher wins,
@@ -111,6 +112,14 @@ func (c *contents) barePolicy(v value) error {
 // policyText returns a policy as JSON, whether it stands as an object, in a
 // string, or percent-encoded as the IAM API sends it.
 func policyText(v value) (string, error) {
+	text, err := unwrapPolicy(v)
+	if len(text) > policy.MaxSize && facts.TrustSize(text) > policy.MaxSize {
+		return "", v.fault(policyLimit.err.Error())
+	}
+	return text, err
+}
+
+func unwrapPolicy(v value) (string, error) {
 	if v.is('{') {
 		return string(v.raw), nil
 	}

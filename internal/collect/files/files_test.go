@@ -85,6 +85,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 			strings.NewReader(`{"kind":"Pod","a":` + strings.Repeat("[", 20_000)), strings.NewReader(`{"a":` + strings.Repeat("[", 500) + strings.Repeat("]", 500) + "}"),
 		},
 		"larger than the limit": {io.MultiReader(strings.NewReader(`{"a":"`), endless('x')), endless('x')},
+		"policy is larger":      {io.MultiReader(strings.NewReader(`{"Statement":"`), endless('x')), strings.NewReader("Statement: " + strings.Repeat("x", 40_000))},
 	} {
 		for i, input := range inputs {
 			if _, err := read(input); err == nil || !strings.Contains(err.Error(), want) {

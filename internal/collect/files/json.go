@@ -21,7 +21,7 @@ type jsonStream struct {
 	into    *contents
 }
 
-func (c *contents) readJSON(r io.Reader, file string, firstLine, valueLimit int) error {
+func (c *contents) readJSON(r io.Reader, file string, firstLine int, valueLimit limit) error {
 	lines := &lineReader{source: r, lines: firstLine, limit: valueLimit}
 	s := jsonStream{file: file, lines: lines, decoder: jsontext.NewDecoder(lines, lenient), into: c}
 	for s.decoder.PeekKind() != 0 {
@@ -88,6 +88,14 @@ func (s *jsonStream) value() (value, error) {
 	return v, nil
 }
 
+func (s *jsonStream) member(name string) (value, error) {
+	if name == "Statement" || name == "Role" || name == "AssumeRolePolicyDocument" {
+		defer func(usual limit) { s.lines.limit = usual }(s.lines.limit)
+		s.lines.limit, s.lines.sinceValue = policyLimit, 0
+	}
+	return s.value()
+}
+
 func nestsDeeper(raw []byte, limit int) bool {
 	if bytes.Count(raw, []byte{'{'})+bytes.Count(raw, []byte{'['}) <= limit {
 		return false
@@ -144,7 +152,7 @@ func (s *jsonStream) object(listKind string) error {
 			doc.hadItems, err = true, s.list(doc.object["kind"].text())
 		} else {
 			var member value
-			member, err = s.value()
+			member, err = s.member(name)
 			doc.object[name], doc.order = member, append(doc.order, namedValue{name, member})
 		}
 		if err != nil {

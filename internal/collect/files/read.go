@@ -50,7 +50,7 @@ func (s *Set) ReadFS(files fs.ReadDirFS) error {
 	for i := 0; err == nil && i < len(entries); i++ {
 		var text []byte
 		if text, err = fs.ReadFile(files, entries[i].Name()); err == nil {
-			err = s.readStream(bytes.NewReader(text), entries[i].Name(), false)
+			err = s.readStream(bytes.NewReader(text), entries[i].Name(), limit{})
 		}
 	}
 	return err
@@ -78,7 +78,7 @@ func (s *Set) RolesInUse(others map[string]bool) map[string]bool {
 
 func (s *Set) readPath(path string, stdin io.Reader) error {
 	if path == facts.Stdin {
-		return s.readStream(stdin, path, true)
+		return s.readStream(stdin, path, pipeLimit)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -103,7 +103,10 @@ func (s *Set) readFile(path string) error {
 	if info.Size() > MaxFile {
 		return input.TooLarge(path, MaxFile)
 	}
-	return s.readStream(file, path, !info.Mode().IsRegular())
+	if !info.Mode().IsRegular() {
+		return s.readStream(file, path, pipeLimit)
+	}
+	return s.readStream(file, path, limit{})
 }
 
 // unusableError is a file that is recognised, and needs another command to make
@@ -129,7 +132,7 @@ const (
 )
 
 // readStream adds one file's contents, or nothing if any of it is bad.
-func (s *Set) readStream(r io.Reader, name string, piped bool) error {
+func (s *Set) readStream(r io.Reader, name string, valueLimit limit) error {
 	text := bufio.NewReaderSize(input.Capped(input.Text(r), name, MaxFile), 64<<10)
 	head, err := text.Peek(8 << 10)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -143,13 +146,9 @@ func (s *Set) readStream(r io.Reader, name string, piped bool) error {
 	case bytes.IndexByte(head, 0) >= 0:
 		return unusable(whole, "", "it is binary, or UTF-16 without a byte order mark; "+readable)
 	case regexp.MustCompile(`^(\{\s*["}]|\[\s*[\[{"\]]|[{\[]$)`).Match(start):
-		limit := 0
-		if piped {
-			limit = MaxPipedValue
-		}
-		err = file.readJSON(text, name, 1, limit)
+		err = file.readJSON(text, name, 1, valueLimit)
 	case bytes.HasPrefix(bytes.ToUpper(start), []byte("%7B")):
-		if whole.raw, err = input.ReadAll(text, name, MaxYAMLObject); err == nil {
+		if whole.raw, err = input.ReadAll(text, name, int64(policyLimit.bytes)); err == nil {
 			err = file.barePolicy(whole)
 		}
 	default:

@@ -39,7 +39,7 @@ type documentStatement struct {
 // with AfterApply for what stays unknown. It returns "" if a whole part does.
 func (t *terraform) policyDocument(r *resource, depth int) string {
 	if known := r.values.get("json"); known.present() {
-		text, _ := policyText(known)
+		text, _ := unwrapPolicy(known)
 		return text
 	}
 	sources, sourcesKnown := t.includedStatements(r, "source_policy_documents", depth)

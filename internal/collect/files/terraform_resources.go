@@ -107,7 +107,7 @@ func (t *terraform) role(r *resource) facts.Role {
 	policy := r.values.get("assume_role_policy")
 	if policy.present() {
 		// A string in a plan is never percent-encoded, which is the only error.
-		role.Trust, _ = policyText(policy)
+		role.Trust, _ = unwrapPolicy(policy)
 	} else if document := t.referenced(r, tfPolicyDocument, t.expression(r, "assume_role_policy")); document != nil {
 		role.Trust, role.Origin = t.policyDocument(document, 0), document.origin("statement")
 	}

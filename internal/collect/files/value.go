@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // Repeated keys are left for the policy parser to report, and invalid UTF-8 in
@@ -140,15 +141,26 @@ func decode[T any](v value, field string, target *T, options ...json.Options) er
 type lineReader struct {
 	source io.Reader
 	lines  int
-	// sinceValue is how much has been read for the value in hand, and limit its cap.
-	sinceValue, limit int
+	// sinceValue is how much has been read for the value in hand.
+	sinceValue int
+	limit      limit
 }
 
-var errValueTooLarge = fmt.Errorf("one value is larger than the limit of %d MiB for a pipe; save it to a file", MaxPipedValue>>20)
+// limit caps one value, so that it is refused before it is in memory. Its zero value caps nothing.
+type limit struct {
+	bytes int
+	err   error
+}
+
+var (
+	pipeLimit = limit{MaxPipedValue, fmt.Errorf("one value is larger than the limit of %d MiB for a pipe; save it to a file", MaxPipedValue>>20)}
+	// policyLimit leaves room for any indentation.
+	policyLimit = limit{1 << 20, fmt.Errorf("the policy is larger than the limit of %d characters", policy.MaxSize)}
+)
 
 func (r *lineReader) Read(p []byte) (int, error) {
-	if r.limit > 0 && r.sinceValue > r.limit {
-		return 0, errValueTooLarge
+	if r.sinceValue > r.limit.bytes && r.limit.err != nil {
+		return 0, r.limit.err
 	}
 	n, err := r.source.Read(p[:min(len(p), 16<<10)])
 	r.lines += bytes.Count(p[:n], []byte{'\n'})

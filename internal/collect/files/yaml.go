@@ -96,7 +96,7 @@ func (b *yamlBatch) read(file string) error {
 		var root yaml.Node
 		err := decoder.Decode(&root)
 		if errors.Is(err, io.EOF) {
-			return b.into.readJSON(bytes.NewReader(w.text), file, b.firstLine, 0)
+			return b.into.readJSON(bytes.NewReader(w.text), file, b.firstLine, limit{})
 		}
 		if err == nil {
 			err = w.node(&root, 0)
@@ -118,13 +118,19 @@ func (b *yamlBatch) malformed(file string, err error) error {
 		line, _ := strconv.Atoi(match[1])
 		at.line, reason = b.firstLine+line-1, match[2]
 	}
+	if strings.Contains(reason, "exceeded max depth") {
+		reason = tooDeep
+	}
+	if strings.Contains(reason, "limit") {
+		return at.fault(reason)
+	}
 	for _, slip := range []struct{ pattern, why string }{
 		{"(?m)^```", "a Markdown fence is not YAML or JSON"},
 		{`(?m)^\s*//`, "neither YAML nor JSON takes // comments"},
 		{`(?m)^ *\t`, "YAML cannot be indented with tabs"},
 		{`(?m)(^ *|:)\x{a0}`, "a no-break space stands where YAML needs a plain one"},
 	} {
-		if found := regexp.MustCompile(slip.pattern).FindIndex(b.text); found != nil && !strings.Contains(reason, "limit") && !strings.Contains(reason, "aliases") {
+		if found := regexp.MustCompile(slip.pattern).FindIndex(b.text); found != nil {
 			return syntaxError{value{b.text, file, b.firstLine}.at(int64(found[1])).fault("cannot read the YAML: " + slip.why)}
 		}
 	}
@@ -147,7 +153,7 @@ func (w *jsonWriter) moveTo(line int) {
 
 func (w *jsonWriter) node(n *yaml.Node, depth int) error {
 	if w.budget -= len(n.Value) + 1; w.budget < 0 {
-		return fmt.Errorf("line %d: its aliases expand to more than 16 times its size", w.line)
+		return fmt.Errorf("line %d: its aliases expand past the limit of 16 times its size", w.line)
 	}
 	if depth > MaxDepth {
 		return fmt.Errorf("line %d: %s", n.Line, tooDeep)

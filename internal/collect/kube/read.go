@@ -60,7 +60,8 @@ func (r *Reading) keep(found *facts.Snapshot, record facts.Coverage, action stri
 	switch {
 	case err == nil:
 		r.answered, record.Essential = true, false
-	case apierrors.IsForbidden(err):
+	// A list is not found on a server too old to have that API.
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		r.answered, record.Gap = true, Why(action, record.Namespace, err)
 	default:
 		record.Gap, record.Essential = Why(action, record.Namespace, err), true
