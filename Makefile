@@ -9,7 +9,7 @@ LAB_PACKAGES := kubernetes-server kubernetes-client etcd moto flask flask-cors a
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
 missing = $(strip $(foreach p,$(2),$(if $(shell test -x "$(1)/bin/$(p)" || command -v $(p) >/dev/null || echo no),$(p))))
-install = "$(CONDA)" $$(test -d "$(1)/conda-meta" && echo install || echo create) -y -q -p "$(1)" --override-channels -c conda-forge $(2)
+install = "$(or $(CONDA),$(error installing $(2) needs micromamba or conda))" $$(test -d "$(1)/conda-meta" && echo install || echo create) -y -q -p "$(1)" --override-channels -c conda-forge $(2)
 tool = PATH="$(IRSACTL_TOOLS)/bin:$$PATH"
 
 .PHONY: build test lab lint docs bench fuzz dist completions golangci-lint goreleaser

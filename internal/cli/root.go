@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -44,10 +45,12 @@ type app struct {
 	exit  int
 }
 
+// client-go would log, on stderr, failures that the report already names.
+var silenceClientGo = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 // Run runs the program with a full argument list, and returns its exit code.
 func Run(ctx context.Context, env Environment, args []string) int {
-	// client-go would log, on stderr, failures that the report already names.
-	klog.SetLogger(logr.Discard())
+	silenceClientGo()
 	a := &app{Environment: env, interrupted: ctx, cancel: func() {}, progress: env.startProgress()}
 	root := a.root()
 	switch name := strings.TrimSuffix(filepath.Base(args[0]), ".exe"); name {

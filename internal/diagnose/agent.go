@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 
 	"golang.org/x/net/http/httpproxy"
 
@@ -148,6 +149,9 @@ func (w *walk) missingAgent(node string) Finding {
 	return finding
 }
 
+// AWS documents the IPv6 address in brackets, which Go's parser takes only before a port.
+var withoutBrackets = strings.NewReplacer("[fd00:ec2::23]:", "[fd00:ec2::23]:", "[fd00:ec2::23]", "fd00:ec2::23")
+
 // proxy looks for a proxy that would stand between the container and the agent.
 func (w *walk) proxy(v variables) {
 	at := slices.IndexFunc(facts.ProxyVars, func(name string) bool {
@@ -160,7 +164,7 @@ func (w *walk) proxy(v variables) {
 	}
 	for _, name := range facts.NoProxyVars {
 		env, _ := w.container.Var(name)
-		through, _ := (&httpproxy.Config{HTTPProxy: "proxy", NoProxy: env.Value}).ProxyFunc()(agent)
+		through, _ := (&httpproxy.Config{HTTPProxy: "proxy", NoProxy: withoutBrackets.Replace(env.Value)}).ProxyFunc()(agent)
 		if through == nil {
 			return
 		}

@@ -113,7 +113,7 @@ var Checks = []Check{
 	},
 	{
 		RoleARNInvalid, Error, "The annotation is not a role ARN",
-		"The webhook copies the value as it is, white space included. STS then answers `Request ARN is invalid`.",
+		"The webhook copies the value as it is, white space included. STS then answers `Request ARN is invalid`. A planned association gets this too if its role is malformed or in another account.",
 		"Use the full form, `arn:aws:iam::ACCOUNT:role/PATH/NAME`, then re-create the pods.",
 	},
 	{

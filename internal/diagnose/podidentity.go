@@ -28,13 +28,7 @@ func (w *walk) followAssociation(association *facts.Association) {
 	pod := policy.PodIdentity{Cluster: w.Cluster, ServiceAccount: w.subject.key, TagsDisabled: association.TagsDisabled, Now: w.now}
 	var first, target *facts.Role
 	w.follow(
-		step{linkRole, func() {
-			if association.RoleARN == "" {
-				w.doubts(linkRole, "the association's role was not seen: "+cmp.Or(association.Gap, "add the output of `aws eks describe-pod-identity-association`"))
-			} else {
-				first = w.role(linkRole, association.RoleARN)
-			}
-		}},
+		step{linkRole, func() { first = w.associatedRole(association) }},
 		step{linkTrust, func() { w.serviceTrust(linkTrust, first, pod.Request(), pod.Narrowest()) }},
 	)
 	if association.TargetRoleARN == "" {
@@ -58,6 +52,31 @@ func (w *walk) followAssociation(association *facts.Association) {
 		}},
 		step{linkPermission, func() { w.permission(association, request.Actions, result) }},
 	)
+}
+
+// associatedRole judges an association's own role. EKS refuses one that is
+// malformed or in another account, so those are only ever found in a plan.
+func (w *walk) associatedRole(association *facts.Association) *facts.Role {
+	arn, account := association.RoleARN, facts.AccountOf(association.RoleARN)
+	switch {
+	case arn == "":
+		w.doubts(linkRole, "the association's role was not seen: "+cmp.Or(association.Gap, "add the output of `aws eks describe-pod-identity-association`"))
+	case !facts.IsRoleARN(arn) && !isAfterApply(arn):
+		w.breaks(linkRole, w.invalidARN(arn, "the role of the association of "+association.String()))
+	case account != "" && w.Cluster.ARN != "" && account != w.Cluster.Account:
+		w.breaks(linkRole, Finding{
+			Check:    RoleARNInvalid,
+			Message:  fmt.Sprintf("the association of %s names a role outside the cluster's account, which EKS refuses", association),
+			Expected: Side{"cluster is in", string(w.Cluster.Account)},
+			Found:    Side{"role is in", string(account)},
+			RoleARN:  arn,
+			Origin:   association.Origin,
+			Help:     "associate a role of the cluster's account, and make this one its target role",
+		})
+	default:
+		return w.role(linkRole, arn)
+	}
+	return nil
 }
 
 // ExternalID is what EKS sends to a target role, or "" if the cluster is not known.

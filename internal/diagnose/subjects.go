@@ -2,13 +2,11 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
-	"github.com/irsactl/irsactl/internal/hint"
 )
 
 // Scope narrows a diagnosis. Its zero value is the whole snapshot.
@@ -177,135 +175,4 @@ func compareRuns(a, b run) int {
 		return r.pod.Name
 	}
 	return cmp.Or(cmp.Compare(a.owner.Kind, b.owner.Kind), cmp.Compare(a.owner.Name, b.owner.Name), cmp.Compare(name(a), name(b)))
-}
-
-// narrow keeps what the targets name.
-func (f *Facts) narrow(all []*subject, scope Scope) ([]*subject, error) {
-	if len(scope.Targets) == 0 {
-		return all, nil
-	}
-	matched := map[facts.Ref]bool{}
-	var kept []*subject
-	for _, s := range all {
-		whole := false
-		for _, target := range scope.Targets {
-			isAccount := target == facts.Ref{Kind: facts.ServiceAccountKind, Name: s.key.Name} && !s.missing
-			if isAccount || target.Kind == facts.RoleKind && s.uses(target) {
-				whole, matched[target], s.named = true, true, s.named || isAccount
-			}
-		}
-		s.runs = slices.DeleteFunc(s.runs, func(r run) bool {
-			keep := whole
-			for _, target := range scope.Targets {
-				if r.isNamedBy(target) {
-					keep, matched[target], s.named = true, true, true
-				}
-			}
-			return !keep
-		})
-		if whole || len(s.runs) > 0 {
-			kept = append(kept, s)
-		}
-	}
-	// Where the cluster could not be read, a target that was not seen may well exist.
-	if f.Incomplete() {
-		return kept, nil
-	}
-	for _, target := range scope.Targets {
-		if !matched[target] && (target.Kind != facts.RoleKind || len(f.RolesNamed(target)) == 0) {
-			return nil, f.noSuchTarget(target, scope.Namespace)
-		}
-	}
-	return kept, nil
-}
-
-// NamesRole reports whether a role target, a name or an ARN, means the role at arn.
-func NamesRole(target facts.Ref, arn string) bool {
-	if facts.IsRoleARN(target.Name) {
-		return facts.KeyOfRole(target.Name) == facts.KeyOfRole(arn)
-	}
-	return strings.EqualFold(target.Name, facts.RoleName(arn))
-}
-
-// RolesNamed returns the roles that a target means.
-func (f *Facts) RolesNamed(target facts.Ref) []*facts.Role {
-	var roles []*facts.Role
-	for i := range f.Roles {
-		if NamesRole(target, f.Roles[i].ARN) {
-			roles = append(roles, &f.Roles[i])
-		}
-	}
-	return roles
-}
-
-func (s *subject) uses(role facts.Ref) bool {
-	if a := s.association; NamesRole(role, s.annotatedRole()) || a != nil && (NamesRole(role, a.RoleARN) || NamesRole(role, a.TargetRoleARN)) {
-		return true
-	}
-	return slices.ContainsFunc(s.runs, func(r run) bool {
-		return slices.ContainsFunc(r.spec().Containers, func(c facts.Container) bool {
-			v, _ := c.Var(facts.EnvRoleARN)
-			return NamesRole(role, v.Value)
-		})
-	})
-}
-
-func (f *Facts) noSuchTarget(target facts.Ref, namespace string) error {
-	var names, elsewhere []string
-	consider := func(key facts.Key) {
-		if key.Name == target.Name {
-			elsewhere = append(elsewhere, key.Namespace)
-		}
-		names = append(names, key.Name)
-	}
-	switch target.Kind {
-	case facts.RoleKind:
-		return f.NoSuchRole(target)
-	case facts.ServiceAccountKind:
-		for key := range f.accounts {
-			consider(key)
-		}
-	case facts.PodKind:
-		for i := range f.Pods {
-			consider(f.Pods[i].Key)
-		}
-	}
-	var hints []string
-	for key, workload := range f.workloads {
-		if key.ref.Kind == target.Kind {
-			consider(workload.Key)
-		} else if key.ref.Name == target.Name {
-			hints = append(hints, key.ref.Kubectl()+" exists")
-		}
-	}
-	if len(elsewhere) > 0 {
-		hints = append(hints, "it exists in namespace "+strings.Join(sortedSet(elsewhere), ", "))
-	} else if similar, ok := Similar(target.Name, names); ok {
-		hints = append(hints, "one with a similar name exists: "+facts.Ref{Kind: target.Kind, Name: similar}.Kubectl())
-	}
-	what := "no " + target.Kubectl()
-	if target.Kind == facts.PodKind {
-		what = "no running " + target.Kubectl()
-	}
-	if namespace != "" {
-		what += " in namespace " + namespace
-	}
-	if len(hints) == 0 {
-		hints = []string{"check the name and -n, or run `irsactl doctor` with no target to see everything"}
-	}
-	return hint.With(fmt.Errorf("%s", what), sortedSet(hints)...)
-}
-
-// NoSuchRole is the error for a role target that was not found.
-func (f *Facts) NoSuchRole(target facts.Ref) error {
-	account := cmp.Or(facts.AccountOf(target.Name), f.Cluster.Account)
-	record, complete := f.Covers(facts.Scope{Kind: facts.KindRoles, Account: account, Name: strings.ToLower(facts.RoleName(target.Name))})
-	if !complete {
-		return fmt.Errorf("cannot find role %s: %s", target.Name, record.Gap)
-	}
-	err := fmt.Errorf("no role %s in account %s", facts.RoleName(target.Name), account.ID())
-	if similar := f.similarRole(account, facts.RoleName(target.Name)); similar != "" {
-		return hint.With(err, "a role with a similar name exists: "+similar)
-	}
-	return err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/irsactl/irsactl/internal/admission"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -101,6 +102,8 @@ func (w *walk) token(name string, file facts.EnvVar) *facts.Projection {
 		return found.token
 	case found.volume != nil && found.volume.Opaque:
 		w.doubts(linkToken, fmt.Sprintf("%s is in volume %s, which is not a projected token", file.Value, found.volume.Name))
+	case found.mount == nil && w.run.pod == nil && w.subject.account == nil && unixPath(file.Value) == admission.Default.IRSA.Path():
+		w.doubts(linkToken, "the webhook mounts the token if the service account is annotated, and that was not seen")
 	case found.mount != nil:
 		w.breaks(linkToken, w.unusableToken(fmt.Sprintf("volume %s projects no token at %s", found.mount.Volume, file.Value)))
 	default:

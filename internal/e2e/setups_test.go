@@ -321,6 +321,13 @@ var setups = []setup{
 		s.Setenv("http_proxy", "http://proxy:3128")
 		s.Setenv("no_proxy", "localhost, 169.254.170.23")
 	}},
+	{name: "proxy with an exception for IPv6", verdict: d.OK, build: func(s *scene) {
+		s.associate()
+		s.Setenv("HTTPS_PROXY", "http://proxy:3128")
+		s.Setenv("NO_PROXY", "[fd00:ec2::23]")
+		env := s.runOn("node-a").Spec.Containers[0].Env
+		env[len(env)-2].Value = "http://[fd00:ec2::23]/v1/credentials"
+	}},
 	{name: "target role next door", verdict: d.OK, build: func(s *scene) { s.chain(lab.RoleARN("target"), apiRole, false) }},
 	{name: "target role abroad", verdict: d.OK, liveOnly: true, build: func(s *scene) { s.chain(foreignRole, lab.AccountID, true) }},
 	{name: "target role without permission", verdict: d.Broken, check: d.RolePermissionMissing, liveOnly: true, build: func(s *scene) { s.chain(foreignRole, apiRole, false) }},

@@ -129,7 +129,7 @@ func AccessMermaid(r *diagnose.Access) string {
 		case grant.Via != "" && ids[grant.Via] != "":
 			from, label = role(grant.Via), "target role"
 		case i < len(r.Grants):
-			from = node(who, who, "[", "]")
+			from, label = node(who, who, "[", "]"), label+", "+use(grant)
 		default:
 			from, label = node("pattern "+who, who, "{{", "}}"), label+", if created"
 		}

@@ -7,10 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fatih/color"
-
 	"github.com/irsactl/irsactl/internal/diagnose"
-	"github.com/irsactl/irsactl/internal/probe"
 )
 
 // Doctor writes a diagnosis, with each identity's chains if asked.
@@ -28,29 +25,6 @@ func (p *Printer) allChains(r *diagnose.Report) {
 	for i := range r.Identities {
 		p.chains(&r.Identities[i])
 	}
-}
-
-// Probe writes a diagnosis with AWS's own answers.
-func (p *Printer) Probe(r *probe.Report) {
-	p.allChains(r.Report)
-	p.heading("Asked of AWS")
-	column := 0
-	for _, answer := range r.Probes {
-		column = max(column, width(answer.Asked))
-	}
-	for _, answer := range r.Probes {
-		if len(r.Identities) > 1 && answer.ServiceAccount != "" {
-			answer.Detail = answer.ServiceAccount + ": " + answer.Detail
-		}
-		p.verdictLine(answer.Verdict, answer.Asked, column, answer.Detail)
-	}
-	if len(r.Probes) == 0 {
-		p.line("  nothing, since there is no role to ask about")
-	}
-	if r.TokensMinted > 0 {
-		p.Paragraph(fmt.Sprintf("Minted %s, good for 10 minutes. Neither that nor the credentials were kept.", diagnose.Count(r.TokensMinted, "token")))
-	}
-	p.conclusion(r.Report)
 }
 
 func (p *Printer) conclusion(r *diagnose.Report) {
@@ -170,72 +144,3 @@ func fleetRows(clusters []diagnose.ClusterRow) [][]string {
 }
 
 func (p *Printer) fleet(clusters []diagnose.ClusterRow) { p.table(fleetRows(clusters)) }
-
-// Trust writes the verdict on one policy, or whom it admits.
-func (p *Printer) Trust(r *diagnose.TrustReport) {
-	name := cmp.Or(r.RoleARN, "The policy")
-	if len(r.Identities) > 0 {
-		identity := r.Identities[0]
-		answer := map[diagnose.Verdict]string{diagnose.OK: "admits", diagnose.Broken: "refuses", diagnose.Unknown: "may or may not admit"}[identity.Verdict]
-		m := verdictMarks[identity.Verdict]
-		p.labelled(m.style, m.glyph+" ", 2, fmt.Sprintf("%s %s %s under %s.", name, answer, identity.Key(), mechanismNames[identity.Mechanism]))
-	} else {
-		p.admissions(name, r)
-	}
-	p.Findings(r.Findings)
-	p.Unchecked(r.Unchecked)
-}
-
-func (p *Printer) admissions(name string, r *diagnose.TrustReport) {
-	if len(r.Admits) == 0 {
-		p.Paragraph(name + " admits no Kubernetes service account.")
-	} else {
-		p.Paragraph(name + " admits:")
-	}
-	through := ""
-	for _, admission := range r.Admits {
-		next := "through Pod Identity, given an association"
-		if admission.Mechanism == diagnose.IRSA {
-			next = "through IRSA, from " + admission.Provider
-		}
-		if next != through {
-			through = next
-			p.gap()
-			p.labelled(color.Bold, "", 2, through)
-		}
-		m := verdictMarks[admission.Verdict]
-		p.labelled(m.style, "  "+m.glyph+" ", 4, inWords(admission.Namespace, admission.ServiceAccount, admission.Caveat))
-	}
-	if len(r.OtherPrincipals) > 0 {
-		p.heading("Other principals that it names")
-		for _, principal := range r.OtherPrincipals {
-			p.hanging("  - ", principal)
-		}
-	}
-}
-
-// inWords describes a set of ServiceAccounts.
-func inWords(namespace, name, caveat string) string {
-	isPattern := func(glob string) bool { return strings.ContainsAny(glob, "*?") }
-	who, where := "a service account named "+name, "in namespace "+namespace
-	switch {
-	case name == "*":
-		who = "every service account"
-	case isPattern(name):
-		who = "every service account named like " + name
-	}
-	switch {
-	case namespace == "*":
-		where = "in any namespace"
-	case isPattern(namespace):
-		where = "in any namespace like " + namespace
-	}
-	words := who + " " + where
-	if !isPattern(namespace + name) {
-		words = "service account " + namespace + "/" + name
-	}
-	if caveat != "" {
-		words += " (" + caveat + ")"
-	}
-	return words
-}

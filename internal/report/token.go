@@ -1,13 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/fatih/color"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/irsactl/irsactl/internal/diagnose"
@@ -81,31 +78,4 @@ func (p *Printer) document(name string, text jsontext.Value) {
 	for line := range strings.SplitSeq(string(text), "\n") {
 		p.line("  " + Plain(line))
 	}
-}
-
-// StaleTokens writes the clients that do not refresh.
-func (p *Printer) StaleTokens(r *diagnose.StaleReport) {
-	for _, client := range r.Clients {
-		p.heading(client.Subject)
-		p.field("pod", cmp.Or(client.Pod, "not recorded"))
-		p.field("user agent", client.UserAgent)
-		left := fmt.Sprintf("%s (%d of 7776000 s)", diagnose.Span(client.SecondsLeft), client.SecondsLeft)
-		if client.SecondsLeft <= 0 {
-			left = "none; EKS refuses the token"
-		}
-		elapsed := fmt.Sprintf("%d s (%s)", client.ElapsedSeconds, diagnose.Span(client.ElapsedSeconds))
-		if !client.LastSeen.IsZero() {
-			elapsed += " at " + client.LastSeen.Format(time.RFC3339)
-		}
-		p.field("elapsed", elapsed)
-		p.field("time left", left)
-	}
-	p.Findings(r.Findings)
-	if len(r.Clients) == 0 && len(r.Unchecked) == 0 {
-		p.labelled(color.FgGreen, "✓ ", 2, "No request in the log was made with a stale token.")
-	}
-	if r.BytesScanned != nil {
-		p.Paragraph("The query scanned " + strconv.FormatInt(*r.BytesScanned, 10) + fmt.Sprintf(" bytes (%.2f GB), which CloudWatch bills.", float64(*r.BytesScanned)/1e9))
-	}
-	p.Unchecked(r.Unchecked)
 }

@@ -11,10 +11,8 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
@@ -109,28 +107,6 @@ func (s *Set) readFile(path string) error {
 	return s.readStream(file, path, limit{})
 }
 
-// unusableError is a file that is recognised, and needs another command to make
-// it readable. With no why, it is not recognised at all.
-type unusableError struct {
-	at  value
-	why string
-}
-
-func (e unusableError) Error() string {
-	if e.why == "" {
-		return e.at.origin().String() + " is not something that irsactl reads"
-	}
-	return e.at.origin().String() + " " + e.why
-}
-
-func unusable(at value, why, remedy string) error { return hint.With(unusableError{at, why}, remedy) }
-
-const (
-	renderHelm = "render it first: helm template RELEASE CHART -n NAMESPACE | irsactl doctor -n NAMESPACE -f -"
-	showPlan   = "turn it into JSON first: terraform show -json FILE > plan.json"
-	readable   = "-f reads manifests, `kubectl get -o json|yaml`, the AWS CLI's JSON or YAML, `terraform show -json` and snapshots"
-)
-
 // readStream adds one file's contents, or nothing if any of it is bad.
 func (s *Set) readStream(r io.Reader, name string, valueLimit limit) error {
 	text := bufio.NewReaderSize(input.Capped(input.Text(r), name, MaxFile), 64<<10)
@@ -159,86 +135,4 @@ func (s *Set) readStream(r io.Reader, name string, valueLimit limit) error {
 	}
 	s.add(&file)
 	return nil
-}
-
-// explainUnread says what a file that gave no facts seems to be.
-func explainUnread(file value, head []byte, read *contents, err error) error {
-	_, malformed := errors.AsType[syntaxError](err)
-	looksLike := func(pattern string) bool { return regexp.MustCompile(pattern).Match(head) }
-	switch name := strings.ToLower(filepath.Base(file.file)); {
-	case err != nil && !malformed:
-		return err
-	case looksLike(`(?m)^(resource|module|terraform|data|provider) ["{]`):
-		return unusable(file, "is Terraform source", "plan it first: terraform plan -out tfplan && terraform show -json tfplan > plan.json")
-	case looksLike(`^\s*(An error occurred|aws: |Error from server|error: |Error: |Unable to locate credentials)`):
-		return unusable(file, "holds an error message where a command's output should be", "run that command again")
-	case looksLike(`^(NAMESPACE|NAME) {2,}|^Name: {2,}|^ROLES?\t`):
-		return unusable(file, "is a table for people to read", "save it with `kubectl get -o yaml` or `aws --output json`")
-	case malformed && looksLike(`apiVersion|"Roles?"|(?m:^Roles?:)|RoleDetailList|Statement|format_version|irsactlSnapshot|"cluster"|association|OpenIDConnect|ClientIDList|SummaryMap`):
-		return err
-	case malformed:
-		return foreignError{err}
-	case read.layers[observed].Skipped.Objects == 0:
-		return unusable(file, "is empty", "check that the command that wrote it succeeded")
-	case strings.HasPrefix(name, "values"), name == "chart.yaml", looksLike(`(?m)^(serviceAccount|replicaCount|fullnameOverride):`):
-		return unusable(file, "is part of a Helm chart, not a manifest", renderHelm)
-	}
-	return unusable(file, "", readable)
-}
-
-// foreignError marks a file that does not parse and shows no sign of being ours.
-type foreignError struct{ error }
-
-func (e foreignError) Unwrap() error { return e.error }
-
-func (s *Set) readFolder(root string) error {
-	before := s.recognised
-	var firstUnusable error
-	// The final separator makes the walk follow a root that is a symbolic link.
-	err := filepath.WalkDir(filepath.Clean(root)+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && filepath.Clean(path) != filepath.Clean(root) && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules")
-		switch {
-		case err != nil:
-			return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
-		case hidden && entry.IsDir():
-			return filepath.SkipDir
-		case entry.IsDir():
-			return nil
-		case hidden || !isCandidate(path):
-			s.layers[observed].Skipped.Files++
-			return nil
-		}
-		err = s.readFile(path)
-		recognised, isUnusable := errors.AsType[unusableError](err)
-		if _, isForeign := errors.AsType[foreignError](err); !isUnusable && !isForeign {
-			return err
-		}
-		s.layers[observed].Skipped.Files++
-		if recognised.why != "" {
-			s.layers[observed].Coverage = append(s.layers[observed].Coverage, facts.Coverage{Kind: facts.KindFiles, Name: path, Gap: err.Error()})
-			if firstUnusable == nil {
-				firstUnusable = err
-			}
-		}
-		return nil
-	})
-	switch {
-	case err != nil || s.recognised > before:
-		return err
-	case firstUnusable != nil:
-		return firstUnusable
-	}
-	return hint.With(fmt.Errorf("the folder %s has no file that irsactl reads", root), readable)
-}
-
-// isCandidate leaves out documents, source code and backups, whose examples and
-// old versions are not facts, and anything that is not a plain file.
-func isCandidate(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && (HasDataExtension(path) || filepath.Ext(path) == "")
-}
-
-// HasDataExtension reports whether a name ends as saved output usually does.
-func HasDataExtension(path string) bool {
-	return slices.Contains([]string{".json", ".yaml", ".yml", ".txt", ".out", ".tfplan", ".tfstate"}, strings.ToLower(filepath.Ext(path)))
 }

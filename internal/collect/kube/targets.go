@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,8 +20,17 @@ func (r *Reading) Targets(namespace string, targets []facts.Ref, named func(fact
 	t := targetReading{Reading: r, namespace: namespace, named: named}
 	inParallel(targets, t.target)
 	t.pending.Wait()
+	// In the middle of a rollout, pods may run as another ServiceAccount than their template's.
+	others := map[string]bool{}
+	r.mu.Lock()
 	for i := range r.found.Pods {
-		t.use(r.found.Pods[i].Spec.ServiceAccount)
+		others[r.found.Pods[i].Spec.ServiceAccount] = !t.lost.Load()
+	}
+	r.mu.Unlock()
+	for name, wanted := range others {
+		if wanted {
+			t.use(name)
+		}
 	}
 	t.pending.Wait()
 }
@@ -31,6 +41,8 @@ type targetReading struct {
 	named     func(facts.Key)
 	pending   sync.WaitGroup
 	seen      sync.Map
+	// lost is whether a target pod was not found, so that the pods read are only its neighbours.
+	lost atomic.Bool
 }
 
 // use reads a ServiceAccount in the background.
@@ -95,6 +107,7 @@ func (t *targetReading) pod(target facts.Ref) {
 	}
 	t.keep(found, facts.Coverage{Kind: facts.KindPods, Namespace: t.namespace, Name: target.String(), Essential: true}, "get pods", unlessNotFound(err))
 	if apierrors.IsNotFound(err) {
+		t.lost.Store(true)
 		t.neighbours(t.listPods, target.Name)
 	}
 }

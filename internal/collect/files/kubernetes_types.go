@@ -1,0 +1,101 @@
+package files
+
+import (
+	"cmp"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The types below have only the fields that are read, so that a placeholder in
+// another, such as `replicas: ${COUNT}`, does not spoil a manifest.
+
+type metadata struct {
+	Name            string                  `json:"name"`
+	GenerateName    string                  `json:"generateName"`
+	Namespace       string                  `json:"namespace"`
+	UID             string                  `json:"uid"`
+	ResourceVersion string                  `json:"resourceVersion"`
+	Created         metav1.Time             `json:"creationTimestamp"`
+	Deleted         *metav1.Time            `json:"deletionTimestamp"`
+	Labels          map[string]string       `json:"labels"`
+	Annotations     map[string]string       `json:"annotations"`
+	Owners          []metav1.OwnerReference `json:"ownerReferences"`
+}
+
+func (m *metadata) typed() metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: cmp.Or(m.Name, m.GenerateName), Namespace: m.Namespace, CreationTimestamp: m.Created, DeletionTimestamp: m.Deleted,
+		Labels: m.Labels, Annotations: m.Annotations, OwnerReferences: m.Owners,
+	}
+}
+
+type container struct {
+	Name    string                 `json:"name"`
+	Image   string                 `json:"image"`
+	Env     []corev1.EnvVar        `json:"env"`
+	EnvFrom []corev1.EnvFromSource `json:"envFrom"`
+	Mounts  []corev1.VolumeMount   `json:"volumeMounts"`
+}
+
+type podSpec struct {
+	ServiceAccountName string            `json:"serviceAccountName"`
+	ServiceAccount     string            `json:"serviceAccount"`
+	NodeName           string            `json:"nodeName"`
+	NodeSelector       map[string]string `json:"nodeSelector"`
+	InitContainers     []container       `json:"initContainers"`
+	Containers         []container       `json:"containers"`
+	Volumes            []struct {
+		Name      string `json:"name"`
+		Projected *struct {
+			Sources []struct {
+				Token  *corev1.ServiceAccountTokenProjection `json:"serviceAccountToken"`
+				Secret *struct{}                             `json:"secret"`
+			} `json:"sources"`
+		} `json:"projected"`
+	} `json:"volumes"`
+}
+
+func (s *podSpec) typed() corev1.PodSpec {
+	containers := func(all []container) (typed []corev1.Container) {
+		for _, c := range all {
+			typed = append(typed, corev1.Container{Name: c.Name, Image: c.Image, Env: c.Env, EnvFrom: c.EnvFrom, VolumeMounts: c.Mounts})
+		}
+		return typed
+	}
+	spec := corev1.PodSpec{
+		ServiceAccountName: s.ServiceAccountName, DeprecatedServiceAccount: s.ServiceAccount, NodeName: s.NodeName, NodeSelector: s.NodeSelector,
+		InitContainers: containers(s.InitContainers), Containers: containers(s.Containers),
+	}
+	for _, v := range s.Volumes {
+		volume := corev1.Volume{Name: v.Name}
+		if v.Projected != nil {
+			volume.Projected = &corev1.ProjectedVolumeSource{}
+			for _, source := range v.Projected.Sources {
+				projection := corev1.VolumeProjection{ServiceAccountToken: source.Token}
+				if source.Secret != nil {
+					projection.Secret = &corev1.SecretProjection{}
+				}
+				volume.Projected.Sources = append(volume.Projected.Sources, projection)
+			}
+		}
+		spec.Volumes = append(spec.Volumes, volume)
+	}
+	return spec
+}
+
+type workloadSpec struct {
+	Template struct {
+		Metadata metadata `json:"metadata"`
+		Spec     podSpec  `json:"spec"`
+	} `json:"template"`
+	JobTemplate *struct {
+		Spec workloadSpec `json:"spec"`
+	} `json:"jobTemplate"`
+}
+
+type status[Condition corev1.PodCondition | batchv1.JobCondition] struct {
+	Phase      corev1.PodPhase `json:"phase"`
+	Conditions []Condition     `json:"conditions"`
+}
