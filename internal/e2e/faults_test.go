@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -193,4 +195,21 @@ func TestFaultsOfTheAPIServer(t *testing.T) {
 	wantNoWrongVerdict(t, "--allow-unknown").want(3, "may have expired")
 	b.aws.Intercept = func(c *lab.Call) bool { return c.Fail(http.StatusForbidden, "ExpiredToken") }
 	run(t, "doctor").want(2, "may have expired")
+}
+
+func TestAProfileThatIsNotLoggedInIsNamedAsTheCause(t *testing.T) {
+	start(t, mixed())
+	home := t.TempDir()
+	config := filepath.Join(home, "config")
+	const account = "sso_account_id = 111122223333\nsso_role_name = Read\n"
+	const portal = "sso_start_url = https://127.0.0.1/start\nsso_region = eu-west-1\n"
+	profiles := "[profile session]\nsso_session = work\n" + account + "[sso-session work]\n" + portal + "[profile plain]\n" + account + portal
+	if err := os.WriteFile(config, []byte(profiles), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("AWS_CONFIG_FILE", config)
+	for _, profile := range []string{"session", "plain"} {
+		wantNoWrongVerdict(t, "--profile", profile).want(3, "aws sso login")
+	}
 }

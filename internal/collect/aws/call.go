@@ -88,6 +88,8 @@ func failure(ctx context.Context, action string, err error) *Failure {
 		f.why, f.TimedOut = action+" did not finish within --timeout", true
 	case strings.Contains(text, "get credentials") && strings.Contains(text, "IMDS"):
 		f.Code, f.why = "", "no AWS credentials were found; log in, or choose a profile with --profile"
+	case strings.Contains(text, "get credentials") && strings.Contains(text, "SSO"):
+		f.Code, f.why = "", "the AWS SSO session is missing or has expired; run aws sso login"
 	case strings.Contains(text, "get credentials"):
 		f.Code, f.why = "", fmt.Sprintf("the AWS credentials could not be had (%s); log in again", firstLine(cause.Error()))
 	case f.Denied():

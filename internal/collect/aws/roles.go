@@ -117,7 +117,7 @@ func (a *Account) Roles(account facts.Account, names []string, all bool) *facts.
 		case answer.failed == nil:
 			found.Roles = append(found.Roles, answer.role)
 		case answer.failed.NotFound():
-			found.Coverage, retry = append(found.Coverage, record), retry || a.sweep.isRunning()
+			found.Coverage, retry = append(found.Coverage, record), retry || a.sweep.hasStarted()
 		default:
 			found.Coverage, retry = append(found.Coverage, answer.failed.Gap(record)), retry || answer.failed.Denied()
 		}
@@ -131,10 +131,10 @@ func (a *Account) Roles(account facts.Account, names []string, all bool) *facts.
 	return found
 }
 
-func (s *sweep) isRunning() bool {
+func (s *sweep) hasStarted() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.started && !s.ended
+	return s.started
 }
 
 // result returns the listing if it is whole, or what there is of it if all is wanted.
