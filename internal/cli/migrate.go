@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,7 @@ const toPodIdentity = "pod-identity"
 func (a *app) migrate() *cobra.Command {
 	var to string
 	cmd := a.command(&cobra.Command{
-		Use:   "migrate --to pod-identity|CONTEXT|ISSUER [TARGET...]",
+		Use:   "migrate --to pod-identity|CONTEXT|ISSUER [sa/NAME...]",
 		Short: "Plan a move to Pod Identity, or to another cluster",
 		Long: `Give each service account a state (ready, blocked, done or unknown) and print
 the steps as a shell script, in stages that can each be rolled back. Run it
@@ -33,6 +34,13 @@ It exits 1 if something is blocked, and 3 if something is unknown.`,
 		Example:           "  irsactl migrate --to pod-identity -n payments > migrate.sh\n  irsactl migrate --context blue --to green > migrate.sh",
 		ValidArgsFunction: a.completeTargets,
 	}, textAndJSON, func(args []string) error {
+		targets, err := parseTargets(args)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(targets, func(t facts.Ref) bool { return t.Kind != facts.ServiceAccountKind && t.Kind != facts.RoleKind }) {
+			return hint.With(errors.New("a service account moves together with all of its workloads"), "name it as sa/NAME, or name its role")
+		}
 		switch strings.ToLower(to) {
 		case "":
 			return hint.With(errors.New("migrate needs --to"), "give --to pod-identity, or the context or issuer of the new cluster")

@@ -209,7 +209,9 @@ func (w *walk) noIdentity() Finding {
 	if name, _ := w.staticKey(); name != "" {
 		finding.Message = fmt.Sprintf("%s has no role; its pods use the static key in %s", s.key, name)
 	}
-	if s.key.Name == "default" && w.run.owner.Name != "" {
+	if s.key.Name != "default" {
+		finding.Notes = w.similarAccount(s.key)
+	} else if w.run.owner.Name != "" {
 		finding.Notes = append(finding.Notes, w.run.owner.Kubectl()+" sets no serviceAccountName, or names the default one")
 		if meant := w.sibling(w.run.owner.Name); meant.bound() {
 			finding.Notes = append(finding.Notes, "a service account of the workload's name has a role: "+meant.key.String())

@@ -61,6 +61,13 @@ func (f *Facts) Try(trial Trial) *TrustReport {
 				}
 			}
 		}
+		if parsed, err := f.Policy(trial.Role); err == nil && trial.PodIdentity && !w.stopped() {
+			// With no name to go by, only a refusal of every ServiceAccount is a fault.
+			request := policy.PodIdentity{Cluster: f.Cluster, Now: f.now}.Request()
+			if result := parsed.Evaluate(request); result.Allowed == policy.No {
+				w.decide(linkTrust, trial.Role, request, result, nil)
+			}
+		}
 		for _, finding := range w.findings {
 			b.add(finding)
 		}

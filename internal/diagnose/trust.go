@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -163,7 +164,7 @@ func (w *walk) caller(request policy.Request) string {
 	if request.CallerType == policy.AWS {
 		return "role " + facts.RoleName(request.Caller)
 	}
-	return w.subject.key.String()
+	return cmp.Or(w.subject.key.String(), "every service account")
 }
 
 // generateCommand prints the trust policy that the walk's ServiceAccount needs.
