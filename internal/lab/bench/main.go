@@ -51,10 +51,11 @@ func main() {
 
 // session times commands, each against the first.
 type session struct {
-	env   []string
-	aws   *lab.AWS
-	first time.Duration
-	err   error
+	env     []string
+	aws     *lab.AWS
+	eksRate int
+	first   time.Duration
+	err     error
 }
 
 func (s *session) time(label string, runs int, words ...string) {
@@ -64,7 +65,7 @@ func (s *session) time(label string, runs int, words ...string) {
 		if s.aws != nil {
 			// Each run finds the account's allowance full.
 			s.aws.Throttle("iam", 20)
-			s.aws.Throttle("eks", 50)
+			s.aws.Throttle("eks", s.eksRate)
 			s.aws.TakeCalls()
 		}
 		took, peak, err := measure(s.env, words)
@@ -121,11 +122,11 @@ func live(folder string, size lab.Size, fleet bool) (err error) {
 	if err := cmp.Or(kube.Load(context.Background(), world.Objects), lab.WriteKubeconfig(kubeconfig, contexts...)); err != nil {
 		return err
 	}
-	s := &session{env: []string{"KUBECONFIG=" + kubeconfig}, aws: lab.StartAWS(world, others...)}
+	s := &session{env: []string{"KUBECONFIG=" + kubeconfig}, aws: lab.StartAWS(world, others...), eksRate: 50}
 	defer s.aws.Close()
 	s.aws.Latency, s.aws.PerRole = 80*time.Millisecond, 400*time.Microsecond
 	s.aws.Throttle("iam", 20)
-	s.aws.Throttle("eks", 50)
+	s.aws.Throttle("eks", s.eksRate)
 	for name, value := range lab.AWSEnv(s.aws.URL, lab.AccountID) {
 		s.env = append(s.env, name+"="+value)
 	}
@@ -145,6 +146,8 @@ func live(folder string, size lab.Size, fleet bool) (err error) {
 		s.first = 0
 		s.time("fleet: one small cluster", *runs, *binary, "doctor")
 		s.time("fleet: ten", *runs, *binary, "doctor", "--all-contexts")
+		s.eksRate = 100
+		s.time("fleet: ten, EKS allowing 100 calls a second", *runs, *binary, "doctor", "--all-contexts")
 	}
 	return s.err
 }
