@@ -50,7 +50,7 @@ bench: build lab
 FUZZTIME ?= 3m
 fuzz:
 	for package in token policy audit collect/files; do \
-	  go test ./internal/$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit 1; \
+	  go test ./internal/$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit 1; \
 	done
 
 completions:

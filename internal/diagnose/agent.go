@@ -33,7 +33,7 @@ func (f *Facts) Compute(namespace string, spec *facts.PodSpec) facts.Compute {
 	if node := f.nodes[spec.Node]; node != nil && spec.Compute != facts.ComputeFargate {
 		return node.Compute
 	}
-	if spec.Compute == "" && spec.Node == "" && slices.ContainsFunc(f.FargateProfiles, func(p facts.FargateProfile) bool {
+	if spec.Compute == "" && spec.Node == "" && !spec.AvoidsFargate && slices.ContainsFunc(f.FargateProfiles, func(p facts.FargateProfile) bool {
 		return slices.ContainsFunc(p.Selectors, func(s facts.FargateSelector) bool { return selects(s, namespace, spec.Labels) })
 	}) {
 		return facts.ComputeFargate

@@ -180,12 +180,20 @@ func (w *walk) unbound() {
 	case len(strays) > 0:
 		w.breaks(linkBinding, w.misplaced(strays[0]))
 	case !associationsKnown && !certain:
-		w.doubts(linkBinding, "there is no role annotation, and the associations were not seen: "+associations.Gap)
+		w.doubts(linkBinding, cmp.Or(s.emptyAnnotation(), "there is no role annotation")+", and the associations were not seen: "+associations.Gap)
 	case w.hasUnseenCredentials():
 		w.doubts(linkBinding, "there is no binding, but the container may get credentials from its own token or endpoint")
 	default:
 		w.breaks(linkBinding, w.noIdentity())
 	}
+}
+
+// emptyAnnotation describes a role annotation that a chart left unfilled, or is "".
+func (s *subject) emptyAnnotation() string {
+	if value, set := s.annotations()[facts.RoleAnnotation]; set && value == "" {
+		return "the role annotation is empty"
+	}
+	return ""
 }
 
 func (w *walk) hasUnseenCredentials() bool {
@@ -209,7 +217,9 @@ func (w *walk) noIdentity() Finding {
 	if name, _ := w.staticKey(); name != "" {
 		finding.Message = fmt.Sprintf("%s has no role; its pods use the static key in %s", s.key, name)
 	}
-	if s.key.Name != "default" {
+	if empty := s.emptyAnnotation(); empty != "" {
+		finding.Notes = []string{empty + ", as when a chart's value is not set"}
+	} else if s.key.Name != "default" {
 		finding.Notes = w.similarAccount(s.key)
 	} else if w.run.owner.Name != "" {
 		finding.Notes = append(finding.Notes, w.run.owner.Kubectl()+" sets no serviceAccountName, or names the default one")

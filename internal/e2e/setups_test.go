@@ -88,6 +88,17 @@ func (s *scene) onNode(labels map[string]string) {
 	s.runOn("node-b")
 }
 
+// requireOneOf gives the template a node affinity term for each system, and runs no pod.
+func (s *scene) requireOneOf(systems ...string) {
+	var required corev1.NodeSelector
+	for _, system := range systems {
+		need := corev1.NodeSelectorRequirement{Key: corev1.LabelOSStable, Operator: corev1.NodeSelectorOpIn, Values: []string{system}}
+		required.NodeSelectorTerms = append(required.NodeSelectorTerms, corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{need}})
+	}
+	s.Template().Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &required}}
+	s.noPods()
+}
+
 func (s *scene) byHand(role, audience string) {
 	s.Setenv("AWS_ROLE_ARN", role)
 	s.Setenv("AWS_WEB_IDENTITY_TOKEN_FILE", "/var/run/sts/jwt")
@@ -310,7 +321,32 @@ var setups = []setup{
 		s.onNode(map[string]string{"eks.amazonaws.com/compute-type": "fargate"})
 	}},
 	{name: "fargate profile", verdict: d.Broken, check: d.ComputeUnsupported, liveOnly: true, build: func(s *scene) { s.associate(); s.Cluster.FargateNamespaces = []string{"pay*"}; s.noPods() }},
+	{name: "fargate profile, annotated for EC2", verdict: d.OK, build: func(s *scene) {
+		s.associate()
+		s.Cluster.FargateNamespaces = []string{"payments"}
+		s.Deployment.Spec.Template.Annotations = map[string]string{"eks.amazonaws.com/compute-type": "ec2"}
+		s.noPods()
+	}},
+	{name: "fargate profile and a DaemonSet", verdict: d.OK, build: func(s *scene) {
+		s.associate()
+		s.Cluster.FargateNamespaces = []string{"payments"}
+		lab.Remove[*appsv1.Deployment](s.World, "api")
+		spec := s.Deployment.Spec
+		s.Objects = append(s.Objects, &appsv1.DaemonSet{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "DaemonSet"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: "payments", Name: "api"},
+			Spec:       appsv1.DaemonSetSpec{Selector: spec.Selector, Template: spec.Template},
+		})
+		s.noPods()
+	}},
 	{name: "windows", verdict: d.Broken, check: d.ComputeUnsupported, build: func(s *scene) { s.associate(); s.onNode(map[string]string{"kubernetes.io/os": "windows"}) }},
+	{name: "windows by the pod's os", verdict: d.Broken, check: d.ComputeUnsupported, build: func(s *scene) {
+		s.associate()
+		s.Template().OS = &corev1.PodOS{Name: corev1.Windows}
+		s.noPods()
+	}},
+	{name: "windows by affinity", verdict: d.Broken, check: d.ComputeUnsupported, build: func(s *scene) { s.associate(); s.requireOneOf("windows") }},
+	{name: "windows or linux by affinity", verdict: d.OK, build: func(s *scene) { s.associate(); s.requireOneOf("windows", "linux") }},
 	{name: "proxy", verdict: d.Unknown, check: d.AgentProxied, build: func(s *scene) {
 		s.associate()
 		s.Setenv("HTTP_PROXY", "http://user:hunter2@proxy:3128")

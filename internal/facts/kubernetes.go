@@ -112,9 +112,12 @@ type PodSpec struct {
 	// WindowsSelector is a nodeSelector for Windows, which the webhook reads.
 	WindowsSelector bool `json:"windowsSelector,omitzero"`
 	// Compute is what the pod itself says of where it runs, if anything.
-	Compute    Compute     `json:"compute,omitempty"`
-	Containers []Container `json:"containers"`
-	Volumes    []Volume    `json:"volumes,omitempty"`
+	Compute Compute `json:"compute,omitempty"`
+	// AvoidsFargate is set where no Fargate profile takes the pod: it belongs to a
+	// DaemonSet, or is annotated for EC2.
+	AvoidsFargate bool        `json:"avoidsFargate,omitzero"`
+	Containers    []Container `json:"containers"`
+	Volumes       []Volume    `json:"volumes,omitempty"`
 }
 
 // Compute is a sort of node.

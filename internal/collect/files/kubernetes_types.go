@@ -44,9 +44,13 @@ type podSpec struct {
 	ServiceAccount     string            `json:"serviceAccount"`
 	NodeName           string            `json:"nodeName"`
 	NodeSelector       map[string]string `json:"nodeSelector"`
-	InitContainers     []container       `json:"initContainers"`
-	Containers         []container       `json:"containers"`
-	Volumes            []struct {
+	OS                 *corev1.PodOS     `json:"os"`
+	Affinity           struct {
+		Node *corev1.NodeAffinity `json:"nodeAffinity"`
+	} `json:"affinity"`
+	InitContainers []container `json:"initContainers"`
+	Containers     []container `json:"containers"`
+	Volumes        []struct {
 		Name      string `json:"name"`
 		Projected *struct {
 			Sources []struct {
@@ -66,6 +70,7 @@ func (s *podSpec) typed() corev1.PodSpec {
 	}
 	spec := corev1.PodSpec{
 		ServiceAccountName: s.ServiceAccountName, DeprecatedServiceAccount: s.ServiceAccount, NodeName: s.NodeName, NodeSelector: s.NodeSelector,
+		OS: s.OS, Affinity: &corev1.Affinity{NodeAffinity: s.Affinity.Node},
 		InitContainers: containers(s.InitContainers), Containers: containers(s.Containers),
 	}
 	for _, v := range s.Volumes {

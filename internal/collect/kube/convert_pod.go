@@ -24,7 +24,7 @@ func Pod(pod *corev1.Pod, origin facts.Origin) (facts.Pod, bool) {
 		Owner:       ownerOf(&pod.ObjectMeta),
 		Created:     pod.CreationTimestamp.UTC(),
 		Terminating: pod.DeletionTimestamp != nil,
-		Spec:        podSpec(&pod.ObjectMeta, &pod.Spec, ""),
+		Spec:        podSpec(ownerOf(&pod.ObjectMeta).Kind, &pod.ObjectMeta, &pod.Spec, ""),
 		Origin:      origin,
 	}
 	// A Deployment names its ReplicaSets after itself and the template's hash,
@@ -57,14 +57,14 @@ func Workload(kind string, meta *metav1.ObjectMeta, template *corev1.PodTemplate
 		Kind:     kind,
 		Owner:    owner,
 		Strays:   strays(meta, ""),
-		Template: podSpec(&template.ObjectMeta, &template.Spec, "template "),
+		Template: podSpec(kind, &template.ObjectMeta, &template.Spec, "template "),
 		Origin:   origin,
 	}, true
 }
 
 // PodManifest converts a Pod that has not been through admission yet.
 func PodManifest(pod *corev1.Pod, origin facts.Origin) facts.Workload {
-	return facts.Workload{Key: keyOf(&pod.ObjectMeta), Kind: facts.PodKind, Template: podSpec(&pod.ObjectMeta, &pod.Spec, ""), Origin: origin}
+	return facts.Workload{Key: keyOf(&pod.ObjectMeta), Kind: facts.PodKind, Template: podSpec(facts.PodKind, &pod.ObjectMeta, &pod.Spec, ""), Origin: origin}
 }
 
 // Finished reports whether a Job has completed or failed.
@@ -81,7 +81,7 @@ func ownerOf(meta *metav1.ObjectMeta) facts.Ref {
 	return facts.Ref{}
 }
 
-func podSpec(meta *metav1.ObjectMeta, spec *corev1.PodSpec, place string) facts.PodSpec {
+func podSpec(controller string, meta *metav1.ObjectMeta, spec *corev1.PodSpec, place string) facts.PodSpec {
 	converted := facts.PodSpec{
 		ServiceAccount:  cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default"),
 		Labels:          meta.Labels,
@@ -89,7 +89,8 @@ func podSpec(meta *metav1.ObjectMeta, spec *corev1.PodSpec, place string) facts.
 		Strays:          strays(meta, place),
 		Node:            spec.NodeName,
 		WindowsSelector: selectsWindows(spec.NodeSelector),
-		Compute:         computeOf(spec.NodeSelector),
+		Compute:         requiredCompute(spec),
+		AvoidsFargate:   controller == facts.DaemonSet || meta.Annotations[computeTypeLabel] == string(facts.ComputeEC2),
 		Containers:      make([]facts.Container, 0, len(spec.InitContainers)+len(spec.Containers)),
 	}
 	if meta.Annotations["CapacityProvisioned"] != "" || meta.Labels["eks.amazonaws.com/fargate-profile"] != "" ||
@@ -106,6 +107,31 @@ func podSpec(meta *metav1.ObjectMeta, spec *corev1.PodSpec, place string) facts.
 		converted.Volumes = append(converted.Volumes, volume(&spec.Volumes[i]))
 	}
 	return converted
+}
+
+// requiredCompute is the only sort of node that the spec can run on, if there is one.
+func requiredCompute(spec *corev1.PodSpec) facts.Compute {
+	if spec.OS != nil && spec.OS.Name == corev1.Windows {
+		return facts.ComputeWindows
+	}
+	selected, affinity := computeOf(spec.NodeSelector), spec.Affinity
+	if selected != "" || affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return selected
+	}
+	// A node need match only one term, so all must agree.
+	for i, term := range affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+		pinned := map[string]string{}
+		for _, need := range term.MatchExpressions {
+			if need.Operator == corev1.NodeSelectorOpIn && len(need.Values) == 1 {
+				pinned[need.Key] = need.Values[0]
+			}
+		}
+		if i > 0 && computeOf(pinned) != selected {
+			return ""
+		}
+		selected = computeOf(pinned)
+	}
+	return selected
 }
 
 func container(c *corev1.Container, init bool) facts.Container {
