@@ -228,8 +228,8 @@ var Checks = []Check{
 	},
 	{
 		CredentialsShadowed, Warning, "A static key comes before the role",
-		"Nearly every SDK takes `AWS_ACCESS_KEY_ID` first, so the verdict is unknown. A key from an optional Secret counts only if the Secret exists.",
-		"Remove the key from the pod template.",
+		"Nearly every SDK takes `AWS_ACCESS_KEY_ID` first, so the verdict is unknown. A key from an optional Secret counts only if the Secret exists. Under Pod Identity, `AWS_CONTAINER_CREDENTIALS_RELATIVE_URI` counts too: botocore calls it instead of the agent.",
+		"Remove the variable from the pod template.",
 	},
 	{
 		BothMechanisms, Note, "A service account has an association and an annotation",

@@ -10,17 +10,19 @@ import (
 // shadowing looks for credentials that an SDK would take before the role.
 func (w *walk) shadowing() {
 	name, source := w.staticKey()
-	if name == "" {
+	finding := Finding{Check: CredentialsShadowed}
+	switch relative, _ := w.container.Var(facts.EnvRelativeURI); {
+	case name != "":
+		finding.Message = fmt.Sprintf("%s has a static key in %s, which most SDKs take before the role", w.place(), name)
+		finding.Help = "remove the static key from the pod template, unless it is meant for another service"
+	case w.chain.Effective == PodIdentity && w.hasValue(relative):
+		finding.Message = fmt.Sprintf("%s sets %s, which some SDKs call instead of the agent", w.place(), relative.Name)
+		finding.Help = "remove the variable from the pod template; it is meant for ECS"
+	default:
 		w.noteUnseenCredentials()
 		return
 	}
-	finding := Finding{
-		Check:   CredentialsShadowed,
-		Message: fmt.Sprintf("%s has a static key in %s, which most SDKs take before the role", w.place(), name),
-		Pods:    w.podNames(),
-		Origin:  w.run.origin(),
-		Help:    "remove the static key from the pod template, unless it is meant for another service",
-	}
+	finding.Pods, finding.Origin = w.podNames(), w.run.origin()
 	if source.Name != "" {
 		finding.Notes = []string{"the key comes from " + source.Kubectl()}
 	}

@@ -133,7 +133,9 @@ func (f *Facts) subjects(scope Scope) []*subject {
 	for key, workload := range f.workloads {
 		// An idle ReplicaSet with an owner is an old revision of something else.
 		over := workload.Finished || workload.Kind == facts.ReplicaSet && workload.Owner != facts.Ref{}
-		if scope.includes(key.namespace, workload.Template.ServiceAccount) && !running[use{key, workload.Template.ServiceAccount}] && (!over || slices.Contains(scope.Targets, key.ref)) {
+		// A manifest may differ from what its running pods were made from.
+		shown := running[use{key, workload.Template.ServiceAccount}] && !workload.Proposed
+		if scope.includes(key.namespace, workload.Template.ServiceAccount) && !shown && (!over || slices.Contains(scope.Targets, key.ref)) {
 			s := of(facts.Key{Namespace: key.namespace, Name: workload.Template.ServiceAccount})
 			s.runs = append(s.runs, run{owner: key.ref, workload: workload})
 		}

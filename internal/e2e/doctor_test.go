@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	"github.com/irsactl/irsactl/internal/collect/files"
 	d "github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -235,6 +237,21 @@ func TestOrderChangesNothing(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAManifestBesideSavedPods(t *testing.T) {
+	const manifest = `{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "api", "namespace": "payments"},
+		"spec": {"template": {"spec": {"serviceAccountName": "api", "containers": [{"name": "app", "env": [%s]}]}}}}`
+	sound, faulty := write(t, "sound.json", fmt.Sprintf(manifest, "")), write(t, "faulty.json", fmt.Sprintf(manifest, `{"name": "AWS_ROLE_ARN", "value": ""}`))
+	podsAlone := func(w *lab.World) string {
+		lab.Remove[*appsv1.Deployment](w, "api")
+		return saved(t, w)
+	}
+	stale := named("pod keeps the previous role")
+	run(t, "doctor", "-f", sound, "-f", saved(t, stale.world())).want(0, "1 ok")
+	run(t, "doctor", "-f", sound, "-f", podsAlone(stale.world())).want(1, "pod-stale-role")
+	run(t, "doctor", "-f", sound, "-f", podsAlone(named("healthy").world())).want(0, "1 ok")
+	run(t, "doctor", "-f", faulty, "-f", podsAlone(named("healthy").world())).want(1, "1 broken")
 }
 
 func TestOneCauseMakesOneFinding(t *testing.T) {

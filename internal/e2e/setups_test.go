@@ -347,6 +347,10 @@ var setups = []setup{
 	}},
 	{name: "windows by affinity", verdict: d.Broken, check: d.ComputeUnsupported, build: func(s *scene) { s.associate(); s.requireOneOf("windows") }},
 	{name: "windows or linux by affinity", verdict: d.OK, build: func(s *scene) { s.associate(); s.requireOneOf("windows", "linux") }},
+	{name: "an endpoint left over from ECS", verdict: d.Unknown, check: d.CredentialsShadowed, build: func(s *scene) {
+		s.associate()
+		s.Setenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/credentials/id")
+	}},
 	{name: "proxy", verdict: d.Unknown, check: d.AgentProxied, build: func(s *scene) {
 		s.associate()
 		s.Setenv("HTTP_PROXY", "http://user:hunter2@proxy:3128")

@@ -35,6 +35,7 @@ const (
 	EnvRoleARN           = "AWS_ROLE_ARN"
 	EnvWebIdentityToken  = "AWS_WEB_IDENTITY_TOKEN_FILE"
 	EnvContainerURI      = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
+	EnvRelativeURI       = "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"
 	EnvContainerToken    = "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"
 	EnvRegion            = "AWS_REGION"
 	EnvDefaultRegion     = "AWS_DEFAULT_REGION"
@@ -66,7 +67,7 @@ func RetentionOf(name string) Retention {
 	switch name {
 	case EnvRoleARN, EnvWebIdentityToken, EnvContainerURI, EnvContainerToken, EnvRegion, EnvDefaultRegion, EnvRegionalSTS:
 		return KeepValue
-	case EnvSharedCredentials, EnvSharedConfigFile, EnvSharedProfileName:
+	case EnvSharedCredentials, EnvSharedConfigFile, EnvSharedProfileName, EnvRelativeURI:
 		return KeepName
 	}
 	switch {

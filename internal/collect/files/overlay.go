@@ -181,7 +181,8 @@ func applyDeletions(s, layer *facts.Snapshot) {
 }
 
 // dropReplacedPods lets a workload in the layer be judged as the pods that it
-// would create.
+// would create. A saved pod stays if the layer's is the only account of its
+// workload: it was given to be judged, and nothing shows that it would change.
 func dropReplacedPods(s, layer *facts.Snapshot) {
 	type owner struct {
 		namespace string
@@ -194,7 +195,9 @@ func dropReplacedPods(s, layer *facts.Snapshot) {
 			replaced[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
 		}
 	}
+	known := map[owner]bool{}
 	s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool {
+		known[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
 		gone := replaced[owner{w.Namespace, w.Owner}]
 		if gone {
 			replaced[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
@@ -206,6 +209,8 @@ func dropReplacedPods(s, layer *facts.Snapshot) {
 		restarted[facts.AddonAccounts[addon.Name]] = addon.Planned
 	}
 	s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool {
-		return restarted[facts.Key{Namespace: p.Namespace, Name: p.Spec.ServiceAccount}] || replaced[owner{p.Namespace, cmp.Or(p.Owner, facts.Ref{Kind: facts.PodKind, Name: p.Name})}]
+		of := owner{p.Namespace, cmp.Or(p.Owner, facts.Ref{Kind: facts.PodKind, Name: p.Name})}
+		stays := p.Origin.File != "" && p.Owner != facts.Ref{} && !known[of]
+		return restarted[facts.Key{Namespace: p.Namespace, Name: p.Spec.ServiceAccount}] || replaced[of] && !stays
 	})
 }
