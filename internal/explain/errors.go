@@ -101,6 +101,10 @@ var knownErrors = []Match{
 		Causes: []Cause{{d.TrustSize, "the trust policy is longer than the account's quota"}},
 	},
 	{
+		Error: "Cannot exceed quota for OpenIdConnectProvidersPerAccount", phrases: []string{"openidconnectprovidersperaccount"}, Command: "irsactl provider --all",
+		Causes: []Cause{{d.ProviderQuota, "the account has as many providers as it may; some may belong to clusters that are gone"}},
+	},
+	{
 		Error: "EKS does not have permissions to assume the associated role", phrases: []string{"does not have permissions to assume the associated role"}, Command: doctor,
 		Causes: []Cause{
 			{d.TrustActionMissing, "the trust policy lacks sts:TagSession"},
@@ -197,6 +201,18 @@ var knownErrors = []Match{
 		Causes: noCredentials,
 	},
 	{
+		Error: "A call was made as an IAM user", phrases: []string{":user/…is not authorized to perform"}, Command: doctor,
+		Causes: []Cause{{d.CredentialsShadowed, "a static key comes before the role"}, unseen("the image or the program's configuration holds a key")},
+	},
+	{
+		Error: "AWS does not accept the credentials", vague: true, Command: doctor,
+		phrases: []string{"security token included in the request is", "invalidaccesskeyid", "invalidclienttokenid"},
+		Causes: []Cause{
+			{d.CredentialsShadowed, "a static key that is wrong, deleted or expired comes before the role"},
+			unseen("the program copied the role's credentials once, and they have expired; let the SDK refresh them"),
+		},
+	},
+	{
 		Error: "external-secrets finds no role on the service account", phrases: []string{"an iam role must be associated with service account"}, Command: "irsactl doctor sa/NAME -n NAMESPACE",
 		Causes: []Cause{{d.NoIdentity, "serviceAccountRef needs the IRSA annotation; it cannot use Pod Identity"}},
 	},
@@ -207,7 +223,8 @@ var knownErrors = []Match{
 	{
 		Error: "The SDK found no credentials", vague: true, Command: doctor, Causes: noCredentials,
 		phrases: []string{"unable to locate credentials", "nocredentialproviders", "no ec2 imds role found", "unable to load credentials from any", "unable to load aws credentials",
-			"could not load credentials from any providers", "missing credentials in config"},
+			"could not load credentials from any providers", "missing credentials in config", "unable to get iam security credentials",
+			"unable to sign request without credentials", "error retrieving credentials from the instance profile", "no providers in chain provided credentials"},
 	},
 	{
 		Error: "The agent cannot get credentials from EKS Auth", vague: true, phrases: []string{"unable to fetch credentials from eks auth"}, Command: probe,
