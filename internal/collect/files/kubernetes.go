@@ -197,35 +197,3 @@ func (o *kubeObject) addWorkload(workload facts.Workload, templateMeta value) {
 	workload.Origin = strayOrigin(o.object["metadata"], workload.Strays, strayOrigin(templateMeta, workload.Template.Strays, workload.Origin))
 	o.into.Workloads = append(o.into.Workloads, workload)
 }
-
-var fieldsRead = []string{
-	"apiVersion", "kind", "metadata", "name", "namespace", "labels", "annotations", "spec", "template", "jobTemplate", "serviceAccountName",
-	"nodeSelector", "containers", "initContainers", "env", "envFrom", "value", "valueFrom", "volumeMounts", "mountPath", "volumes",
-	"projected", "sources", "serviceAccountToken", "audience", "path",
-}
-
-// checkManifest refuses what would be misread: a template that happens to be
-// valid YAML, and a field in another letter case, which Kubernetes drops.
-func (o *kubeObject) checkManifest() error {
-	for _, text := range []string{o.meta.Name, o.meta.Namespace, o.meta.Annotations[facts.RoleAnnotation]} {
-		if strings.Contains(text, "{{") {
-			return unusable(o.start, "is a template that has not been rendered", renderHelm)
-		}
-	}
-	var err error
-	var check func(name string, v value)
-	check = func(name string, v value) {
-		at := slices.IndexFunc(fieldsRead, func(field string) bool { return strings.EqualFold(field, name) })
-		switch {
-		case err != nil, name != "" && at < 0:
-		case at >= 0 && fieldsRead[at] != name:
-			err = v.fault(fmt.Sprintf("the field %q must be spelt %q: Kubernetes minds the letter case", name, fieldsRead[at]))
-		case (v.is('{') || v.is('[')) && name != "labels" && name != "annotations" && name != "nodeSelector":
-			v.children(check)
-		}
-	}
-	for _, member := range o.order {
-		check(member.name, member.value)
-	}
-	return err
-}

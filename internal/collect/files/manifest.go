@@ -1,0 +1,100 @@
+package files
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+)
+
+var fieldsRead = []string{
+	"apiVersion", "kind", "metadata", "name", "namespace", "labels", "annotations", "spec", "template", "jobTemplate", "serviceAccountName",
+	"nodeSelector", "containers", "initContainers", "env", "envFrom", "value", "valueFrom", "volumeMounts", "mountPath", "volumes",
+	"projected", "sources", "serviceAccountToken", "audience", "path",
+}
+
+// checkManifest refuses what would be misread: a template that happens to be
+// valid YAML, and a field that Kubernetes would drop.
+func (o *kubeObject) checkManifest() error {
+	for _, text := range []string{o.meta.Name, o.meta.Namespace, o.meta.Annotations[facts.RoleAnnotation]} {
+		if strings.Contains(text, "{{") {
+			return unusable(o.start, "is a template that has not been rendered", renderHelm)
+		}
+	}
+	return cmp.Or(o.checkLetterCase(), o.checkAnnotationsKept(), o.checkAccountNameKept())
+}
+
+func (o *kubeObject) checkLetterCase() error {
+	var err error
+	var check func(name string, v value)
+	check = func(name string, v value) {
+		at := slices.IndexFunc(fieldsRead, func(field string) bool { return strings.EqualFold(field, name) })
+		switch {
+		case err != nil, name != "" && at < 0:
+		case at >= 0 && fieldsRead[at] != name:
+			err = v.fault(fmt.Sprintf("the field %q must be spelt %q: Kubernetes minds the letter case", name, fieldsRead[at]))
+		case (v.is('{') || v.is('[')) && name != "labels" && name != "annotations" && name != "nodeSelector":
+			v.children(check)
+		}
+	}
+	for _, member := range o.order {
+		check(member.name, member.value)
+	}
+	return err
+}
+
+func (o *kubeObject) checkAnnotationsKept() error {
+	if o.kind != facts.ServiceAccountKind {
+		return nil
+	}
+	meta := o.object["metadata"].members()
+	// A label gets a finding of its own.
+	annotations, labels := meta["annotations"].members(), meta["labels"].members()
+	return o.refuseDropped("metadata.annotations", func(string) bool { return true }, func(name string) bool {
+		return facts.IsWebhookAnnotation(name) && annotations[name].text() == "" && labels[name].text() == ""
+	})
+}
+
+func (o *kubeObject) checkAccountNameKept() error {
+	var path []string
+	switch {
+	case o.kind == facts.CronJob:
+		path = []string{"jobTemplate", "spec", "template", "spec"}
+	case groups[o.kind] == "apps", o.kind == facts.Job, o.kind == facts.ReplicationController:
+		path = []string{"template", "spec"}
+	case o.kind != facts.PodKind:
+		return nil
+	}
+	pod := o.object["spec"].get(path...).members()
+	if pod["serviceAccountName"].text() != "" || pod["serviceAccount"].text() != "" {
+		return nil
+	}
+	// Other members can be free-form maps, in which any key is in order.
+	fixed := []string{"", "metadata", "spec", "jobTemplate", "template", "containers", "initContainers"}
+	return o.refuseDropped(strings.Join(append([]string{"spec"}, path...), "."),
+		func(name string) bool { return slices.Contains(fixed, name) },
+		func(name string) bool { return name == "serviceAccountName" })
+}
+
+// refuseDropped looks for a field that has a value, and is not in effect at its home.
+func (o *kubeObject) refuseDropped(home string, enter, dropped func(name string) bool) error {
+	var err error
+	var search func(name string, v value)
+	search = func(name string, v value) {
+		switch {
+		case err != nil:
+		case dropped(name) && v.text() != "":
+			err = hint.With(v.fault(fmt.Sprintf("Kubernetes would drop this %s; it belongs under %s", name, home)),
+				"check its indentation, and that no key above it is misspelt or given twice")
+		case (v.is('{') || v.is('[')) && enter(name):
+			v.children(search)
+		}
+	}
+	for _, member := range o.order {
+		search(member.name, member.value)
+	}
+	return err
+}
