@@ -98,7 +98,7 @@ func UnknownCheck(id string) error {
 var Checks = []Check{
 	{
 		NoIdentity, Error, "A named target has no role",
-		"Its service account has neither the role annotation nor a Pod Identity association. The SDK then falls back to the node's role, so errors name a role that nobody chose. Only a target that you name is reported: most pods need no AWS role.",
+		"Its service account has neither the role annotation nor a Pod Identity association. The SDK then falls back to the node's role, so errors name a role that nobody chose. Only a target that you name is an error, since most pods need no AWS role. A workload that seems meant for an idle service account with a role gets a note.",
 		"Annotate the service account or create an association, then re-create the pods. Check `serviceAccountName` first: a pod that names none runs as `default`.",
 	},
 	{

@@ -17,9 +17,13 @@ func (f *Facts) Diagnose(scope Scope) (*Report, error) {
 		return nil, err
 	}
 	b := f.newBuilder()
+	var unbound []*subject
 	for _, s := range subjects {
-		b.judge(s)
+		if !b.judge(s) {
+			unbound = append(unbound, s)
+		}
 	}
+	b.judgeUnbound(unbound, all)
 	b.judgeRoles(scope)
 	b.judgeQuotas(scope)
 	b.judgeAddons(subjects)
@@ -50,12 +54,13 @@ func nothingToExamine(scope Scope, subjects int) error {
 		"to judge a policy by itself, run `irsactl trust FILE`")
 }
 
-func (b *builder) judge(s *subject) {
+// judge reports false for a ServiceAccount with no sign of AWS about it.
+func (b *builder) judge(s *subject) bool {
 	if s.missing && len(s.runs) == 0 {
 		if s.association != nil {
 			b.add(b.unusedAssociation(s), s.key)
 		}
-		return
+		return true
 	}
 	runs := s.runs
 	if len(runs) == 0 {
@@ -66,11 +71,10 @@ func (b *builder) judge(s *subject) {
 	for _, r := range runs {
 		walks = append(walks, b.walkRun(s, r)...)
 	}
-	if len(walks) == 0 {
-		b.report.Summary.Unbound++
-		return
+	if len(walks) > 0 {
+		b.addIdentity(s, walks)
 	}
-	b.addIdentity(s, walks)
+	return len(walks) > 0
 }
 
 func (b *builder) unusedAssociation(s *subject) Finding {

@@ -120,7 +120,7 @@ func (w *walk) webTrust(role *facts.Role, token policy.WebIdentity) {
 func (w *walk) possibleTokens(role *facts.Role, parsed *policy.Policy, token policy.WebIdentity) []policy.WebIdentity {
 	issuers, accounts := []string{token.Issuer}, []facts.Account{facts.AccountOf(role.ARN)}
 	if token.Issuer == "" {
-		issuers = append(parsed.Issuers(), unknownIssuer)
+		issuers = append(slices.DeleteFunc(parsed.Issuers(), neverACluster), unknownIssuer)
 	}
 	if accounts[0] == "" {
 		// A bare policy belongs to whichever account its providers are in.
@@ -141,6 +141,15 @@ func (w *walk) possibleTokens(role *facts.Role, parsed *policy.Policy, token pol
 		}
 	}
 	return tokens
+}
+
+// neverACluster knows the CI and login services that roles often trust as well.
+func neverACluster(issuer string) bool {
+	host, _, _ := strings.Cut(issuer, "/")
+	return slices.Contains([]string{
+		"token.actions.githubusercontent.com", "gitlab.com", "api.bitbucket.org", "oidc.circleci.com", "agent.buildkite.com", "app.terraform.io",
+		"accounts.google.com", "cognito-identity.amazonaws.com", "login.microsoftonline.com", "sts.windows.net",
+	}, host)
 }
 
 // decide turns a policy's answer into a link.
