@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -26,6 +25,13 @@ const (
 
 var tfTypes = []string{tfRole, tfProvider, tfPolicyDocument, tfAssociation, tfCluster, tfAddon, tfCaller, tfServiceAccount}
 
+// tfOpaqueTypes can change a chain too, and are not read.
+var tfOpaqueTypes = []string{
+	"helm_release", "kubectl_manifest", "kubernetes_manifest", "kubernetes_annotations", "kubernetes_env", "kubernetes_default_service_account",
+	"kubernetes_pod", "kubernetes_deployment", "kubernetes_stateful_set", "kubernetes_daemonset", "kubernetes_daemon_set", "kubernetes_job", "kubernetes_cron_job",
+	"aws_cloudformation_stack", "aws_eks_fargate_profile", "awscc_iam_role", "awscc_iam_oidc_provider", "awscc_eks_pod_identity_association",
+}
+
 // terraform is a plan or a state, as `show -json` prints it.
 type terraform struct {
 	resources []*resource
@@ -38,6 +44,8 @@ type terraform struct {
 	// accounts are those of the provider configurations, where the file shows them.
 	accounts map[string]facts.Account
 	home     home
+	// opaque are those of tfOpaqueTypes that the plan changes.
+	opaque []string
 }
 
 // resource is one instance of a resource or data source.
@@ -96,6 +104,10 @@ func (c *contents) terraform(doc document) error {
 			return err
 		}
 	}
+	if len(t.opaque) > 0 {
+		gap := doc.start.file + " changes resources that irsactl does not read: " + strings.Join(slices.Sorted(slices.Values(t.opaque)), ", ")
+		c.layers[proposed].Coverage = append(c.layers[proposed].Coverage, facts.Coverage{Kind: facts.KindFiles, Name: doc.start.file, Gap: gap})
+	}
 	t.addModule(doc.object["values"].get("root_module"), false)
 	t.addModule(doc.object["prior_state"].get("values", "root_module"), true)
 	if len(t.resources) > 0 {
@@ -142,10 +154,15 @@ func (t *terraform) add(r *resource) {
 }
 
 func (t *terraform) addChange(v value) error {
-	if !bytes.Contains(v.raw, []byte(`"aws_`)) && !bytes.Contains(v.raw, []byte(`"kubernetes_`)) {
-		return nil
-	}
 	members := v.members()
+	if kind := strings.TrimSuffix(members["type"].text(), "_v1"); slices.Contains(tfOpaqueTypes, kind) && !slices.Contains(t.opaque, kind) {
+		var actions tfjson.Actions
+		err := decode(members["change"].get("actions"), "actions", &actions)
+		if !actions.NoOp() && !actions.Read() && !actions.Forget() {
+			t.opaque = append(t.opaque, kind)
+		}
+		return err
+	}
 	r := t.newResource(members, members["module_address"].text())
 	if r == nil {
 		return nil

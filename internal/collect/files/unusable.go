@@ -38,6 +38,8 @@ func explainUnread(file value, head []byte, read *contents, err error) error {
 	switch name := strings.ToLower(filepath.Base(file.file)); {
 	case err != nil && !malformed:
 		return err
+	case looksLike(`^\[command\]`):
+		return hint.With(file.fault("the output has the log lines of setup-terraform's wrapper in it"), "set terraform_wrapper: false in the workflow")
 	case looksLike(`(?m)^(resource|module|terraform|data|provider) ["{]`):
 		return unusable(file, "is Terraform source", "plan it first: terraform plan -out tfplan && terraform show -json tfplan > plan.json")
 	case looksLike(`^\s*(An error occurred|aws: |Error from server|error: |Error: |Unable to locate credentials)`):
