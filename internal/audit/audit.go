@@ -3,6 +3,7 @@
 package audit
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -67,8 +68,9 @@ func (t *Tally) Clients() []Client {
 	})
 }
 
-// record is an audit event, or a CloudWatch Logs event that wraps one.
+// record is an audit event, or what CloudWatch Logs or a log shipper wraps one in.
 type record struct {
+	ID   string `json:"auditID"`
 	User struct {
 		Extra struct {
 			Pod []string `json:"authentication.kubernetes.io/pod-name"`
@@ -79,7 +81,6 @@ type record struct {
 	Annotations struct {
 		Stale string `json:"authentication.k8s.io/stale-token"`
 	} `json:"annotations"`
-	Message string `json:"message"`
 }
 
 var (
@@ -88,7 +89,12 @@ var (
 	lenient       = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 )
 
-func (t *Tally) addEvent(text []byte) error {
+// maxWrappers is more envelopes than any pipeline puts round an event.
+const maxWrappers = 6
+
+func (t *Tally) addEvent(text []byte) error { return t.addWrapped(text, 0) }
+
+func (t *Tally) addWrapped(text []byte, wrappers int) error {
 	var event record
 	if json.Unmarshal(text, &event, lenient) != nil {
 		return errEvent
@@ -100,10 +106,23 @@ func (t *Tally) addEvent(text []byte) error {
 			client.Pod = pods[0]
 		}
 		return t.addAnnotated(client, event.Annotations.Stale)
-	case strings.Contains(event.Message, marker):
-		return t.addEvent([]byte(event.Message))
+	case event.ID != "" || event.Received != "":
+		// The words stand elsewhere in the event, such as in a ConfigMap that it carries.
+		return nil
 	}
-	// The words stand elsewhere in the event, such as in a ConfigMap that it carries.
+	var members map[string]jsontext.Value
+	if wrappers == maxWrappers || json.Unmarshal(text, &members, lenient) != nil {
+		return errEvent
+	}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if inner := members[name]; bytes.Contains(inner, []byte(marker)) {
+			if inner.Kind() == '"' {
+				// The only error is for invalid UTF-8, which is replaced.
+				inner, _ = jsontext.AppendUnquote(nil, inner)
+			}
+			return t.addWrapped(inner, wrappers+1)
+		}
+	}
 	return nil
 }
 

@@ -37,17 +37,19 @@ func forms() map[string]string {
 	_, _ = writer.Write([]byte(each("%s", plain, "\n")))
 	_ = writer.Close()
 	return map[string]string{
-		"lines":             "\uFEFF" + each("%s", plain, "\r\n\r\n"),
-		"full stop":         strings.Replace(each("%s", plain, "\n"), "4185802", "4185802.", 1),
-		"long lines":        event(1, `"x":"`+strings.Repeat("x", 3*chunkSize)+`"`) + "\n" + each("%s", plain, "\n"),
-		"gzip":              zipped.String(),
-		"S3 export":         each("2027-01-02T00:00:00.000Z %s", plain, "\n"),
-		"indented":          each("%s", func(e string) string { return strings.ReplaceAll(e, "{", "{\n") }, "\n"),
-		"filter-log-events": `{"events":[` + each(`{"message":%s}`, strconv.Quote, ",") + `],"searchedLogStreams":[]}`,
-		"Insights JSON":     "[\n" + each(`{"@timestamp":"2027-01-02 00:00:00.000","@message":%s}`, plain, ",\n") + "]",
-		"get-query-results": `{"results":[` + each(`[{"field":"@message","value":%s}]`, strconv.Quote, ",") + `],"statistics":{},"status":"Complete"}`,
-		"Insights CSV":      "@timestamp,@message\n" + each("2027-01-02 00:00:00.000,%s", inCSV, "\n"),
-		"spreadsheet CSV":   "Stale tokens\r\n\r\nSubject;pod;userAgent;elapsedSeconds\r\n" + subject + ";fluent-bit-x2x4z;Fluent-Bit;4185802\r\n;;;\r\n",
+		"lines":              "\uFEFF" + each("%s", plain, "\r\n\r\n"),
+		"full stop":          strings.Replace(each("%s", plain, "\n"), "4185802", "4185802.", 1),
+		"long lines":         event(1, `"x":"`+strings.Repeat("x", 3*chunkSize)+`"`) + "\n" + each("%s", plain, "\n"),
+		"gzip":               zipped.String(),
+		"S3 export":          each("2027-01-02T00:00:00.000Z %s", plain, "\n"),
+		"indented":           each("%s", func(e string) string { return strings.ReplaceAll(e, "{", "{\n") }, "\n"),
+		"filter-log-events":  `{"events":[` + each(`{"message":%s}`, strconv.Quote, ",") + `],"searchedLogStreams":[]}`,
+		"a shipper's string": each(`{"stream":"stdout","log":%s}`, strconv.Quote, "\n"),
+		"a shipper's object": each(`{"_index":"audit","_source":{"event":%s}}`, plain, "\n"),
+		"Insights JSON":      "[\n" + each(`{"@timestamp":"2027-01-02 00:00:00.000","@message":%s}`, plain, ",\n") + "]",
+		"get-query-results":  `{"results":[` + each(`[{"field":"@message","value":%s}]`, strconv.Quote, ",") + `],"statistics":{},"status":"Complete"}`,
+		"Insights CSV":       "@timestamp,@message\n" + each("2027-01-02 00:00:00.000,%s", inCSV, "\n"),
+		"spreadsheet CSV":    "Stale tokens\r\n\r\nSubject;pod;userAgent;elapsedSeconds\r\n" + subject + ";fluent-bit-x2x4z;Fluent-Bit;4185802\r\n;;;\r\n",
 	}
 }
 
@@ -68,6 +70,7 @@ func TestBadLogsAreRefused(t *testing.T) {
 		"subject,elapsedSeconds\rsystem:a,1\r": "bare CR",
 		"pod,userAgent\na,b\n":                 "holds no Kubernetes audit events",
 		"hello\n":                              "holds no Kubernetes audit events",
+		`{"events":[],"nextToken":"x"}`:        "one page of the events",
 		`[{"name":"x"}]`:                       "not a Kubernetes audit event",
 		events[1] + "\n" + events[0][:90]:      "log:2: an audit event is cut off",
 		events[1] + "\n" + strings.Replace(events[0], "4185802", "soon", 1) + "\n": "log:2: a stale-token annotation",

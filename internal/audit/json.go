@@ -65,8 +65,11 @@ func (d *documents) envelope() error {
 	if _, err := d.decoder.ReadToken(); err != nil {
 		return err
 	}
-	if status := string(rest["status"]); listed && rest["statistics"] != nil && status != `"Complete"` {
+	if status := rest["status"]; listed && status.Kind() == '"' && string(status) != `"Complete"` {
 		return errors.New("the query had not completed, so its results are not whole")
+	}
+	if more := rest["nextToken"].Kind() == '"' || rest["NextToken"].Kind() == '"'; listed && more && len(d.clients) == 0 && d.decoder.PeekKind() == 0 {
+		return errors.New("this is one page of the events, and has no stale token; export without --max-items and --no-paginate")
 	}
 	if listed {
 		return nil
