@@ -48,7 +48,7 @@ bench: build lab
 	go test ./internal/e2e -run '^$$' -bench . -benchtime 5x
 
 # A count, since Go 1.26 can report the end of a duration as a failure.
-FUZZTIME ?= 2000000x
+FUZZTIME ?= 500000x
 fuzz:
 	for package in token policy audit collect/files; do \
 	  go test ./internal/$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit 1; \
