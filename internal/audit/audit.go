@@ -116,11 +116,7 @@ func (t *Tally) addWrapped(text []byte, wrappers int) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		if inner := members[name]; bytes.Contains(inner, []byte(marker)) {
-			if inner.Kind() == '"' {
-				// The only error is for invalid UTF-8, which is replaced.
-				inner, _ = jsontext.AppendUnquote(nil, inner)
-			}
-			return t.addWrapped(inner, wrappers+1)
+			return t.addWrapped(unquoted(inner), wrappers+1)
 		}
 	}
 	return nil

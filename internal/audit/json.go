@@ -122,14 +122,19 @@ func (d *documents) addMembers(members map[string]jsontext.Value) error {
 	}
 	row := make(map[string]string, len(members))
 	for name, value := range members {
-		if value.Kind() == '"' {
-			// The only error is for invalid UTF-8, which is replaced.
-			value, _ = jsontext.AppendUnquote(nil, value)
-		}
-		row[name] = string(value)
+		row[name] = string(unquoted(value))
 	}
 	if err := d.AddRow(row); !errors.Is(err, errColumns) {
 		return err
 	}
 	return fmt.Errorf("%w, and %w", errNoEvents, errColumns)
+}
+
+// unquoted returns a string's contents, and any other value as it is.
+func unquoted(value jsontext.Value) []byte {
+	if value.Kind() == '"' {
+		// The only error is for invalid UTF-8, which is replaced.
+		value, _ = jsontext.AppendUnquote(nil, value)
+	}
+	return value
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -43,7 +42,7 @@ func (a *app) open(path string) (io.ReadCloser, string, error) {
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, "", fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+		return nil, "", input.Unreadable(path, err)
 	}
 	return file, path, nil
 }

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/parallel"
 	"github.com/irsactl/irsactl/internal/report"
 	"github.com/irsactl/irsactl/internal/shell"
 )
@@ -106,16 +106,9 @@ func (a *app) diagnoseFleet(args []string, allContexts bool) (*diagnose.Report, 
 	collector := a.collector(a.given())
 	collector.Fleet = true
 	rows, reports := make([]diagnose.ClusterRow, len(contexts)), make([]*diagnose.Report, len(contexts))
-	var reads sync.WaitGroup
-	slots := make(chan struct{}, fleetWidth)
-	for i, context := range contexts {
-		reads.Go(func() {
-			slots <- struct{}{}
-			defer func() { <-slots }()
-			rows[i], reports[i] = a.diagnoseContext(collector, live.Request{Context: context, Targets: targets, Chains: true}, set)
-		})
-	}
-	reads.Wait()
+	parallel.Each(contexts, fleetWidth, func(i int, context string) {
+		rows[i], reports[i] = a.diagnoseContext(collector, live.Request{Context: context, Targets: targets, Chains: true}, set)
+	})
 	if !slices.ContainsFunc(reports, func(r *diagnose.Report) bool { return r != nil }) {
 		hints := make([]string, len(rows))
 		for i, row := range rows {

@@ -18,6 +18,7 @@ import (
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/input"
 	"github.com/irsactl/irsactl/internal/report"
 )
 
@@ -92,7 +93,7 @@ func (a *app) readLogs(root string, tally *audit.Tally) error {
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-			return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+			return input.Unreadable(path, err)
 		case entry.IsDir():
 			return nil
 		}

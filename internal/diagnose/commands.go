@@ -23,11 +23,20 @@ func (f *Facts) Kubectl(namespace string, args ...string) string {
 
 // AWS returns an aws command with the profile that reached the account.
 func (f *Facts) AWS(account facts.Account, args ...string) string {
-	words := append([]string{"aws"}, args...)
+	return shell.Command(slices.Concat([]string{"aws"}, args, f.ProfileFlag(account))...)
+}
+
+// ProfileFlag names the profile that reached the account, if one was chosen.
+func (f *Facts) ProfileFlag(account facts.Account) []string {
 	if profile := f.Profiles[account]; profile != "" {
-		words = append(words, "--profile", profile)
+		return []string{"--profile", profile}
 	}
-	return shell.Command(words...)
+	return nil
+}
+
+// UpdateTrust returns the command that replaces a role's trust policy.
+func (f *Facts) UpdateTrust(roleARN, document string) string {
+	return f.AWS(facts.AccountOf(roleARN), "iam", "update-assume-role-policy", "--role-name", facts.RoleName(roleARN), "--policy-document", document)
 }
 
 // EKS returns an `aws eks` command for the cluster.

@@ -230,7 +230,7 @@ func (w *walk) predatesBinding(v variables) bool {
 		return false
 	}
 	if a := s.association; a != nil {
-		return a.RoleARN == "" || v.role.Value == cmp.Or(a.TargetRoleARN, a.RoleARN)
+		return a.RoleARN == "" || v.role.Value == s.boundRole()
 	}
 	audience, set := s.annotations()[facts.AudienceAnnotation]
 	if !set && !w.Cluster.OutsideEKS() {

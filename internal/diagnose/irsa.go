@@ -173,8 +173,5 @@ func (w *walk) missingProvider(account facts.Account, audience string, record fa
 // eksctlProvider is eksctl's way to create the provider in the cluster's account.
 func (f *Facts) eksctlProvider() string {
 	words := []string{"eksctl", "utils", "associate-iam-oidc-provider", "--cluster", f.Cluster.Name, "--region", f.Cluster.Region, "--approve"}
-	if profile := f.Profiles[f.Cluster.Account]; profile != "" {
-		words = append(words, "--profile", profile)
-	}
-	return shell.Command(words...)
+	return shell.Command(append(words, f.ProfileFlag(f.Cluster.Account)...)...)
 }

@@ -38,14 +38,22 @@ func (w *walk) staticKey() (string, facts.Ref) {
 			}
 			continue
 		}
-		for _, from := range w.container.EnvFrom {
-			source := w.envSources[objectKey{w.subject.key.Namespace, from.Ref}]
-			if source != nil && slices.ContainsFunc(source.Keys, func(key string) bool { return from.Prefix+key == name }) {
-				return name, from.Ref
-			}
+		if source, found := w.inherited(name); found {
+			return name, source
 		}
 	}
 	return "", facts.Ref{}
+}
+
+// inherited returns the source from which envFrom is known to take a variable.
+func (w *walk) inherited(name string) (facts.Ref, bool) {
+	for _, from := range w.container.EnvFrom {
+		source := w.envSources[objectKey{w.subject.key.Namespace, from.Ref}]
+		if source != nil && slices.ContainsFunc(source.Keys, func(key string) bool { return from.Prefix+key == name }) {
+			return from.Ref, true
+		}
+	}
+	return facts.Ref{}, false
 }
 
 // hasValue reports whether a variable is known not to be empty. An optional
@@ -89,8 +97,6 @@ func (w *walk) hasUnseenEnv() bool {
 // mayInherit reports whether envFrom may give the container this variable.
 func (w *walk) mayInherit(name string) bool {
 	_, declared := w.container.Var(name)
-	return !declared && (w.hasUnseenEnv() || slices.ContainsFunc(w.container.EnvFrom, func(from facts.EnvFrom) bool {
-		source := w.envSources[objectKey{w.subject.key.Namespace, from.Ref}]
-		return slices.ContainsFunc(source.Keys, func(key string) bool { return from.Prefix+key == name })
-	}))
+	_, inherited := w.inherited(name)
+	return !declared && (inherited || w.hasUnseenEnv())
 }

@@ -3,6 +3,7 @@ package input
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -51,4 +52,9 @@ func (o overflow) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return 0, o.err
+}
+
+// Unreadable words an error of the os package, which would repeat the path.
+func Unreadable(path string, err error) error {
+	return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
 }

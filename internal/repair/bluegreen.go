@@ -92,7 +92,7 @@ func (e *editor) carryIRSA(issuer string, identity *diagnose.Identity) verdict {
 
 // isPlanned reports whether the provider has the audience only through this plan.
 func (e *editor) isPlanned(provider *facts.Provider, audience string) bool {
-	return e.changes[string(AddClientID)+" "+provider.ARN()+" "+audience] != nil
+	return e.changes[changeKey(AddClientID, provider.ARN()+" "+audience)] != nil
 }
 
 func (e *editor) carryAssociation(green *diagnose.Facts, key facts.Key) verdict {

@@ -54,10 +54,12 @@ func newEditor(s *facts.Snapshot, now time.Time) *editor {
 	return e
 }
 
+func changeKey(kind Kind, about string) string { return string(kind) + " " + about }
+
 // record files a change, or joins it to the one about the same thing.
 func (e *editor) record(about string, who facts.Key, change Change) (filed *Change, isNew bool) {
 	e.steps++
-	key := string(change.Kind) + " " + about
+	key := changeKey(change.Kind, about)
 	if isNew = e.changes[key] == nil; isNew {
 		e.changes[key] = &change
 	}
@@ -97,7 +99,7 @@ func (e *editor) accept(account facts.Account, issuer, audience string, who fact
 	}
 	arn := account.ProviderARN(issuer)
 	at := slices.IndexFunc(e.edited.Providers, func(p facts.Provider) bool { return p.ARN() == arn })
-	created := e.changes[string(CreateProvider)+" "+arn] != nil
+	created := e.changes[changeKey(CreateProvider, arn)] != nil
 	if at < 0 {
 		if usage := e.ProviderUsage(account); !usage.HasRoom() {
 			return fmt.Errorf("account %s already has %d of its %d OIDC providers", account.ID(), usage.Used, usage.Quota.Quota)
@@ -179,15 +181,15 @@ func fit(base *policy.Policy, allows []policy.Allow, quota diagnose.Quota) (*pol
 
 func (e *editor) setTrust(kind Kind, verb string, role *facts.Role, before, after *policy.Policy, who facts.Key) {
 	role.Trust = after.JSON()
-	name, account := facts.RoleName(role.ARN), facts.AccountOf(role.ARN)
+	name := facts.RoleName(role.ARN)
 	change, _ := e.record(role.ARN, who, Change{
 		Kind: kind, Summary: verb + name, RoleARN: role.ARN, Previous: []byte(before.JSON()), Source: sourceOf(role.Origin, role.ManagedBy),
-		Rollback: []string{e.AWS(account, "iam", "update-assume-role-policy", "--role-name", name, "--policy-document", before.JSON())}, unapplied: role.Planned,
+		Rollback: []string{e.UpdateTrust(role.ARN, before.JSON())}, unapplied: role.Planned,
 	})
 	change.TrustPolicy = []byte(role.Trust)
 	change.Diff = udiff.Unified(name+" (now)", name+" (after)", before.Indented()+"\n", after.Indented()+"\n")
 	if !role.Planned {
-		change.Commands = []string{e.AWS(account, "iam", "update-assume-role-policy", "--role-name", name, "--policy-document", role.Trust)}
+		change.Commands = []string{e.UpdateTrust(role.ARN, role.Trust)}
 	}
 }
 

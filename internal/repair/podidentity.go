@@ -262,7 +262,7 @@ func (e *editor) retireIRSA(identity *diagnose.Identity) string {
 		return "; nothing else trusts role " + facts.RoleName(role.ARN) + ", which can be deleted"
 	case after.JSON() != current.JSON():
 		before := current
-		if earlier := e.changes[string(RemoveTrust)+" "+role.ARN]; earlier != nil {
+		if earlier := e.changes[changeKey(RemoveTrust, role.ARN)]; earlier != nil {
 			// It was written by this program.
 			before, _ = policy.Parse(string(earlier.Previous))
 		}

@@ -196,7 +196,7 @@ func (s *script) step(change *repair.Change) {
 	s.rollback(change)
 	if account := change.Account; account != "" && !s.verified[account] {
 		s.verified[account] = !change.Review
-		s.run(change.Review, shell.Command(append([]string{"require_account", account.ID()}, s.profile(account)...)...))
+		s.run(change.Review, shell.Command(append([]string{"require_account", account.ID()}, s.plan.Facts.ProfileFlag(account)...)...))
 	}
 	switch {
 	case change.Kind == repair.Verify:
@@ -221,18 +221,11 @@ func (s *script) rollback(change *repair.Change) {
 		s.comment("", "To roll back: undo the association, and restart again.")
 	case change.TrustPolicy != nil:
 		s.comment("", "To roll back, with the file that this step saves:")
-		s.verbatim("  ", s.plan.Facts.AWS(facts.AccountOf(change.RoleARN), "iam", "update-assume-role-policy", "--role-name", facts.RoleName(change.RoleARN), "--policy-document", "file://SAVED_FILE"))
+		s.verbatim("  ", s.plan.Facts.UpdateTrust(change.RoleARN, "file://SAVED_FILE"))
 	case len(change.Rollback) > 0:
 		s.comment("", "To roll back:")
 		s.verbatim("  ", strings.Join(change.Rollback, "\n"))
 	}
-}
-
-func (s *script) profile(account facts.Account) []string {
-	if profile := s.plan.Facts.Profiles[account]; profile != "" {
-		return []string{"--profile", profile}
-	}
-	return nil
 }
 
 func (s *script) replaceTrust(change *repair.Change) string {
@@ -241,6 +234,6 @@ func (s *script) replaceTrust(change *repair.Change) string {
 	return strings.Join([]string{
 		shell.Command("replace_trust", change.RoleARN),
 		shell.Quote(literal(change.Previous)),
-		shell.Command(append([]string{literal(change.TrustPolicy)}, s.profile(facts.AccountOf(change.RoleARN))...)...),
+		shell.Command(append([]string{literal(change.TrustPolicy)}, s.plan.Facts.ProfileFlag(facts.AccountOf(change.RoleARN))...)...),
 	}, " \\\n  ")
 }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/parallel"
 )
 
 const (
@@ -172,16 +172,7 @@ func isCutOff(err error) bool {
 // each runs do on every item, a few at a time, and returns the results in order.
 func each[In, Out any](items []In, do func(In) Out) []Out {
 	results := make([]Out, len(items))
-	var group errgroup.Group
-	group.SetLimit(fanOut)
-	for i, item := range items {
-		group.Go(func() error {
-			results[i] = do(item)
-			return nil
-		})
-	}
-	// No worker returns an error.
-	_ = group.Wait()
+	parallel.Each(items, fanOut, func(i int, item In) { results[i] = do(item) })
 	return results
 }
 

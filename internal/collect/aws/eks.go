@@ -50,21 +50,19 @@ func (r *Region) Describe(name string) Description {
 
 // DescribeAll reads every cluster of the region. It fails if it may have missed one.
 func (r *Region) DescribeAll() ([]Description, *Failure) {
-	var names []string
-	failed := pages(func(token *string) (*string, *Failure) {
+	return listAndDescribe(func(token *string) ([]string, *string, *Failure) {
 		out, failed := call(r.account.ctx, r.calls, "ListClusters", r.client.ListClusters, &eks.ListClustersInput{NextToken: token})
 		if failed != nil {
-			return nil, failed
+			return nil, nil, failed
 		}
-		names = append(names, out.Clusters...)
-		return out.NextToken, nil
+		return out.Clusters, out.NextToken, nil
+	}, func(name string) (*Description, *Failure) {
+		described := r.Describe(name)
+		if described.Failed != nil {
+			return nil, described.Failed
+		}
+		return &described, nil
 	})
-	return slices.DeleteFunc(each(names, r.Describe), func(d Description) bool {
-		if failed == nil && !d.Failed.NotFound() {
-			failed = d.Failed
-		}
-		return d.Failed != nil
-	}), failed
 }
 
 // Associations reads a cluster's associations: all, a namespace's, or one
@@ -100,10 +98,11 @@ func (r *Region) Associations(cluster string, of facts.Key) *facts.Snapshot {
 	})
 	close(listed)
 	describing.Wait()
-	if failed == nil && slices.ContainsFunc(found.Associations, func(a facts.Association) bool { return a.Namespace == "" || a.Name == "" }) {
+	nameless := func(a facts.Association) bool { return a.Namespace == "" || a.Name == "" }
+	if failed == nil && slices.ContainsFunc(found.Associations, nameless) {
 		failed = &Failure{why: "eks:ListPodIdentityAssociations sent an entry with no name"}
 	}
-	found.Associations = slices.DeleteFunc(found.Associations, func(a facts.Association) bool { return a.Namespace == "" || a.Name == "" })
+	found.Associations = slices.DeleteFunc(found.Associations, nameless)
 	record := failed.Gap(facts.Coverage{Kind: facts.KindAssociations, Namespace: of.Namespace, Name: of.Name, Origin: origin})
 	// A listing that broke off hides identities, which a steady denial is known to do.
 	record.Essential = failed != nil && (failed.TimedOut || in.NextToken != nil)
@@ -139,7 +138,7 @@ func (r *Region) describeAssociation(cluster string, s ekstypes.PodIdentityAssoc
 }
 
 // listAndDescribe reads every object of a kind that is listed by name only.
-func listAndDescribe[T any](kind facts.Kind, list func(token *string) ([]string, *string, *Failure), describe func(name string) (*T, *Failure)) ([]T, facts.Coverage) {
+func listAndDescribe[T any](list func(token *string) ([]string, *string, *Failure), describe func(name string) (*T, *Failure)) ([]T, *Failure) {
 	var names []string
 	failed := pages(func(token *string) (*string, *Failure) {
 		page, next, failed := list(token)
@@ -158,12 +157,12 @@ func listAndDescribe[T any](kind facts.Kind, list func(token *string) ([]string,
 			failed = a.failed
 		}
 	}
-	return objects, failed.Gap(facts.Coverage{Kind: kind})
+	return objects, failed
 }
 
 // Addons reads a cluster's add-ons.
 func (r *Region) Addons(cluster string) *facts.Snapshot {
-	addons, record := listAndDescribe(facts.KindAddons, func(token *string) ([]string, *string, *Failure) {
+	addons, failed := listAndDescribe(func(token *string) ([]string, *string, *Failure) {
 		out, failed := call(r.account.ctx, r.calls, "ListAddons", r.client.ListAddons, &eks.ListAddonsInput{ClusterName: &cluster, NextToken: token})
 		if failed != nil {
 			return nil, nil, failed
@@ -176,12 +175,12 @@ func (r *Region) Addons(cluster string) *facts.Snapshot {
 		}
 		return new(Addon(out.Addon, facts.Origin{Call: "eks:DescribeAddon"})), nil
 	})
-	return &facts.Snapshot{Addons: addons, Coverage: []facts.Coverage{record}}
+	return &facts.Snapshot{Addons: addons, Coverage: []facts.Coverage{failed.Gap(facts.Coverage{Kind: facts.KindAddons})}}
 }
 
 // FargateProfiles reads a cluster's Fargate profiles.
 func (r *Region) FargateProfiles(cluster string) *facts.Snapshot {
-	profiles, record := listAndDescribe(facts.KindFargateProfiles, func(token *string) ([]string, *string, *Failure) {
+	profiles, failed := listAndDescribe(func(token *string) ([]string, *string, *Failure) {
 		out, failed := call(r.account.ctx, r.calls, "ListFargateProfiles", r.client.ListFargateProfiles, &eks.ListFargateProfilesInput{ClusterName: &cluster, NextToken: token})
 		if failed != nil {
 			return nil, nil, failed
@@ -195,7 +194,7 @@ func (r *Region) FargateProfiles(cluster string) *facts.Snapshot {
 		}
 		return new(FargateProfile(out.FargateProfile, facts.Origin{Call: "eks:DescribeFargateProfile"})), nil
 	})
-	return &facts.Snapshot{FargateProfiles: profiles, Coverage: []facts.Coverage{record}}
+	return &facts.Snapshot{FargateProfiles: profiles, Coverage: []facts.Coverage{failed.Gap(facts.Coverage{Kind: facts.KindFargateProfiles})}}
 }
 
 // NodeRole returns the IAM role of a managed node group's nodes.

@@ -30,7 +30,7 @@ type pace struct {
 	burst     int
 }
 
-// AWS publishes no rates for these. Users report IAM's near 20 a second, and EKS
+// AWS publishes no rates for these. The rates here are assumed; users report EKS
 // taking about 80 calls at once.
 var (
 	iamPace   = pace{20, 20}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 func (s *Set) readFolder(root string) error {
@@ -21,7 +22,7 @@ func (s *Set) readFolder(root string) error {
 		hidden := err == nil && filepath.Clean(path) != filepath.Clean(root) && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules")
 		switch {
 		case err != nil:
-			return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+			return input.Unreadable(path, err)
 		case hidden && entry.IsDir():
 			return filepath.SkipDir
 		case entry.IsDir():

@@ -27,23 +27,34 @@ func (o *kubeObject) checkManifest() error {
 	return cmp.Or(o.checkLetterCase(), o.checkAnnotationsKept(), o.checkAccountNameKept())
 }
 
-func (o *kubeObject) checkLetterCase() error {
+// firstFault checks each member, and looks inside those that enter allows.
+func (d document) firstFault(enter func(name string) bool, check func(name string, v value) error) error {
 	var err error
-	var check func(name string, v value)
-	check = func(name string, v value) {
-		at := slices.IndexFunc(fieldsRead, func(field string) bool { return strings.EqualFold(field, name) })
-		switch {
-		case err != nil, name != "" && at < 0:
-		case at >= 0 && fieldsRead[at] != name:
-			err = v.fault(fmt.Sprintf("the field %q must be spelt %q: Kubernetes minds the letter case", name, fieldsRead[at]))
-		case (v.is('{') || v.is('[')) && name != "labels" && name != "annotations" && name != "nodeSelector":
-			v.children(check)
+	var visit func(name string, v value)
+	visit = func(name string, v value) {
+		if err != nil {
+			return
+		}
+		if err = check(name, v); err == nil && (v.is('{') || v.is('[')) && enter(name) {
+			v.children(visit)
 		}
 	}
-	for _, member := range o.order {
-		check(member.name, member.value)
+	for _, member := range d.order {
+		visit(member.name, member.value)
 	}
 	return err
+}
+
+func (o *kubeObject) checkLetterCase() error {
+	enter := func(name string) bool {
+		return name == "" || slices.Contains(fieldsRead, name) && name != "labels" && name != "annotations" && name != "nodeSelector"
+	}
+	return o.firstFault(enter, func(name string, v value) error {
+		if at := slices.IndexFunc(fieldsRead, func(field string) bool { return strings.EqualFold(field, name) }); at >= 0 && fieldsRead[at] != name {
+			return v.fault(fmt.Sprintf("the field %q must be spelt %q: Kubernetes minds the letter case", name, fieldsRead[at]))
+		}
+		return nil
+	})
 }
 
 func (o *kubeObject) checkAnnotationsKept() error {
@@ -81,20 +92,11 @@ func (o *kubeObject) checkAccountNameKept() error {
 
 // refuseDropped looks for a field that has a value, and is not in effect at its home.
 func (o *kubeObject) refuseDropped(home string, enter, dropped func(name string) bool) error {
-	var err error
-	var search func(name string, v value)
-	search = func(name string, v value) {
-		switch {
-		case err != nil:
-		case dropped(name) && v.text() != "":
-			err = hint.With(v.fault(fmt.Sprintf("Kubernetes would drop this %s; it belongs under %s", name, home)),
-				"check its indentation, and that no key above it is misspelt or given twice")
-		case (v.is('{') || v.is('[')) && enter(name):
-			v.children(search)
+	return o.firstFault(enter, func(name string, v value) error {
+		if !dropped(name) || v.text() == "" {
+			return nil
 		}
-	}
-	for _, member := range o.order {
-		search(member.name, member.value)
-	}
-	return err
+		return hint.With(v.fault(fmt.Sprintf("Kubernetes would drop this %s; it belongs under %s", name, home)),
+			"check its indentation, and that no key above it is misspelt or given twice")
+	})
 }

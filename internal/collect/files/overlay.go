@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -161,7 +160,8 @@ func applyDeletions(s, layer *facts.Snapshot) {
 		return
 	}
 	s.Roles = slices.DeleteFunc(s.Roles, func(r facts.Role) bool {
-		return deleted[facts.Scope{Kind: facts.KindRoles, Account: facts.AccountOf(r.ARN), Name: strings.ToLower(facts.RoleName(r.ARN))}]
+		key := facts.KeyOfRole(r.ARN)
+		return deleted[facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}]
 	})
 	s.Providers = slices.DeleteFunc(s.Providers, func(p facts.Provider) bool {
 		return deleted[facts.Scope{Kind: facts.KindProviders, Account: p.Account, Name: p.URL}]

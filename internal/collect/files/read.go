@@ -80,7 +80,7 @@ func (s *Set) readPath(path string, stdin io.Reader) error {
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return hint.With(fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err)), "-f takes a file, a folder, or - for standard input")
+		return hint.With(input.Unreadable(path, err), "-f takes a file, a folder, or - for standard input")
 	}
 	if info.IsDir() {
 		return s.readFolder(path)
@@ -91,7 +91,7 @@ func (s *Set) readPath(path string, stdin io.Reader) error {
 func (s *Set) readFile(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+		return input.Unreadable(path, err)
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()

@@ -19,12 +19,13 @@ func Pod(pod *corev1.Pod, origin facts.Origin) (facts.Pod, bool) {
 	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return facts.Pod{}, false
 	}
+	owner := ownerOf(&pod.ObjectMeta)
 	converted := facts.Pod{
 		Key:         keyOf(&pod.ObjectMeta),
-		Owner:       ownerOf(&pod.ObjectMeta),
+		Owner:       owner,
 		Created:     pod.CreationTimestamp.UTC(),
 		Terminating: pod.DeletionTimestamp != nil,
-		Spec:        podSpec(ownerOf(&pod.ObjectMeta).Kind, &pod.ObjectMeta, &pod.Spec, ""),
+		Spec:        podSpec(owner.Kind, &pod.ObjectMeta, &pod.Spec, ""),
 		Origin:      origin,
 	}
 	// A Deployment names its ReplicaSets after itself and the template's hash,

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/parallel"
 )
 
 // Reading is one pass over a cluster. Its methods add to the same snapshot.
@@ -236,16 +237,7 @@ func unlessNotFound(err error) error {
 const fanOut = 8
 
 func inParallel[T any](items []T, do func(T)) {
-	var workers sync.WaitGroup
-	slots := make(chan struct{}, fanOut)
-	for _, item := range items {
-		slots <- struct{}{}
-		workers.Go(func() {
-			defer func() { <-slots }()
-			do(item)
-		})
-	}
-	workers.Wait()
+	parallel.Each(items, fanOut, func(_ int, item T) { do(item) })
 }
 
 // MissingNamespace reports whether a namespace is known not to exist, and then
