@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -199,16 +197,11 @@ func TestFaultsOfTheAPIServer(t *testing.T) {
 
 func TestAProfileThatIsNotLoggedInIsNamedAsTheCause(t *testing.T) {
 	start(t, mixed())
-	home := t.TempDir()
-	config := filepath.Join(home, "config")
 	const account = "sso_account_id = 111122223333\nsso_role_name = Read\n"
 	const portal = "sso_start_url = https://127.0.0.1/start\nsso_region = eu-west-1\n"
 	profiles := "[profile session]\nsso_session = work\n" + account + "[sso-session work]\n" + portal + "[profile plain]\n" + account + portal
-	if err := os.WriteFile(config, []byte(profiles), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("HOME", home)
-	t.Setenv("AWS_CONFIG_FILE", config)
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("AWS_CONFIG_FILE", write(t, "config", profiles))
 	for _, profile := range []string{"session", "plain"} {
 		wantNoWrongVerdict(t, "--profile", profile).want(3, "aws sso login")
 	}

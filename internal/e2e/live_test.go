@@ -180,7 +180,7 @@ func TestALoginCommandNamesTheClusterAndTheProfile(t *testing.T) {
 		}})
 	}
 	t.Setenv("AWS_ACCESS_KEY_ID", lab.AccessKey(lab.OtherAccountID))
-	t.Setenv("AWS_CONFIG_FILE", write(t, "config", "[profile home]\naws_access_key_id="+lab.AccessKey(lab.AccountID)+"\naws_secret_access_key=dummy\n"))
+	addProfile(t, "home", lab.AccountID)
 	b.aws.Deny(func(action string) bool { return action == "eks:ListClusters" })
 	login("cat " + write(t, "credential.json", string(credential)))
 	wantMixed(t)
@@ -202,7 +202,7 @@ func TestHalvesThatDoNotBelongTogether(t *testing.T) {
 	if o.want(3, "credentials belong to account "+lab.OtherAccountID); len(report.Findings) > 0 {
 		t.Fatalf("false faults from %s", o)
 	}
-	t.Setenv("AWS_CONFIG_FILE", write(t, "config", "[profile home]\naws_access_key_id="+lab.AccessKey(lab.AccountID)+"\naws_secret_access_key=dummy\n"))
+	addProfile(t, "home", lab.AccountID)
 	wantMixed(t, "--profile", "home")
 	wantMixed(t, "--account", lab.AccountID+"=home")
 	run(t, "doctor", "--profile", "nowhere").want(2, "no such AWS profile")

@@ -142,6 +142,11 @@ func write(t testing.TB, name, text string) string {
 	return path
 }
 
+// addProfile gives the AWS config one profile, with an account's dummy key.
+func addProfile(t testing.TB, name, account string) {
+	t.Setenv("AWS_CONFIG_FILE", write(t, "config", "[profile "+name+"]\naws_access_key_id="+lab.AccessKey(account)+"\naws_secret_access_key=dummy\n"))
+}
+
 func saved(t testing.TB, w *lab.World) string {
 	t.Helper()
 	folder := t.TempDir()

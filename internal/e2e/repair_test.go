@@ -96,7 +96,7 @@ func TestFixCuresEachFault(t *testing.T) {
 			case len(b.Cluster.Associations) == 0 && s.check != d.ProviderAudienceMissing:
 				b.moveIAMTo(moto)
 			case len(b.Accounts) > 1:
-				t.Setenv("AWS_CONFIG_FILE", write(t, "config", "[profile other]\naws_access_key_id="+lab.AccessKey(lab.OtherAccountID)+"\naws_secret_access_key=dummy\n"))
+				addProfile(t, "other", lab.OtherAccountID)
 				flags = []string{"--account", lab.OtherAccountID + "=other"}
 			}
 			s.verify(t, flags...)
@@ -281,7 +281,7 @@ func TestMigrationToPodIdentity(t *testing.T) {
 		lab.Remove[*corev1.Pod](s.World, "eks-pod-identity-agent")
 	}}.world()
 	b := start(t, w)
-	t.Setenv("AWS_CONFIG_FILE", write(t, "config", "[profile other]\naws_access_key_id="+lab.AccessKey(lab.OtherAccountID)+"\naws_secret_access_key=dummy\n"))
+	addProfile(t, "other", lab.OtherAccountID)
 	flags := []string{"--to", "pod-identity", "--account", lab.OtherAccountID + "=other"}
 	migrate := append([]string{"migrate"}, flags...)
 

@@ -332,11 +332,7 @@ var setups = []setup{
 		s.Cluster.FargateNamespaces = []string{"payments"}
 		lab.Remove[*appsv1.Deployment](s.World, "api")
 		spec := s.Deployment.Spec
-		s.Objects = append(s.Objects, &appsv1.DaemonSet{
-			TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "DaemonSet"},
-			ObjectMeta: metav1.ObjectMeta{Namespace: "payments", Name: "api"},
-			Spec:       appsv1.DaemonSetSpec{Selector: spec.Selector, Template: spec.Template},
-		})
+		s.Add(&appsv1.DaemonSet{ObjectMeta: s.Deployment.ObjectMeta, Spec: appsv1.DaemonSetSpec{Selector: spec.Selector, Template: spec.Template}})
 		s.noPods()
 	}},
 	{name: "windows", verdict: d.Broken, check: d.ComputeUnsupported, build: func(s *scene) { s.associate(); s.onNode(map[string]string{"kubernetes.io/os": "windows"}) }},
