@@ -19,7 +19,7 @@ import (
 	"github.com/irsactl/irsactl/internal/lab"
 )
 
-var update = flag.Bool("update", false, "rewrite the generated docs")
+var update = flag.Bool("update", false, "rewrite the generated docs and the golden reports")
 
 // servers are started once for each issuer, and shared by the tests, which run in turn.
 var servers = map[string]*lab.Kube{}
