@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -45,20 +46,32 @@ type clientKey struct{ subject, pod, userAgent string }
 // Tally gathers events. Its memory grows with the clients, not with the log.
 type Tally struct {
 	clients map[clientKey]Client
+	// sawEvent and sawOther are whether the file in hand has an audit event, and a line of another log.
+	sawEvent, sawOther bool
 }
 
-func (t *Tally) add(next Client) {
+// MaxClients bounds the memory that a log can take. A Logs Insights query returns no more.
+const MaxClients = 100_000
+
+var errTooManyClients = fmt.Errorf("the log has more than the limit of %d clients with stale tokens", MaxClients)
+
+func (t *Tally) add(next Client) error {
+	t.sawEvent = true
 	if t.clients == nil {
 		t.clients = map[clientKey]Client{}
 	}
 	key := clientKey{next.Subject, next.Pod, next.UserAgent}
 	known, seen := t.clients[key]
+	if !seen && len(t.clients) == MaxClients {
+		return errTooManyClients
+	}
 	requests := known.Requests + next.Requests
 	if !seen || cmp.Or(next.LastSeen.Compare(known.LastSeen), cmp.Compare(next.ElapsedSeconds, known.ElapsedSeconds)) > 0 {
 		known = next
 	}
 	known.Requests = requests
 	t.clients[key] = known
+	return nil
 }
 
 // Clients returns the clients, the one with the oldest token first.
@@ -107,6 +120,7 @@ func (t *Tally) addWrapped(text []byte, wrappers int) error {
 		}
 		return t.addAnnotated(client, event.Annotations.Stale)
 	case event.ID != "" || event.Received != "":
+		t.sawEvent = true
 		// The words stand elsewhere in the event, such as in a ConfigMap that it carries.
 		return nil
 	}
@@ -130,8 +144,7 @@ func (t *Tally) addAnnotated(client Client, text string) error {
 		return errAnnotation
 	}
 	client.Subject, client.ElapsedSeconds = subject, elapsed
-	t.add(client)
-	return nil
+	return t.add(client)
 }
 
 // errColumns is a row from a query whose columns say nothing of tokens.
@@ -172,9 +185,13 @@ func (t *Tally) AddRow(fields map[string]string) error {
 			client.Requests = requests
 		}
 		client.ElapsedSeconds = int64(seconds)
-		t.add(client)
+		return t.add(client)
 	case !hasMessage && !hasStale:
 		return errColumns
+	case hasStale, isEvent([]byte(message)):
+		t.sawEvent = true
+	default:
+		t.sawOther = true
 	}
 	return nil
 }
@@ -186,4 +203,8 @@ func parseTime(text string) time.Time {
 		parsed, _ = time.Parse(time.DateTime, text)
 	}
 	return parsed.UTC()
+}
+
+func isEvent(text []byte) bool {
+	return bytes.Contains(text, []byte("auditID")) || bytes.Contains(text, []byte("requestURI"))
 }

@@ -84,7 +84,7 @@ func (d *documents) records() error {
 	for first := true; err == nil && d.decoder.PeekKind() != ']'; first = false {
 		var value jsontext.Value
 		// The first record is read in any case, to be sure of what the file is.
-		if value, err = d.decoder.ReadValue(); err == nil && (first || bytes.Contains(value, []byte(marker)) || bytes.Contains(value, []byte(`"elapsed`))) {
+		if value, err = d.decoder.ReadValue(); err == nil && (first || !d.sawEvent && isEvent(value) || bytes.Contains(value, []byte(marker)) || bytes.Contains(value, []byte(`"elapsed`))) {
 			err = d.addRecord(value)
 		}
 		d.source.sinceRecord = 0

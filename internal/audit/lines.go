@@ -2,11 +2,13 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
@@ -27,11 +29,15 @@ func (t *Tally) readLines(r io.Reader) (int, error) {
 	tallies := make([]Tally, min(4, runtime.GOMAXPROCS(0)))
 	work, free := make(chan chunk), make(chan []byte, len(tallies)+2)
 	var workers errgroup.Group
+	var stop atomic.Bool
 	for i := range tallies {
 		workers.Go(func() (failed error) {
 			for c := range work {
 				if failed == nil {
 					failed = tallies[i].addLines(c)
+				}
+				if failed != nil {
+					stop.Store(true)
 				}
 				free <- c.text[:0]
 			}
@@ -41,23 +47,23 @@ func (t *Tally) readLines(r io.Reader) (int, error) {
 	for range cap(free) {
 		free <- make([]byte, 0, chunkSize)
 	}
-	line, err := cutLines(r, work, free)
+	line, err := cutLines(r, work, free, &stop)
 	close(work)
 	if failed, ok := errors.AsType[lineError](workers.Wait()); ok {
 		return failed.line, failed.error
 	}
 	for _, tally := range tallies {
 		for _, client := range tally.clients {
-			t.add(client)
+			err = cmp.Or(err, t.add(client))
 		}
 	}
 	return line, err
 }
 
 // cutLines sends whole lines, a buffer at a time.
-func cutLines(r io.Reader, work chan<- chunk, free <-chan []byte) (int, error) {
+func cutLines(r io.Reader, work chan<- chunk, free <-chan []byte, stop *atomic.Bool) (int, error) {
 	line, text := 1, <-free
-	for {
+	for !stop.Load() {
 		n, err := r.Read(text[len(text):cap(text)])
 		if text = text[:len(text)+n]; err == nil && len(text) < cap(text) {
 			continue
@@ -82,6 +88,7 @@ func cutLines(r io.Reader, work chan<- chunk, free <-chan []byte) (int, error) {
 		work <- chunk{text[:end], line}
 		line, text = line+lines, slices.Grow(next, 1)
 	}
+	return line, nil
 }
 
 func (t *Tally) addLines(c chunk) error {

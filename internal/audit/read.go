@@ -23,8 +23,12 @@ var errTooLong = input.TooLarge("one event", MaxEvent)
 // ErrNotALog is wrapped by the error for a file that is something else.
 var ErrNotALog = errors.New("holds no Kubernetes audit events")
 
+// ErrEmpty is wrapped by the error for a file with nothing in it.
+var ErrEmpty = fmt.Errorf("is empty, so it %w", ErrNotALog)
+
 // Read streams a log, which errors call name, in any of the forms that it is saved in.
 func (t *Tally) Read(r io.Reader, name string) error {
+	t.sawEvent, t.sawOther = false, false
 	raw := bufio.NewReader(r)
 	r = raw
 	if magic, _ := raw.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
@@ -44,7 +48,7 @@ func (t *Tally) Read(r io.Reader, name string) error {
 	var err error
 	switch looksLike := func(pattern string, in []byte) bool { return regexp.MustCompile(pattern).Match(in) }; {
 	case len(head) == 0:
-		return hint.With(fmt.Errorf("%s is empty, so it %w", name, ErrNotALog), "an empty log cannot show that no client is stale")
+		return hint.With(fmt.Errorf("%s %w", name, ErrEmpty), "an empty log cannot show that no client is stale")
 	case looksLike(`^(\[|\{\s*\n|.*?"(events|logEvents|results|items)"\s*:\s*\[)`, head) && !looksLike(`^\{"kind":\s*"Event",.*"auditID"`, firstLine[:min(len(firstLine), 200)]):
 		line, err = t.readDocuments(text)
 	case header != nil:
@@ -60,6 +64,10 @@ func (t *Tally) Read(r io.Reader, name string) error {
 	}
 	if err != nil {
 		return fmt.Errorf("%s:%d: %w", name, line, err)
+	}
+	if t.sawOther && !t.sawEvent {
+		return hint.With(fmt.Errorf("%s %w, only lines of other logs", name, ErrNotALog),
+			"export the streams kube-apiserver-audit-*, and check that the cluster's audit logging is on")
 	}
 	return nil
 }

@@ -74,3 +74,8 @@ func parseKey(flag, text, namespace string) (facts.Key, error) {
 	}
 	return key, nil
 }
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/")
+}

@@ -171,6 +171,8 @@ func (a *app) printTokenCommand(args []string) error {
 	if err != nil {
 		return err
 	}
+	// The command is meant to be pasted, and no setting bears on it.
+	a.config = ""
 	return show(a, tokenCommand{diagnose.SchemaVersion, command}, func(p *report.Printer, r tokenCommand) { p.Command(0, r.Command) })
 }
 

@@ -5,7 +5,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,11 +12,9 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/diagnose"
-	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/parallel"
 	"github.com/irsactl/irsactl/internal/report"
-	"github.com/irsactl/irsactl/internal/shell"
 )
 
 const targetsHelp = `A target is pod/NAME, deploy/NAME, sts/NAME, ds/NAME, cronjob/NAME, job/NAME,
@@ -42,7 +39,7 @@ broken. With no target, examine the whole cluster.
 		if err != nil {
 			return err
 		}
-		a.exit = a.gate.Exit(diagnosis.Findings, diagnosis.Summary)
+		a.exit, diagnosis.Config = a.gate.Exit(diagnosis.Findings, diagnosis.Summary), a.config
 		switch a.output {
 		case "markdown":
 			return a.writeString(report.Markdown(diagnosis))
@@ -134,13 +131,6 @@ func (a *app) diagnoseContext(collector *live.Collector, request live.Request, s
 		row.Error = err.Error()
 		return row, nil
 	}
-	for _, finding := range diagnosis.Findings {
-		for i, command := range finding.Commands {
-			if strings.HasPrefix(command, "irsactl ") {
-				finding.Commands[i] += " " + shell.Command("--context", request.Context)
-			}
-		}
-	}
 	return row, diagnosis
 }
 
@@ -154,7 +144,7 @@ func (a *app) sarif() report.SARIF {
 		}
 		return filepath.ToSlash(path)
 	}}
-	if at := slices.IndexFunc(a.files, func(path string) bool { return path != facts.Stdin && isFile(path) }); at >= 0 {
+	if at := slices.IndexFunc(a.files, isRegular); at >= 0 {
 		sarif.Anchor = a.files[at]
 	}
 	return sarif

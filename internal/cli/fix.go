@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,9 +17,9 @@ func (a *app) fix() *cobra.Command {
 		Use:   "fix [TARGET...]",
 		Short: "Print a script that cures what doctor finds",
 		Long: `Print one shell script of aws and kubectl commands, for you to review and run.
-Each edit only adds, and is judged again before it is printed. An edit that
-admits a service account or a cluster that a policy does not name is commented
-out, unless --grant asks for it.
+Each edit only adds, and is judged again before it is printed. A step that is
+not proven safe is commented out, with the reason. So is one that admits someone
+whom a policy does not name, unless --grant asks for it.
 
 It exits as doctor would once the script has run.
 
@@ -35,12 +35,15 @@ It exits as doctor would once the script has run.
 			}
 			fixer.Grants = append(fixer.Grants, key.String())
 		}
-		r, err := a.chainsOf(args, live.Request{})
+		r, err := a.chainsOf(args, live.Request{WholeNamespace: true})
 		if err != nil {
 			return err
 		}
-		fixer.Scope = r.scope
+		fixer.Scope = r.scopeOfScript()
 		plan, err := fixer.Fix(r.Snapshot)
+		if err == nil && a.readRolesOfProviders(r, plan) {
+			plan, err = fixer.Fix(r.Snapshot)
+		}
 		if err != nil {
 			return err
 		}
@@ -51,6 +54,25 @@ It exits as doctor would once the script has run.
 	a.addSourceFlags(cmd)
 	a.addGateFlags(cmd)
 	return cmd
+}
+
+// readRolesOfProviders lists the roles of each account whose provider a plan
+// changes, since any of them may name it. It reports whether it read any.
+func (a *app) readRolesOfProviders(r *reading, plan *repair.Plan) (read bool) {
+	for _, change := range plan.Changes {
+		_, listed := plan.Facts.Covers(facts.Scope{Kind: facts.KindRoles, Account: change.Account})
+		if listed || r.Session == nil || change.Kind != repair.CreateProvider && change.Kind != repair.AddClientID {
+			continue
+		}
+		if reader, failed := r.Account(change.Account); failed == nil {
+			a.progress.set("reading every role")
+			all, known := reader.Roles(change.Account, nil, true), a.index(r)
+			all.Roles = slices.DeleteFunc(all.Roles, func(role facts.Role) bool { return known.Role(role.ARN) != nil })
+			r.Add(all)
+			read = true
+		}
+	}
+	return read
 }
 
 // showPlan prints a plan, after finding out who owns the roles that it edits.
@@ -74,9 +96,14 @@ func (a *app) showPlan(r *reading, command string, plan *repair.Plan) error {
 			}
 		}
 	}
-	a.exit = plan.Exit
-	if a.output == "json" {
-		return a.write(func(w io.Writer) error { return report.JSON(w, plan) })
+	for i := range plan.Changes {
+		if change := &plan.Changes[i]; change.Source == "" && facts.NamedByCloudFormation(change.RoleARN) {
+			change.Source = "the CloudFormation stack that seems, by its name, to own the role"
+		}
 	}
-	return a.writeString(report.Script(plan, command, a.sourceFlags()))
+	a.exit, plan.Config = plan.Exit, a.config
+	if a.output == "json" {
+		return writeJSON(a, plan)
+	}
+	return a.writeString(report.Script(plan, command))
 }

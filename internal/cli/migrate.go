@@ -30,7 +30,8 @@ To pod-identity, it adds trust, associates and restarts. It removes IRSA trust
 only for service accounts that are already done. To a context or an issuer, it
 adds the providers, trust and associations that the new cluster lacks.
 
-It exits 1 if something is blocked, and 3 if something is unknown.`,
+It exits 1 if something is blocked, and 3 if something is unknown or a step is
+left for review.`,
 		Example:           "  irsactl migrate --to pod-identity -n payments > migrate.sh\n  irsactl migrate --context blue --to green > migrate.sh",
 		ValidArgsFunction: a.completeTargets,
 	}, textAndJSON, func(args []string) error {
@@ -45,11 +46,11 @@ It exits 1 if something is blocked, and 3 if something is unknown.`,
 		case "":
 			return hint.With(errors.New("migrate needs --to"), "give --to pod-identity, or the context or issuer of the new cluster")
 		case toPodIdentity:
-			r, err := a.chainsOf(args, live.Request{Placement: true, AllRoles: true})
+			r, err := a.chainsOf(args, live.Request{Placement: true, AllRoles: true, WholeNamespace: true})
 			if err != nil {
 				return err
 			}
-			plan, err := repair.ToPodIdentity(r.Snapshot, r.scope, a.Now())
+			plan, err := repair.ToPodIdentity(r.Snapshot, r.scopeOfScript(), a.Now())
 			if err != nil {
 				return err
 			}
@@ -65,7 +66,7 @@ It exits 1 if something is blocked, and 3 if something is unknown.`,
 }
 
 func (a *app) migrateToCluster(args []string, to string) error {
-	given, request := facts.Cluster{}, live.Request{Associations: true, AWSOptional: true}
+	given, request := facts.Cluster{}, live.Request{Destination: true, AWSOptional: true}
 	if _, _, hosted := facts.ParseEKSIssuer(to); hosted || strings.HasPrefix(to, "https://") {
 		given.Issuer = "https://" + facts.IssuerKey(to)
 	} else {
@@ -79,14 +80,14 @@ func (a *app) migrateToCluster(args []string, to string) error {
 		}
 		next = result.Snapshot
 	}
-	r, err := a.chainsOf(args, live.Request{Issuers: []string{next.Cluster.Issuer}, Providers: true, Quotas: true})
+	r, err := a.chainsOf(args, live.Request{Issuers: []string{next.Cluster.Issuer}, Providers: true, Quotas: true, AllRoles: true})
 	if err != nil {
 		return err
 	}
 	if a.offline() {
 		given.Name = request.Context
 		if described, err := r.set.Over(nil, files.Choice{Cluster: given}); err == nil && described.Cluster.Issuer != "" {
-			next = described
+			next, described.Profiles = described, r.Profiles
 		} else if given.Issuer == "" {
 			return hint.With(fmt.Errorf("the files describe no cluster %q", to), "with -f, give --to the new cluster's issuer URL")
 		}
@@ -94,7 +95,7 @@ func (a *app) migrateToCluster(args []string, to string) error {
 	if next.Cluster.Issuer != "" && facts.SameIssuer(next.Cluster.Issuer, r.Cluster.Issuer) {
 		return hint.With(errors.New("--to names the cluster that is being examined"), "choose the old cluster with --context, and the new one with --to")
 	}
-	plan, err := repair.ToCluster(r.Snapshot, next, r.scope, a.Now())
+	plan, err := repair.ToCluster(r.Snapshot, next, r.scopeOfScript(), a.Now())
 	if err != nil {
 		return err
 	}

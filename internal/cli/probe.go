@@ -20,7 +20,8 @@ func (a *app) probe() *cobra.Command {
 		Short: "Ask AWS itself, with a token minted for the purpose",
 		Long: `Mint a 10-minute token for the target's service account, ask STS for the role
 with it, and set the answer beside doctor's. The credentials are discarded, and
-the call shows in CloudTrail as the session "irsactl-probe".
+the call shows in CloudTrail as the session "irsactl-probe". It also contacts
+the cluster's issuer, to compare the keys that it publishes with the cluster's.
 
 Only a node can exchange a Pod Identity token, so there it asks the IAM policy
 simulator whether the node's role may.
@@ -51,7 +52,7 @@ simulator whether the node's role may.
 		result := probe.Run(a.ctx, r.Result, f, diagnosis, question)
 		a.gate.Apply(diagnosis)
 		// AWS's own answer settles what the diagnosis had to leave open.
-		a.exit = a.gate.Exit(result.Findings, diagnose.Summary{Unknown: result.Undecided, Incomplete: diagnosis.Summary.Incomplete})
+		a.exit = a.gate.Exit(result.Findings, diagnose.Summary{Unknown: result.Undecided, NotJudged: diagnosis.Summary.NotJudged, Incomplete: diagnosis.Summary.Incomplete})
 		return show(a, result, (*report.Printer).Probe)
 	})
 	flags := cmd.Flags()

@@ -20,7 +20,7 @@ func (a *app) collector(given facts.Cluster) *live.Collector {
 		id, way, _ := strings.Cut(account, "=")
 		accounts[id] = way
 	}
-	return live.New(a.ctx, live.Options{Kubeconfig: a.kubeconfig, Cluster: given, Profile: a.profile, Accounts: accounts, Progress: a.progress.set})
+	return live.New(a.ctx, live.Options{Kubeconfig: a.kubeconfig, Cluster: given, Profile: a.profile, Accounts: accounts, Progress: a.progress.set, Ask: a.asker()})
 }
 
 // reading is the facts for one run. Its clients are nil for files alone.
@@ -52,6 +52,7 @@ func (a *app) readFiles() (*files.Set, error) {
 		return nil, hint.With(errors.New("-f - reads standard input, and nothing is piped to it"), "pipe a command's output, or name a file")
 	}
 	a.progress.set("reading the files")
+	defer a.watchdog.pause()()
 	set, err := files.Read(a.files, a.In, a.namespace)
 	if err == nil && a.demo {
 		err = set.ReadFS(demo.Cluster)
@@ -79,10 +80,24 @@ func (a *app) read(request live.Request) (*reading, error) {
 		if only := r.Namespace; only != "" && !r.set.HasMoreThanSnapshot() {
 			a.namespace = cmp.Or(a.namespace, only)
 		}
-		r.scope = a.scope(request.Targets, a.namespace)
+		r.scope, r.Flags = a.scope(request.Targets, a.namespace), a.flags(request.Context)
+		a.aim(r.Snapshot, request.Context)
+		a.widen(r)
 		return r, nil
 	}
 	return a.readLive(a.collector(a.given()), request, r.set)
+}
+
+// widen adds to a namespace's scope whatever the manifests and plans describe or break elsewhere.
+func (a *app) widen(r *reading) {
+	if r.scope.Namespace != "" && len(r.scope.Targets) == 0 && r.set.HasMoreThanSnapshot() {
+		r.scope.Also = a.index(r).Affected()
+	}
+}
+
+// scopeOfScript is only what was asked for: a script changes nothing outside -n.
+func (r *reading) scopeOfScript() diagnose.Scope {
+	return diagnose.Scope{Namespace: r.scope.Namespace, Targets: r.scope.Targets}
 }
 
 func (a *app) scope(targets []facts.Ref, namespace string) diagnose.Scope {
@@ -107,6 +122,7 @@ func (a *app) readLive(collector *live.Collector, request live.Request, set *fil
 	if err != nil {
 		return nil, err
 	}
+	result.Flags = a.flags(request.Context)
 	return &reading{Result: result, scope: a.scope(request.Targets, result.Scope)}, nil
 }
 
@@ -118,7 +134,7 @@ func (a *app) readChange(collector *live.Collector, request live.Request, set *f
 	request.Targets, request.Namespace, request.NewNamespace, request.Placement = nil, r.scope.Namespace, true, request.Chains
 	request.Roles, request.Quotas = set.RolesInUse(request.Roles), request.Quotas || set.ChangesAWS()
 	var err error
-	reaches := request.Chains && set.ChangesAWS() && r.scope.Namespace != "" && len(r.scope.Targets) == 0
+	reaches := request.Chains && r.scope.Namespace != "" && len(r.scope.Targets) == 0 && (set.ChangesAWS() || set.NamesOtherNamespaces(r.scope.Namespace))
 	if reaches {
 		everywhere := request
 		everywhere.Namespace = ""
@@ -131,16 +147,14 @@ func (a *app) readChange(collector *live.Collector, request live.Request, set *f
 			return nil, err
 		}
 		if reaches {
-			r.Coverage = append(r.Coverage, facts.Coverage{Kind: facts.KindNamespaces, Name: "*", Gap: "the others could not be read, and the change may break workloads there"})
+			r.Coverage = append(r.Coverage, facts.Coverage{Kind: facts.KindWorkloads, Name: "*", Gap: "those of other namespaces could not be read, and the change may break workloads there"})
 		}
 	}
-	before := r.Snapshot
-	if r.Snapshot, err = set.Over(before, files.Choice{}); err != nil {
+	if r.Snapshot, err = set.Over(r.Snapshot, files.Choice{}); err != nil {
 		return nil, err
 	}
-	if reaches {
-		r.scope.Also = diagnose.Worsened(diagnose.Index(before, a.Now()), a.index(r))
-	}
+	r.Flags = a.flags(request.Context)
+	a.widen(r)
 	return r, nil
 }
 

@@ -23,11 +23,13 @@ import (
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/report"
-	"github.com/irsactl/irsactl/internal/token"
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
 // ExitInterrupted is the shell's convention for Ctrl-C.
 const ExitInterrupted = 130
+
+var errTimeout = errors.New("the run did not finish within --timeout, so nothing was judged")
 
 // app is one run of the program.
 type app struct {
@@ -40,6 +42,7 @@ type app struct {
 	ctx, interrupted context.Context
 	cancel           context.CancelFunc
 	progress         *progress
+	watchdog         watchdog
 	// grace is the time.Duration that the command gets to tidy up after Ctrl-C.
 	grace atomic.Int64
 	exit  int
@@ -52,6 +55,8 @@ var silenceClientGo = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 func Run(ctx context.Context, env Environment, args []string) int {
 	silenceClientGo()
 	a := &app{Environment: env, interrupted: ctx, cancel: func() {}, progress: env.startProgress()}
+	a.watchdog.expired = make(chan struct{})
+	defer a.watchdog.stop()
 	root := a.root()
 	switch name := strings.TrimSuffix(filepath.Base(args[0]), ".exe"); name {
 	case "kubectl-irsactl":
@@ -65,6 +70,10 @@ func Run(ctx context.Context, env Environment, args []string) int {
 	var err error
 	select {
 	case err = <-finished:
+	case <-a.watchdog.expired:
+		a.progress.stop()
+		a.complain(hint.With(errTimeout, "allow more time, or give --timeout 0"))
+		return diagnose.ExitUnknown
 	case <-ctx.Done():
 		// Reading a file or a pipe is abandoned, and a query is given time to be stopped.
 		select {
@@ -106,7 +115,7 @@ func (a *app) complain(err error) {
 	}
 	for _, line := range lines {
 		// There is nowhere left to report a failure to write an error.
-		_, _ = fmt.Fprintln(a.Err, report.Plain(token.Redact(line)))
+		_, _ = fmt.Fprintln(a.Err, report.Plain(secret.Redact(line)))
 	}
 }
 
@@ -153,6 +162,7 @@ func (a *app) command(cmd *cobra.Command, formats []string, run func(args []stri
 			limit = 100 * 365 * 24 * time.Hour
 		}
 		a.ctx, a.cancel = context.WithTimeout(cmd.Context(), limit)
+		a.watchdog.start(limit, cmd.Flags().Changed("timeout"))
 		if err := cmp.Or(a.check(), a.load(cmd)); err != nil {
 			return err
 		}
@@ -165,6 +175,9 @@ var textAndJSON = []string{"text", "json"}
 
 // write prints the result, unless Ctrl-C has made it one of half a reading.
 func (a *app) write(result func(io.Writer) error) error {
+	if !a.watchdog.stop() {
+		return errTimeout
+	}
 	a.progress.stop()
 	if err := a.interrupted.Err(); err != nil {
 		return err
@@ -180,15 +193,26 @@ func (a *app) writeString(text string) error {
 }
 
 func (a *app) writeText(draw func(*report.Printer)) error {
-	p := &report.Printer{Width: a.Width, Color: a.Width > 0 && os.Getenv("NO_COLOR") == "" && !isDumb(), SourceFlags: a.sourceFlags()}
+	p := &report.Printer{Width: a.Width, Color: a.Width > 0 && os.Getenv("NO_COLOR") == "" && !isDumb()}
 	draw(p)
+	p.Config(a.config)
 	return a.writeString(p.String())
 }
 
 // show prints a result as JSON or as text.
 func show[T any](a *app, result T, draw func(*report.Printer, T)) error {
 	if a.output == "json" {
-		return a.write(func(w io.Writer) error { return report.JSON(w, result) })
+		return writeJSON(a, result)
 	}
 	return a.writeText(func(p *report.Printer) { draw(p, result) })
+}
+
+// writeJSON prints a result, with the settings file that the run obeyed.
+func writeJSON[T any](a *app, result T) error {
+	return a.write(func(w io.Writer) error {
+		return report.JSON(w, struct {
+			Result T      `json:",embed"` //nolint:staticcheck // It is an option of this JSON library.
+			Config string `json:"config,omitempty"`
+		}{result, a.config})
+	})
 }

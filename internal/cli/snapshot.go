@@ -1,13 +1,12 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
-	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
 	"github.com/irsactl/irsactl/internal/collect/files"
@@ -15,6 +14,8 @@ import (
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/report"
+	"github.com/irsactl/irsactl/internal/snapshot"
 )
 
 func (a *app) snapshot() *cobra.Command {
@@ -23,41 +24,53 @@ func (a *app) snapshot() *cobra.Command {
 		Short: "Save the facts, for a ticket or for CI without credentials",
 		Long: `Write the facts that a diagnosis rests on to FILE or to standard output. -f
 reads them back and gives the same report. A snapshot holds names, ARNs, images
-and trust policies; it holds no token, no Secret data and no secret variable.
+and trust policies; it holds no token, Secret data, secret variable or external
+id. It replaces no file but another snapshot.
 
-It exits 3 if part of the cluster could not be read, and saves the rest.`,
+If something could not be read, it says what, saves the rest and exits 3.`,
 		Example: "  irsactl snapshot -n payments facts.json\n  irsactl doctor -f facts.json",
 		Args:    cobra.MaximumNArgs(1),
 	}, []string{"json"}, func(args []string) error {
-		if len(args) == 1 && args[0] != facts.Stdin {
-			if _, err := facts.ParseTarget(args[0]); err == nil && !files.HasDataExtension(args[0]) {
-				return hint.With(fmt.Errorf("snapshot takes a file to write, and %s looks like a target", args[0]), "limit a snapshot with -n")
-			}
-		}
-		r, err := a.chainsOf(nil, live.Request{AllRoles: true, Placement: true, Providers: true, Quotas: true})
-		if err != nil {
-			return err
-		}
-		if r.TakenAt.IsZero() {
-			r.TakenAt = a.Now().UTC().Truncate(time.Second)
-		}
-		r.Namespace = r.scope.Namespace
-		if r.Incomplete() {
-			a.exit = diagnose.ExitUnknown
-			defer a.complain(hint.With(errPartial, "`irsactl doctor -f` on the snapshot says which"))
-		}
-		var text bytes.Buffer
-		if err := cmp.Or(files.WriteSnapshot(&text, r.Snapshot), a.interrupted.Err()); err != nil {
-			return err
-		}
 		if len(args) == 0 || args[0] == facts.Stdin {
-			return a.writeString(text.String())
+			return a.takeSnapshot(func(text []byte) error { return a.writeString(string(text)) })
 		}
-		return atomic.WriteFile(args[0], &text)
+		path := args[0]
+		if _, err := facts.ParseTarget(path); err == nil && !files.HasDataExtension(path) {
+			return hint.With(fmt.Errorf("snapshot takes a file to write, and %s looks like a target", path), "limit a snapshot with -n")
+		}
+		if err := snapshot.CheckReplaceable(path); err != nil {
+			return err
+		}
+		return a.takeSnapshot(func(text []byte) error {
+			return a.write(func(io.Writer) error { return snapshot.Save(path, text) })
+		})
 	})
 	a.addNamespaceFlags(cmd)
 	a.addSourceFlags(cmd)
+	cmd.Flags().BoolVar(&a.allowUnknown, "allow-unknown", false, "do not exit 3 for a list that is denied or a kind that is not read")
 	return cmd
 }
 
-var errPartial = errors.New("part of the cluster could not be read, and the snapshot says so")
+func (a *app) takeSnapshot(save func(text []byte) error) error {
+	r, err := a.chainsOf(nil, live.Request{AllRoles: true, Placement: true, Providers: true, Quotas: true})
+	if err != nil {
+		return err
+	}
+	if r.TakenAt.IsZero() {
+		r.TakenAt = a.Now().UTC().Truncate(time.Second)
+	}
+	lacks, summary := a.index(r).Lacks(diagnose.Scope{Namespace: r.scope.Namespace})
+	r.Namespace = cmp.Or(r.scope.Namespace, r.Namespace)
+	text, err := snapshot.Encode(r.Snapshot)
+	if err == nil {
+		err = save(text)
+	}
+	if err != nil {
+		return err
+	}
+	a.exit = diagnose.Gate{AllowUnknown: a.allowUnknown}.Exit(nil, summary)
+	if len(lacks) > 0 {
+		a.complain(hint.With(errors.New("the snapshot is not whole, and says so"), report.UncheckedLines(lacks)...))
+	}
+	return nil
+}

@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +15,6 @@ import (
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
-	"github.com/irsactl/irsactl/internal/shell"
 )
 
 // sources are the flags that say where the facts come from.
@@ -95,32 +98,51 @@ func (s *sources) given() facts.Cluster {
 	return cluster.Or(facts.Cluster{Region: s.region, Issuer: s.issuer})
 }
 
-// sourceFlags repeats the flags that a suggested irsactl command needs in order
-// to see the same facts.
-func (s *sources) sourceFlags() string {
-	var words []string
-	add := func(flag string, values ...string) {
+// flags repeats those that a printed command needs in order to see the same facts.
+// The context is one cluster's of a fleet, or the one that was given.
+func (s *sources) flags(context string) facts.Flags {
+	var flags facts.Flags
+	if s.kubeconfig != "" {
+		// A script may be run from another folder.
+		flags.Kubeconfig, _ = filepath.Abs(s.kubeconfig)
+	}
+	pairs := func(flag string, values ...string) (words []string) {
 		for _, value := range values {
 			if value != "" {
 				words = append(words, flag, value)
 			}
 		}
+		return words
 	}
-	add("-f", s.files...)
-	add("--kubeconfig", s.kubeconfig)
-	if len(s.contexts) == 1 {
-		add("--context", s.contexts...)
-	}
-	add("--cluster", s.cluster)
-	add("--region", s.region)
-	add("--profile", s.profile)
-	add("--account", s.accounts...)
-	add("--issuer", s.issuer)
+	flags.Cluster = slices.Concat(pairs("--kubeconfig", s.kubeconfig), pairs("--context", context),
+		pairs("--cluster", s.cluster), pairs("--region", s.region), pairs("--profile", s.profile))
+	flags.Source = slices.Concat(pairs("-f", s.files...), flags.Cluster, pairs("--account", s.accounts...), pairs("--issuer", s.issuer))
 	if s.live {
-		words = append(words, "--live")
+		flags.Source = append(flags.Source, "--live")
 	}
 	if s.demo {
-		words = append(words, "--demo")
+		flags.Source = append(flags.Source, "--demo")
 	}
-	return shell.Command(words...)
+	return flags
+}
+
+// aim points the commands that are printed from files at the context and the profiles that the flags name.
+func (s *sources) aim(snapshot *facts.Snapshot, context string) {
+	snapshot.Cluster.Context = cmp.Or(context, snapshot.Cluster.Context)
+	profiles := map[facts.Account]string{}
+	maps.Copy(profiles, snapshot.Profiles)
+	if s.profile != "" {
+		profiles[snapshot.Cluster.Account] = s.profile
+	}
+	for _, given := range s.accounts {
+		id, way, _ := strings.Cut(given, "=")
+		account := facts.NewAccount(cmp.Or(snapshot.Cluster.Account.Partition(), "aws"), id)
+		if facts.IsRoleARN(way) {
+			snapshot.AssumedAccounts = append(snapshot.AssumedAccounts, account)
+		} else {
+			profiles[account] = way
+			snapshot.AssumedAccounts = slices.DeleteFunc(snapshot.AssumedAccounts, func(a facts.Account) bool { return a == account })
+		}
+	}
+	snapshot.Profiles = profiles
 }

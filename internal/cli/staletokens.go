@@ -48,12 +48,21 @@ scanned. With -f, it reads audit events as JSON Lines, gzip, the output of
 		}
 		var tally audit.Tally
 		a.progress.set("reading the log")
+		resume := a.watchdog.pause()
+		unread := diagnose.Unchecked{What: "empty file", Why: "check that the command that wrote it succeeded", NotJudged: true}
 		for _, path := range a.files {
-			if err := a.readLogs(path, &tally); err != nil {
+			empty, err := a.readLogs(path, &tally)
+			if err != nil {
 				return err
 			}
+			unread.Items = append(unread.Items, empty...)
 		}
-		return a.showStale(diagnose.Index(&facts.Snapshot{}, a.Now()).StaleTokens(tally.Clients()))
+		resume()
+		result := diagnose.Index(&facts.Snapshot{}, a.Now()).StaleTokens(tally.Clients())
+		if len(unread.Items) > 0 {
+			result.Unchecked = []diagnose.Unchecked{unread}
+		}
+		return a.showStale(result)
 	})
 	cmd.Flags().StringVar(&since, "since", "24h", "how far back the query looks, as a `DURATION` such as 90m or 7d")
 	cmd.Flags().BoolVar(&printQuery, "print-query", false, "print the query and do not run it")
@@ -76,7 +85,8 @@ func parseWindow(text string) (time.Duration, error) {
 	return window, nil
 }
 
-func (a *app) readLogs(root string, tally *audit.Tally) error {
+// readLogs reads a file or a folder, and returns the folder's files that should hold a log and are empty.
+func (a *app) readLogs(root string, tally *audit.Tally) (empty []string, err error) {
 	read := func(path string) error {
 		file, name, err := a.open(path)
 		if err != nil {
@@ -86,11 +96,11 @@ func (a *app) readLogs(root string, tally *audit.Tally) error {
 		return tally.Read(file, name)
 	}
 	if isFile(root) {
-		return read(root)
+		return nil, read(root)
 	}
 	logs := 0
 	var foreign error
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return input.Unreadable(path, err)
@@ -99,15 +109,18 @@ func (a *app) readLogs(root string, tally *audit.Tally) error {
 		}
 		if err = read(path); errors.Is(err, audit.ErrNotALog) {
 			foreign = err
+			if errors.Is(err, audit.ErrEmpty) && !strings.HasPrefix(entry.Name(), ".") && !strings.HasPrefix(entry.Name(), "_") {
+				empty = append(empty, path)
+			}
 			return nil
 		}
 		logs++
 		return err
 	})
 	if err == nil && logs == 0 {
-		return cmp.Or(foreign, fmt.Errorf("the folder %s is empty", root))
+		return nil, cmp.Or(foreign, fmt.Errorf("the folder %s is empty", root))
 	}
-	return err
+	return empty, err
 }
 
 func (a *app) showStale(result *diagnose.StaleReport) error {
@@ -152,7 +165,7 @@ func (a *app) queryAuditLog(window time.Duration) error {
 	}
 	result := f.StaleTokens(tally.Clients())
 	if result.BytesScanned = scanned; gap != "" {
-		result.Unchecked = []diagnose.Unchecked{{What: "the audit log", Why: gap}}
+		result.Unchecked = []diagnose.Unchecked{{What: "the audit log", Why: gap, NotJudged: true}}
 	}
 	if gap == off {
 		result.Unchecked[0].Command = f.EnableAuditLog()

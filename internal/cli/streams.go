@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -81,4 +83,23 @@ func (p *progress) set(stage string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stage = stage
+}
+
+// asker returns a way to put a question to the user, or nil without a terminal.
+func (a *app) asker() func(question string) (string, error) {
+	if !a.InTerminal || !a.ErrorTerminal {
+		return nil
+	}
+	var turn sync.Mutex
+	answers := bufio.NewReader(a.In)
+	return func(question string) (string, error) {
+		turn.Lock()
+		defer turn.Unlock()
+		a.progress.stop()
+		if _, err := io.WriteString(a.Err, question); err != nil {
+			return "", err
+		}
+		answer, err := answers.ReadString('\n')
+		return strings.TrimSpace(answer), err
+	}
 }

@@ -20,6 +20,7 @@ items:
   metadata:
     name: api
     namespace: payments
+    uid: "13"
     annotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/payments-api"}
 - apiVersion: apps/v1
   kind: Deployment
@@ -52,6 +53,7 @@ items:
   metadata:
     name: ledger
     namespace: payments
+    uid: "14"
     annotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/payments-ledger"}
 - apiVersion: batch/v1
   kind: CronJob
@@ -64,6 +66,7 @@ items:
   metadata:
     name: mailer
     namespace: shop
+    uid: "15"
     annotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/shop-mailer"}
 - apiVersion: apps/v1
   kind: StatefulSet
@@ -76,7 +79,7 @@ items:
   status: *running
 
 # Healthy, under Pod Identity.
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: search, namespace: shop}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: search, namespace: shop, uid: "11"}}
 - apiVersion: apps/v1
   kind: StatefulSet
   metadata: {name: search, namespace: shop, uid: "5"}
@@ -99,7 +102,7 @@ items:
   status: *running
 
 # The role's policy lacks sts:TagSession.
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: backup, namespace: tools}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: backup, namespace: tools, uid: "12"}}
 - apiVersion: batch/v1
   kind: CronJob
   metadata: {name: backup, namespace: tools, uid: "6"}
@@ -111,4 +114,5 @@ items:
   metadata:
     name: runner
     namespace: tools
+    uid: "16"
     annotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/ci-runner"}

@@ -46,6 +46,8 @@ type accessBuilder struct {
 	// roleTargets narrow the roles, and narrowed is whether other targets narrow the subjects.
 	roleTargets []facts.Ref
 	narrowed    bool
+	// trustsPodIdentity is whether an association could give out one of the roles.
+	trustsPodIdentity bool
 }
 
 // Access finds every role that each ServiceAccount in scope can assume, annotated
@@ -64,7 +66,7 @@ func (f *Facts) Access(scope Scope) (*Access, error) {
 		}
 	}
 	subjects, err := f.narrow(f.subjects(scope), others)
-	if err == nil && len(f.Roles) == 0 && !f.Incomplete() {
+	if err == nil && len(f.Roles)+len(f.Unread) == 0 && !f.Incomplete() {
 		err = nothingToExamine(others, len(subjects))
 	}
 	if err != nil {
@@ -75,12 +77,14 @@ func (f *Facts) Access(scope Scope) (*Access, error) {
 		case s.key.Namespace == "":
 			a.Summary.Unknown++
 			a.leaveUnchecked("the namespace", "the manifest names none; give it with -n", s.key)
+		case s.isUnseen() && s.association == nil && len(s.runs) == 0:
 		case !s.missing:
 			a.subjects[s.key], a.byNamespace[s.key.Namespace] = s, append(a.byNamespace[s.key.Namespace], s)
 		}
 		if s.association != nil {
 			a.associationGrants(s)
 		}
+		a.trustsPodIdentity = a.trustsPodIdentity || s.runsWith(PodIdentity, "")
 		if arn := s.annotatedRole(); facts.IsRoleARN(arn) && f.Role(arn) == nil && a.wants(arn) {
 			key := facts.KeyOfRole(arn)
 			if record, absent := f.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}); !absent {
@@ -94,14 +98,15 @@ func (f *Facts) Access(scope Scope) (*Access, error) {
 			a.webGrants(role)
 		}
 	}
-	return a.done(), nil
+	a.noteUnjudged(others, subjects)
+	return a.done(subjects), nil
 }
 
 func (a *accessBuilder) wants(arn string) bool {
 	return len(a.roleTargets) == 0 || slices.ContainsFunc(a.roleTargets, func(t facts.Ref) bool { return NamesRole(t, arn) })
 }
 
-func (a *accessBuilder) done() *Access {
+func (a *accessBuilder) done(subjects []*subject) *Access {
 	for _, list := range [][]Grant{a.Grants, a.Patterns} {
 		slices.SortFunc(list, func(x, y Grant) int {
 			return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.ServiceAccount, y.ServiceAccount), cmp.Compare(x.RoleARN, y.RoleARN), cmp.Compare(x.Mechanism, y.Mechanism))
@@ -116,12 +121,26 @@ func (a *accessBuilder) done() *Access {
 	if len(a.roleTargets) == 0 {
 		a.Summary.Unknown += a.noteUnlisted(facts.KindRoles)
 	}
-	if slices.ContainsFunc(a.Coverage, func(c facts.Coverage) bool { return c.Kind == facts.KindAssociations && c.Gap != "" }) {
-		a.Summary.Unknown++
+	// Without a whole listing, an association may give a role to a ServiceAccount that was not seen.
+	keys := []facts.Key{{Namespace: a.scope.Namespace}}
+	if a.narrowed {
+		keys = nil
+		for _, s := range subjects {
+			if s.association == nil {
+				keys = append(keys, s.key)
+			}
+		}
+	}
+	for _, key := range keys {
+		if record, known := a.AssociationsKnown(key); !known {
+			entry := a.leaveUnchecked(kindName(facts.KindAssociations), record.Gap)
+			entry.NotJudged = entry.NotJudged || a.trustsPodIdentity
+		}
 	}
 	a.leaveUnchecked("roles of other accounts", "only accounts that a binding or --account names are read; and what a role can assume in its turn is not followed")
 	report := a.finish()
-	a.SchemaVersion, a.Unchecked, a.Summary.Incomplete = SchemaVersion, report.Unchecked, report.Summary.Incomplete
+	a.SchemaVersion, a.Unchecked = SchemaVersion, report.Unchecked
+	a.Summary.Incomplete, a.Summary.NotJudged = report.Summary.Incomplete, report.Summary.NotJudged
 	return &a.Access
 }
 
@@ -169,9 +188,9 @@ func (a *accessBuilder) associationGrants(s *subject) {
 
 // audiences returns those that a pod could choose to get past an account's
 // provider, and what is in doubt about them.
-func (a *accessBuilder) audiences(account facts.Account, parsed *policy.Policy) ([]string, string) {
-	provider := a.Provider(account, a.Cluster.Issuer)
-	record, complete := a.Covers(facts.Scope{Kind: facts.KindProviders, Account: account, Name: facts.IssuerKey(a.Cluster.Issuer)})
+func (f *Facts) audiences(token policy.WebIdentity, parsed *policy.Policy) ([]string, string) {
+	provider := f.Provider(token.Account, token.Issuer)
+	record, complete := f.Covers(facts.Scope{Kind: facts.KindProviders, Account: token.Account, Name: facts.IssuerKey(token.Issuer)})
 	switch {
 	case provider == nil && complete:
 		return nil, ""
@@ -184,11 +203,11 @@ func (a *accessBuilder) audiences(account facts.Account, parsed *policy.Policy) 
 }
 
 func (a *accessBuilder) webGrants(role *facts.Role) {
-	mayAdmit := mentionsProvider(role) || strings.Contains(role.Trust, `"*"`) || strings.Contains(role.Trust, `\u`) || role.Trust == "" && role.Gap != facts.NotForPods
-	if !mayAdmit {
+	parsed, err := a.Policy(role)
+	a.trustsPodIdentity = a.trustsPodIdentity || err == nil && parsed.TrustsPodIdentity()
+	if role.Gap == facts.NotForPods || err == nil && !parsed.MayTrustTokens() {
 		return
 	}
-	parsed, err := a.Policy(role)
 	if err != nil || a.Cluster.Issuer == "" {
 		a.Summary.Unknown++
 		if err != nil {
@@ -199,14 +218,14 @@ func (a *accessBuilder) webGrants(role *facts.Role) {
 		return
 	}
 	token := a.tokenFor(role)
-	audiences, doubt := a.audiences(token.Account, parsed)
+	audiences, doubt := a.audiences(token, parsed)
 	token.Audience = ""
 	candidates := parsed.Candidates(token)
 	for s := range a.members(candidates) {
 		var best policy.Result
 		for _, token.Audience = range audiences {
-			if result := parsed.Evaluate(token.For(s.key).Request()); result.Allowed > best.Allowed {
-				best = result
+			if request := token.For(s.key).Request(); parsed.Allows(request) > best.Allowed {
+				best = parsed.Evaluate(request)
 			}
 		}
 		if best.Allowed != policy.No {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/shell"
 )
 
 // refreshingAddon is the first version of an add-on that reloads its API token.
@@ -83,7 +84,7 @@ func (b *builder) judgeAddon(s *subject, r run, addon refreshingAddon, image str
 			Origin:   r.origin(),
 			Notes:    []string{"EKS refuses a token that is 90 days old", "in " + r.owner.Kubectl()},
 			Help:     "upgrade it; until then, a restart buys 90 days",
-			Commands: []string{"irsactl stale-tokens"},
+			Commands: []string{shell.Command(append([]string{"irsactl", "stale-tokens"}, b.Flags.Cluster...)...)},
 		}
 		if addon.note != "" {
 			finding.Notes = append(finding.Notes, addon.note)

@@ -72,6 +72,32 @@ func (f *Facts) Computes(namespace string, chain Chain) []facts.Compute {
 	return computes
 }
 
+// HybridAgentHelp is what a hybrid node needs. No script can do the second half.
+const HybridAgentHelp = "set daemonsets.hybrid.create=true in the agent add-on's configuration, and enableCredentialsFile: true in each hybrid node's nodeadm configuration"
+
+// AgentReadyOn reports whether the agent is known to serve a node.
+func (f *Facts) AgentReadyOn(node string) bool {
+	return node != "" && slices.ContainsFunc(f.agents[node], func(p *facts.Pod) bool { return p.Ready != nil && *p.Ready })
+}
+
+// SecurityGroupsDoubt says why a pod with security groups of its own may not reach the agent, or is "".
+func (f *Facts) SecurityGroupsDoubt(spec *facts.PodSpec) string {
+	if !spec.SecurityGroups {
+		return ""
+	}
+	const need = "Pod Identity reaches a pod with security groups of its own only if the VPC CNI has " + facts.EnvEnforcingMode + "=standard"
+	cni := f.workloads[objectKey{"kube-system", facts.Ref{Kind: facts.DaemonSet, Name: "aws-node"}}]
+	if cni == nil {
+		return need + ", and its DaemonSet was not seen"
+	}
+	for i := range cni.Template.Containers {
+		if mode, _ := cni.Template.Containers[i].Var(facts.EnvEnforcingMode); mode.Value == "standard" {
+			return ""
+		}
+	}
+	return need + ", which it has not"
+}
+
 // AgentAbsent reports whether the agent is known not to be installed.
 func (f *Facts) AgentAbsent() bool {
 	_, listed := f.Covers(facts.Scope{Kind: facts.KindAgents})
@@ -81,6 +107,9 @@ func (f *Facts) AgentAbsent() bool {
 // agent judges whether something on the pod's own node serves it credentials.
 func (w *walk) agent() {
 	node := w.spec.Node
+	if why := w.SecurityGroupsDoubt(w.spec); why != "" {
+		w.leavesUnchecked("security groups for pods", why)
+	}
 	switch compute := w.Compute(w.subject.key.Namespace, w.spec); {
 	case compute == facts.ComputeFargate, compute == facts.ComputeWindows:
 		name := map[facts.Compute]string{facts.ComputeFargate: "Fargate", facts.ComputeWindows: "Windows"}[compute]
@@ -106,7 +135,7 @@ func (w *walk) agentOn(node string, compute facts.Compute) {
 	agents := w.agents[node]
 	record, listed := w.Covers(facts.Scope{Kind: facts.KindAgents})
 	switch {
-	case slices.ContainsFunc(agents, func(p *facts.Pod) bool { return p.Ready != nil && *p.Ready }):
+	case w.AgentReadyOn(node):
 		w.holds(linkAgent, "ready on the pod's node")
 	case slices.ContainsFunc(agents, func(p *facts.Pod) bool { return p.Ready == nil }):
 		w.doubts(linkAgent, "the agent's pod has no status")
@@ -121,7 +150,7 @@ func (w *walk) agentOn(node string, compute facts.Compute) {
 			Help:     "read the agent's log; it cannot start on a node with IPv6 disabled unless it is told to bind to IPv4 only",
 			Commands: []string{w.Kubectl(agent.Namespace, "logs", agent.Name, "--all-containers")},
 		})
-	case w.agentComing:
+	case w.agentComing && compute != facts.ComputeHybrid:
 		w.holds(linkAgent, "the change installs it")
 	case !listed:
 		w.doubts(linkAgent, "the agent's pods were not seen: "+record.Gap)
@@ -134,6 +163,10 @@ func (w *walk) agentOn(node string, compute facts.Compute) {
 
 func (w *walk) missingAgent(node string) Finding {
 	finding := Finding{Check: AgentMissing, Pods: w.podNames(), Origin: w.bindingOrigin()}
+	if w.Compute(w.subject.key.Namespace, w.spec) == facts.ComputeHybrid {
+		finding.Message, finding.Help = "the Pod Identity agent does not run on a hybrid node whose pods need it", HybridAgentHelp
+		return finding
+	}
 	if !w.agentDeployed {
 		finding.Message, finding.Help = "the Pod Identity agent is not installed", "install the add-on"
 		finding.Commands, finding.Cures = []string{w.InstallAgent()}, []Cure{{Kind: CureAgent}}
@@ -143,9 +176,6 @@ func (w *walk) missingAgent(node string) Finding {
 	finding.Notes = []string{"on node " + node}
 	finding.Help = "find out why the agent's DaemonSet leaves the node out"
 	finding.Commands = []string{w.Kubectl("kube-system", "describe", "daemonset", facts.AgentName)}
-	if known := w.nodes[node]; known != nil && known.Compute == facts.ComputeHybrid {
-		finding.Help = "hybrid nodes need daemonsets.hybrid.create=true in the add-on's configuration"
-	}
 	return finding
 }
 

@@ -15,6 +15,8 @@ func (w *walk) binding(v variables) {
 	switch {
 	case s.missing:
 		w.breaks(linkBinding, w.missingAccount())
+	case s.meant != facts.Key{}:
+		w.warns(linkBinding, unmatchedAssociation(s))
 	case s.association != nil:
 		w.associated()
 	case w.chain.Effective == PodIdentity:
@@ -25,8 +27,8 @@ func (w *walk) binding(v variables) {
 		w.chain.Effective = NoMechanism
 	case w.chain.ByHand:
 		w.holds(linkBinding, "the pod spec names the role itself")
-	case isAfterApply(annotated):
-		w.holds(linkBinding, "annotated with a role that the plan creates")
+	case facts.IsUnresolved(annotated):
+		w.holds(linkBinding, "annotated with a role whose ARN is masked, or not known until apply")
 	// A webhook run with --compose-role-arn completes a bare name.
 	case facts.IsRoleARN(annotated), annotated != "" && strings.HasSuffix(v.role.Value, ":role/"+annotated):
 		w.holds(linkBinding, "annotated with "+annotated)
@@ -43,7 +45,7 @@ func (w *walk) binding(v variables) {
 // after all, where there is more reason to think so than that no listing was given.
 func (w *walk) mayBeAssociated() string {
 	key := w.subject.key
-	switch record, known := w.associationsKnown(key); {
+	switch record, known := w.AssociationsKnown(key); {
 	case w.run.pod != nil || w.chain.ByHand:
 	case key.Namespace == "" && w.associatedNames[key.Name]:
 		return "whether an association applies depends on the namespace, which the manifest does not name; give it with -n"
@@ -94,7 +96,7 @@ func (w *walk) associated() {
 
 func (w *walk) lacksAssociation() {
 	s := w.subject
-	record, known := w.associationsKnown(s.key)
+	record, known := w.AssociationsKnown(s.key)
 	if !known || s.key.Namespace == "" {
 		w.doubts(linkBinding, "the pod uses Pod Identity, and the associations were not seen: "+cmp.Or(record.Gap, "give the namespace with -n"))
 		return
@@ -126,6 +128,10 @@ func (w *walk) injectedWithoutAnnotation() {
 	if s.account == nil {
 		w.holds(linkBinding, "the service account was not seen; going by the pod's own variables")
 		w.leavesUnchecked("the role annotation", "the service account was not seen, so the pod was judged by its own variables")
+		return
+	}
+	if lost := w.lostRole(s, run{}); lost != nil {
+		w.reportLost(lost)
 		return
 	}
 	w.holds(linkBinding, "no annotation; going by the pod's own variables")
@@ -171,16 +177,20 @@ type strayAt struct {
 // unbound judges a container with no credentials and no binding that was seen.
 func (w *walk) unbound() {
 	s, strays := w.subject, w.subject.strays(w.run)
-	associations, associationsKnown := w.associationsKnown(s.key)
+	associations, associationsKnown := w.AssociationsKnown(s.key)
 	// A running pod without credentials has none, whatever was not seen.
-	switch certain := w.run.pod != nil; {
+	switch certain, lost := w.run.pod != nil, w.lostRole(s, w.run); {
 	case s.account == nil && !certain:
 		record, _ := w.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: s.key.Namespace, Name: s.key.Name})
 		w.doubts(linkBinding, "the service account was not seen: "+record.Gap)
 	case len(strays) > 0:
 		w.breaks(linkBinding, w.misplaced(strays[0]))
+	case lost != nil:
+		w.reportLost(lost)
 	case !associationsKnown && !certain:
 		w.doubts(linkBinding, cmp.Or(s.emptyAnnotation(), "there is no role annotation")+", and the associations were not seen: "+associations.Gap)
+	case s.leftUnfilled() && !s.named:
+		w.doubts(linkBinding, "the role annotation is empty, as when a chart's value is not set; fill it in, or leave it out")
 	case w.hasUnseenCredentials():
 		w.doubts(linkBinding, "there is no binding, but the container may get credentials from its own token or endpoint")
 	default:
@@ -195,6 +205,9 @@ func (s *subject) emptyAnnotation() string {
 	}
 	return ""
 }
+
+// leftUnfilled reports whether a manifest has an empty role annotation, which says nothing of what was meant.
+func (s *subject) leftUnfilled() bool { return s.emptyAnnotation() != "" && s.account.Proposed }
 
 func (w *walk) hasUnseenCredentials() bool {
 	return variablesOf(w.container).uri.IsSet() || slices.ContainsFunc(w.spec.Volumes, func(v facts.Volume) bool {
@@ -302,4 +315,34 @@ func (w *walk) curedByAnnotating(finding Finding, roleARN string) Finding {
 		finding.Cures = []Cure{{Kind: CureAnnotation, RoleARN: roleARN}}
 	}
 	return finding
+}
+
+// Request is a workload's wish for a role: a role annotation in the wrong place.
+type Request struct {
+	Workload facts.Ref
+	// RoleARN is empty for a workload that asks for none.
+	RoleARN string
+}
+
+// Requests returns what each workload of a ServiceAccount asks for, whatever the scope.
+func (f *Facts) Requests(key facts.Key) []Request {
+	if f.everySubject == nil {
+		f.everySubject = map[facts.Key]*subject{}
+		for _, s := range f.subjects(Scope{}) {
+			f.everySubject[s.key] = s
+		}
+	}
+	s := cmp.Or(f.everySubject[key], &subject{})
+	var requests []Request
+	for _, r := range s.runs {
+		request := Request{Workload: r.owner}
+		if strays := s.strays(r); len(strays) > 0 {
+			request.RoleARN = facts.Tidied(strays[0].Value)
+		}
+		requests = append(requests, request)
+	}
+	for _, unread := range s.unread {
+		requests = append(requests, Request{Workload: unread.Object})
+	}
+	return requests
 }

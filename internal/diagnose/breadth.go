@@ -22,6 +22,53 @@ func (w *walk) breadth(role *facts.Role, parsed *policy.Policy, token policy.Web
 	}
 }
 
+// judgeBreadth reports whom a role admits that no ServiceAccount is bound to.
+// Any pod can project a token and name it, for any audience that the provider takes.
+func (b *builder) judgeBreadth(role *facts.Role) {
+	parsed, err := b.Policy(role)
+	switch {
+	case b.irsaUsers[role] != nil:
+		return
+	case err != nil && (role.Federated || role.Trust != ""):
+		entry := b.leaveUnchecked("whom a role admits", err.Error())
+		entry.hidesWarning, entry.Items = true, append(entry.Items, strings.TrimPrefix(roleLabel(role), "role "))
+		return
+	case err != nil || !parsed.MayTrustTokens():
+		return
+	// A repeated key is the one cause, where a chain has reported it.
+	case len(parsed.Duplicates) > 0 && slices.ContainsFunc(b.report.Findings, func(f Finding) bool { return f.Check == TrustDuplicateKey && f.RoleARN == role.ARN }):
+		return
+	}
+	for _, token := range b.clusterTokens(role, parsed) {
+		audiences, _ := b.audiences(token, parsed)
+		if finding := tooBroad(role, grantsFor(parsed, token, audiences), token.Issuer); finding.Check != "" {
+			b.add(finding)
+		}
+	}
+}
+
+// clusterTokens returns a token of the cluster or, if its issuer is not known, of each cluster that the policy names.
+func (f *Facts) clusterTokens(role *facts.Role, parsed *policy.Policy) []policy.WebIdentity {
+	token := f.tokenFor(role)
+	return slices.DeleteFunc(possibleTokens(role, parsed, token), func(t policy.WebIdentity) bool {
+		return token.Issuer == "" && !parsed.IsKubernetesIssuer(t.Issuer)
+	})
+}
+
+// Reach returns the roles that admit each set of subjects through a provider and an audience.
+func (f *Facts) Reach(account facts.Account, issuer, audience string) map[policy.Subjects][]string {
+	reach := map[policy.Subjects][]string{}
+	for i := range f.Roles {
+		role := &f.Roles[i]
+		if parsed, err := f.Policy(role); err == nil && facts.AccountOf(role.ARN) == account && parsed.MayTrustTokens() {
+			for _, grant := range parsed.Grants(policy.WebIdentity{Account: account, Issuer: issuer, Audience: audience, Now: f.now}) {
+				reach[grant.Subjects] = append(reach[grant.Subjects], role.ARN)
+			}
+		}
+	}
+	return reach
+}
+
 type breadthKey struct {
 	role             *facts.Role
 	issuer, audience string
@@ -30,21 +77,23 @@ type breadthKey struct {
 func tooBroad(role *facts.Role, grants []policy.Grant, issuer string) Finding {
 	finding := Finding{Check: TrustTooBroad, RoleARN: role.ARN, Help: "name each service account in a StringEquals condition on " + facts.IssuerKey(issuer) + ":sub"}
 	at := slices.IndexFunc(grants, func(g policy.Grant) bool { return strings.Trim(g.Namespace, "*?") == "" })
+	var whom string
 	if at >= 0 {
-		whom := "every service account of the cluster"
+		whom = "every service account of the cluster"
 		if name := grants[at].Name; name != "*" {
 			whom = fmt.Sprintf("a service account named %s in any namespace", name)
 		}
-		finding.Severity, finding.Message = Warning, fmt.Sprintf("%s admits %s", roleLabel(role), whom)
+		finding.Severity = Warning
 	} else if at = slices.IndexFunc(grants, func(g policy.Grant) bool { return g.Name == "*" }); at >= 0 {
-		finding.Severity, finding.Message = Note, fmt.Sprintf("%s admits every service account in namespace %s", roleLabel(role), grants[at].Namespace)
+		finding.Severity, whom = Note, "every service account in namespace "+grants[at].Namespace
 	} else {
 		return Finding{}
 	}
 	grant := grants[at]
 	finding.Origin, finding.Element = LineOf(role, grant.Statement.Line), element(grant.Statement, nil)
+	finding.Message = roleLabel(role) + " admits " + whom
 	if grant.Allowed == policy.Maybe {
-		finding.Message = strings.Replace(finding.Message, " admits ", " may admit ", 1)
+		finding.Message = roleLabel(role) + " may admit " + whom
 		finding.Notes = append(finding.Notes, grant.Doubt)
 	}
 	if grant.Excepting {

@@ -20,6 +20,8 @@ type findingKey struct {
 	check           CheckID
 	message, role   string
 	expected, found string
+	// origin tells apart the findings about policies that name no role.
+	origin facts.Origin
 }
 
 func (f *Facts) newBuilder() *builder {
@@ -91,7 +93,10 @@ func (i *Identity) addChain(w *walk) {
 
 // add files a finding, or joins it to the one that has the same cause.
 func (b *builder) add(finding Finding, accounts ...facts.Key) {
-	key := findingKey{finding.Check, finding.Message, finding.RoleARN, finding.Expected.Value, finding.Found.Value}
+	key := findingKey{finding.Check, finding.Message, finding.RoleARN, finding.Expected.Value, finding.Found.Value, facts.Origin{}}
+	if finding.RoleARN == "" && len(accounts) == 0 {
+		key.origin = finding.Origin
+	}
 	at, seen := b.findings[key]
 	if !seen {
 		at, b.findings[key] = len(b.report.Findings), len(b.report.Findings)
@@ -111,7 +116,8 @@ func (b *builder) add(finding Finding, accounts ...facts.Key) {
 	merged.Commands = append(merged.Commands, finding.Commands...)
 }
 
-func (b *builder) leaveUnchecked(what, why string, accounts ...facts.Key) {
+// leaveUnchecked returns the entry, which is good until the next call.
+func (b *builder) leaveUnchecked(what, why string, accounts ...facts.Key) *Unchecked {
 	at, seen := b.unchecked[[2]string{what, why}]
 	if !seen {
 		at, b.unchecked[[2]string{what, why}] = len(b.report.Unchecked), len(b.report.Unchecked)
@@ -122,6 +128,7 @@ func (b *builder) leaveUnchecked(what, why string, accounts ...facts.Key) {
 			b.report.Unchecked[at].ServiceAccounts = appendNew(b.report.Unchecked[at].ServiceAccounts, account.String())
 		}
 	}
+	return &b.report.Unchecked[at]
 }
 
 // firstOfEach drops repeats and keeps the order.
@@ -142,7 +149,9 @@ func (b *builder) finish() *Report {
 	}
 	for i := range b.report.Unchecked {
 		b.report.Unchecked[i].ServiceAccounts = sortedSet(b.report.Unchecked[i].ServiceAccounts)
+		b.report.Unchecked[i].Items = sortedSet(b.report.Unchecked[i].Items)
 	}
+	b.noteUnreadable()
 	b.report.Summary.Skipped = b.Skipped
 	b.report.Finish()
 	return &b.report

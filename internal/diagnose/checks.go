@@ -13,6 +13,8 @@ type CheckID string
 // The checks.
 const (
 	NoIdentity                CheckID = "no-identity"
+	IdentityRemoved           CheckID = "identity-removed"
+	BindingUnmatched          CheckID = "binding-unmatched"
 	ServiceAccountMissing     CheckID = "service-account-missing"
 	AnnotationMisplaced       CheckID = "annotation-misplaced"
 	RoleARNInvalid            CheckID = "role-arn-invalid"
@@ -102,6 +104,16 @@ var Checks = []Check{
 		"Annotate the service account or create an association, then re-create the pods. Check `serviceAccountName` first: a pod that names none runs as `default`.",
 	},
 	{
+		IdentityRemoved, Error, "A change takes a workload's role away",
+		"The workload has a role now, and after the manifests or the plan it has none: the annotation is dropped or rendered empty, the association is deleted, or the workload moves to another service account. Running pods keep working until they are replaced. It is a warning, and the verdict is unknown, when either side was not seen whole.",
+		"Put the binding back. If the removal is meant, pass `--ignore identity-removed=NAMESPACE/NAME` for that change.",
+	},
+	{
+		BindingUnmatched, Warning, "A binding or a workload misses a near namesake",
+		"An association, an annotation or a `serviceAccountName` names something that the input does not have, while something of nearly that name is left without. The verdict is unknown, since the first may exist elsewhere. It is an error where its absence is proven.",
+		"Correct the name or the namespace. If both exist, add the missing one to the input.",
+	},
+	{
 		ServiceAccountMissing, Error, "A workload names a service account that does not exist",
 		"Kubernetes creates no pod for it. A pod that already runs gets no new tokens. Only a complete listing or a direct look-up proves this, so files alone never do.",
 		"Correct `serviceAccountName`, or create the service account.",
@@ -188,7 +200,7 @@ var Checks = []Check{
 	},
 	{
 		TrustTooBroad, Warning, "An IRSA role admits service accounts of any namespace",
-		"The annotation is no boundary: any pod can project a token and name the role. The causes are no subject condition, a wildcard for the namespace, or a mistyped key under an operator that holds for a missing key. A whole single namespace is only a note.",
+		"The annotation is no boundary: any pod can project a token and name the role. The causes are no subject condition, a wildcard for the namespace, or a mistyped key under an operator that holds for a missing key. A whole single namespace is only a note. A run over the whole cluster, or over a plan, judges every role that trusts the cluster, bound or not.",
 		"Name each service account under `StringEquals`. `irsactl access role/NAME` shows who is admitted now.",
 	},
 	{

@@ -11,14 +11,22 @@ import (
 
 // Kubectl returns a kubectl command for the cluster that was examined.
 func (f *Facts) Kubectl(namespace string, args ...string) string {
-	words := []string{"kubectl"}
+	return shell.Command(slices.Concat([]string{"kubectl"}, f.KubectlFlags(namespace), args)...)
+}
+
+// KubectlFlags choose the cluster that was examined, and a namespace if one is given.
+func (f *Facts) KubectlFlags(namespace string) []string {
+	var flags []string
+	if f.Flags.Kubeconfig != "" {
+		flags = append(flags, "--kubeconfig", f.Flags.Kubeconfig)
+	}
 	if f.Cluster.Context != "" {
-		words = append(words, "--context", f.Cluster.Context)
+		flags = append(flags, "--context", f.Cluster.Context)
 	}
 	if namespace != "" {
-		words = append(words, "-n", namespace)
+		flags = append(flags, "-n", namespace)
 	}
-	return shell.Command(append(words, args...)...)
+	return flags
 }
 
 // AWS returns an aws command with the profile that reached the account.
@@ -70,26 +78,35 @@ func (f *Facts) Annotate(account facts.Key, roleARN string) string {
 // InstallAgent returns the command that installs the Pod Identity agent.
 func (f *Facts) InstallAgent() string { return f.EKS("create-addon", "--addon-name", facts.AgentName) }
 
-// Recreate returns the command that replaces a pod. There is none for a pod
-// without a controller, or of a Job: deleting it would lose it or its work.
-func (f *Facts) Recreate(namespace string, owner facts.Ref, pod string) (string, bool) {
-	switch owner.Kind {
-	case facts.Deployment, facts.StatefulSet, facts.DaemonSet:
+// RollsOut reports whether `kubectl rollout` can restart a workload and wait for it.
+func RollsOut(owner facts.Ref) bool {
+	return owner.Group == "" && (owner.Kind == facts.Deployment || owner.Kind == facts.StatefulSet || owner.Kind == facts.DaemonSet)
+}
+
+// Recreate returns the command that replaces a workload's pods one by one. There
+// is none that deletes pods, which would lose a bare one, a Job's work, or every replica at once.
+func (f *Facts) Recreate(namespace string, owner facts.Ref) (string, bool) {
+	switch {
+	case RollsOut(owner):
 		return f.Kubectl(namespace, "rollout", "restart", owner.Kubectl()), true
-	case facts.ReplicaSet, facts.ReplicationController:
-		return f.Kubectl(namespace, "delete", "pod", pod), true
+	case owner.Group == "argoproj.io" && owner.Kind == "Rollout":
+		// A plugin takes its flags after its name.
+		return shell.Command(append([]string{"kubectl", "argo", "rollouts", "restart", owner.Name}, f.KubectlFlags(namespace)...)...), true
 	}
 	return "", false
 }
 
-// self returns an irsactl command about a ServiceAccount. The text report adds
-// the flags that chose the cluster or the files.
-func self(command string, account facts.Key) string {
-	words := []string{"irsactl", command, "sa/" + account.Name}
-	if account.Namespace != "" {
-		words = append(words, "-n", account.Namespace)
+// Irsactl returns an irsactl command that sees the same facts.
+func (f *Facts) Irsactl(args ...string) string {
+	return shell.Command(slices.Concat([]string{"irsactl"}, args, f.Flags.Source)...)
+}
+
+// IrsactlAbout returns an irsactl command about a ServiceAccount.
+func (f *Facts) IrsactlAbout(command string, account facts.Key) string {
+	if account.Namespace == "" {
+		return f.Irsactl(command, "sa/"+account.Name)
 	}
-	return shell.Command(words...)
+	return f.Irsactl(command, "sa/"+account.Name, "-n", account.Namespace)
 }
 
 // AllowChaining returns the command that lets one role assume another.

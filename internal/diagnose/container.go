@@ -121,7 +121,7 @@ func (f *Facts) admit(s *subject, template facts.PodSpec) facts.PodSpec {
 // Successor returns the pod that would replace this one, on the same node.
 func (f *Facts) Successor(pod *facts.Pod) facts.PodSpec {
 	template := pod.Spec
-	if workload := f.workloads[objectKey{pod.Namespace, f.OwnerOf(pod)}]; workload != nil {
+	if workload := f.runOf(pod).workload; workload != nil {
 		template = workload.Template
 	} else {
 		template.Containers, template.Volumes = nil, nil
@@ -172,7 +172,7 @@ func (f *Facts) walkRun(s *subject, r run) []*walk {
 			without = append(without, c)
 		}
 	}
-	if len(with) == 0 && !s.bound() && !s.named && !s.missing && len(s.strays(r)) == 0 {
+	if len(with) == 0 && !s.bound() && !s.named && !s.missing && len(s.strays(r)) == 0 && !s.leftUnfilled() && f.lostRole(s, r) == nil {
 		return nil
 	}
 	if len(with) > 0 {
@@ -206,7 +206,7 @@ func (w *walk) start() []*walk {
 		return []*walk{w}
 	}
 	fresh := *w
-	w.followChain(v, func() { w.holds(linkInjection, "the pod has IRSA settings from before the binding changed") })
+	w.followChain(v, func() { w.injected("the pod has IRSA settings from before the binding changed") })
 	if w.stopped() {
 		fresh.followChain(v, func() { fresh.breaks(linkInjection, fresh.outdatedPod()) })
 		return []*walk{&fresh}

@@ -80,7 +80,11 @@ func (f *Facts) Token(t *token.Token, question TokenQuestion) *TokenReport {
 	if question.Keys != nil {
 		r.judgeSignature(question)
 	}
-	podIdentity := question.Role != nil && t.Kind == token.PodIdentity && strings.Contains(question.Role.Trust, facts.PodIdentityService)
+	podIdentity := false
+	if question.Role != nil && t.Kind == token.PodIdentity {
+		parsed, err := f.Policy(question.Role)
+		podIdentity = err == nil && parsed.TrustsPodIdentity()
+	}
 	if r.judgeAudience(question, (question.ForSTS || question.Role != nil) && !podIdentity) && question.Role != nil && len(t.MissingClaims()) == 0 {
 		trial := f.Try(Trial{
 			Role: question.Role, ServiceAccount: cmp.Or(t.ServiceAccount, facts.Key{Name: t.Subject}), PodIdentity: podIdentity,

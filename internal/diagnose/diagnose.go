@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +18,7 @@ func (f *Facts) Diagnose(scope Scope) (*Report, error) {
 		return nil, err
 	}
 	b := f.newBuilder()
+	f.matchAssociations(subjects, all)
 	var unbound []*subject
 	for _, s := range subjects {
 		if !b.judge(s) {
@@ -28,12 +30,13 @@ func (f *Facts) Diagnose(scope Scope) (*Report, error) {
 	b.judgeQuotas(scope)
 	b.judgeAddons(subjects)
 	b.noteGaps(scope, subjects)
-	if len(b.report.Identities)+len(b.report.Findings) == 0 && !b.report.Summary.Incomplete {
+	report := b.finish()
+	if len(report.Identities)+len(report.Findings)+report.Summary.NotJudged == 0 && !report.Summary.Incomplete {
 		if err := nothingToExamine(scope, len(subjects)); err != nil {
 			return nil, err
 		}
 	}
-	return b.finish(), nil
+	return report, nil
 }
 
 // ErrNothingToExamine is wrapped by the error for facts with no subject in them.
@@ -57,11 +60,25 @@ func nothingToExamine(scope Scope, subjects int) error {
 // judge reports false for a ServiceAccount with no sign of AWS about it.
 func (b *builder) judge(s *subject) bool {
 	if s.missing && len(s.runs) == 0 {
-		if s.association != nil {
+		switch {
+		case s.association == nil:
+		case s.association.Proposed && s.meant != facts.Key{}:
+			finding := unmatchedAssociation(s)
+			finding.Severity = Error
+			b.add(finding, s.key)
+		default:
 			b.add(b.unusedAssociation(s), s.key)
 		}
 		return true
 	}
+	walks := b.walkSubject(s)
+	if len(walks) > 0 {
+		b.addIdentity(s, walks)
+	}
+	return len(walks) > 0
+}
+
+func (f *Facts) walkSubject(s *subject) []*walk {
 	runs := s.runs
 	if len(runs) == 0 {
 		runs = []run{{}}
@@ -69,12 +86,16 @@ func (b *builder) judge(s *subject) bool {
 	slices.SortFunc(runs, compareRuns)
 	var walks []*walk
 	for _, r := range runs {
-		walks = append(walks, b.walkRun(s, r)...)
+		walks = append(walks, f.walkRun(s, r)...)
 	}
-	if len(walks) > 0 {
-		b.addIdentity(s, walks)
+	for _, unread := range s.unread {
+		if len(walks) > 0 {
+			w := f.newWalk(s, run{owner: cmp.Or(unread.Object, facts.Ref{Kind: unread.What, Name: unread.Name()})})
+			w.link(linkBinding, Unknown, "it uses the service account, and "+unread.Why)
+			walks = append(walks, w)
+		}
 	}
-	return len(walks) > 0
+	return walks
 }
 
 func (b *builder) unusedAssociation(s *subject) Finding {
@@ -92,15 +113,9 @@ func (b *builder) unusedAssociation(s *subject) Finding {
 // judgeRoles finds what is wrong with roles and providers that no identity leads to.
 func (b *builder) judgeRoles(scope Scope) {
 	for _, target := range scope.Targets {
-		if target.Kind != facts.RoleKind {
-			continue
-		}
-		for _, role := range b.RolesNamed(target) {
-			if parsed, err := b.Policy(role); err == nil && b.Cluster.Issuer != "" && b.irsaUsers[role] == nil {
-				token := b.tokenFor(role)
-				if finding := tooBroad(role, parsed.Grants(token), token.Issuer); finding.Check != "" {
-					b.add(finding)
-				}
+		if target.Kind == facts.RoleKind {
+			for _, role := range b.RolesNamed(target) {
+				b.judgeBreadth(role)
 			}
 		}
 	}
@@ -108,12 +123,18 @@ func (b *builder) judgeRoles(scope Scope) {
 		return
 	}
 	for i := range b.Roles {
-		// IAM stores no policy with a repeated key, so only those of files are parsed here.
-		if role := &b.Roles[i]; role.Planned || role.ARN == "" {
+		role := &b.Roles[i]
+		// IAM stores no policy with a repeated key, so only those of files are checked for one.
+		fromFile := role.Planned || role.ARN == ""
+		if fromFile {
 			parsed, err := b.Policy(role)
 			if finding, isFault := policyFault(role, parsed, err); isFault {
 				b.add(finding)
+				continue
 			}
+		}
+		if fromFile || scope.Namespace == "" {
+			b.judgeBreadth(role)
 		}
 	}
 	b.judgeDestroyedProviders()

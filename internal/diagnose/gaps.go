@@ -21,6 +21,8 @@ var kindNames = map[facts.Kind]string{
 	facts.KindFargateProfiles: "Fargate profiles",
 	facts.KindRoles:           "IAM roles",
 	facts.KindProviders:       "OIDC providers",
+	facts.KindVolumes:         "persistent volumes",
+	facts.KindResources:       "resources that borrow a token",
 }
 
 func kindName(kind facts.Kind) string { return cmp.Or(kindNames[kind], string(kind)) }
@@ -36,7 +38,7 @@ func (b *builder) noteCoverage(kinds ...facts.Kind) {
 			continue
 		}
 		b.report.Summary.Incomplete = b.report.Summary.Incomplete || record.Essential
-		if !told[record.Gap] || record.Essential || record.Kind == facts.KindAssociations {
+		if !told[record.Gap] || record.Essential {
 			b.leaveUnchecked(kindName(record.Kind), record.Gap)
 		}
 	}
@@ -45,19 +47,19 @@ func (b *builder) noteCoverage(kinds ...facts.Kind) {
 // noteGaps says what the verdicts are not about.
 func (b *builder) noteGaps(scope Scope, subjects []*subject) {
 	b.noteCoverage()
+	b.noteUnjudged(scope, subjects)
+	if len(scope.Targets) == 0 {
+		b.noteRemovals()
+	}
 	failed := func(kind facts.Kind) bool {
 		return slices.ContainsFunc(b.Coverage, func(c facts.Coverage) bool { return c.Kind == kind && c.Gap != "" })
 	}
 	if !b.SawPods() && !failed(facts.KindPods) {
 		b.leaveUnchecked(kindName(facts.KindPods), "they are not in the input, so the verdicts are about the pods that would be created")
 	}
-	// A team that uses only IRSA may well lack the right to list them, and still gets its verdicts.
-	b.report.Summary.MayLackIdentities = slices.ContainsFunc(b.Coverage, func(c facts.Coverage) bool {
-		return c.Kind == facts.KindAssociations && (c.Failed || c.Gap != "" && c.Origin.File == "" && len(b.report.Identities) == 0)
-	})
 	if !failed(facts.KindAssociations) {
 		for _, s := range subjects {
-			if record, known := b.associationsKnown(s.key); !known && s.association == nil {
+			if record, known := b.AssociationsKnown(s.key); !known && s.association == nil {
 				b.leaveUnchecked(kindName(facts.KindAssociations), record.Gap)
 				break
 			}
@@ -80,7 +82,7 @@ func (b *builder) noteGaps(scope Scope, subjects []*subject) {
 	b.leaveUnchecked(OutsideTheChain, "they lie outside the chain; if a pod still fails, give its error to `irsactl explain`, or run `irsactl probe`")
 }
 
-// noteOutOfScope names the bindings in the user's own files that -n leaves out.
+// noteOutOfScope names the bindings in saved output that -n leaves out.
 func (b *builder) noteOutOfScope(scope Scope) {
 	note := func(key facts.Key, origin facts.Origin) {
 		if origin.File != "" && !scope.includes(key.Namespace, key.Name) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/irsactl/irsactl/internal/facts"
@@ -42,6 +41,12 @@ type Facts struct {
 	vagueAssociations []facts.Key
 	nearMissBudget    int
 	webhookAudience   string
+	// podGaps say why a namespace's pods, or under "" every namespace's, were not all listed.
+	podGaps      map[string]string
+	earlier      *earlier
+	everySubject map[facts.Key]*subject
+	// idleRoles are the planned roles that nothing is bound to, by name or prefix.
+	idleRoles map[string]*facts.Role
 }
 
 type objectKey struct {
@@ -100,22 +105,21 @@ func Index(s *facts.Snapshot, now time.Time) *Facts {
 		f.providers[provider.Account][provider.URL] = provider
 	}
 	for i := range s.Roles {
-		if isAfterApply(facts.RoleName(s.Roles[i].ARN)) {
+		if facts.IsUnresolved(facts.RoleName(s.Roles[i].ARN)) {
 			f.unnamedRoles = append(f.unnamedRoles, &s.Roles[i])
 		}
 	}
 	for key := range f.associations {
 		f.associatedNames[key.Name] = true
-		if isAfterApply(key.String()) {
+		if facts.IsUnresolved(key.String()) {
 			f.vagueAssociations = append(f.vagueAssociations, key)
 		}
 	}
 	f.indexAgents()
+	f.indexPodGaps()
 	f.webhookAudience = f.audienceOfInjectedPods()
 	return f
 }
-
-func isAfterApply(text string) bool { return strings.Contains(text, facts.AfterApply) }
 
 // Role returns the role that has an ARN's name in its account, or nil.
 func (f *Facts) Role(arn string) *facts.Role { return f.roles[facts.KeyOfRole(arn)] }
@@ -130,6 +134,11 @@ func (f *Facts) Association(key facts.Key) *facts.Association { return f.associa
 
 // ServiceAccount returns a ServiceAccount, or nil.
 func (f *Facts) ServiceAccount(key facts.Key) *facts.ServiceAccount { return f.accounts[key] }
+
+// Workload returns a workload, or nil.
+func (f *Facts) Workload(namespace string, ref facts.Ref) *facts.Workload {
+	return f.workloads[objectKey{namespace, ref}]
+}
 
 // Policy returns a role's trust policy, parsed once.
 func (f *Facts) Policy(role *facts.Role) (*policy.Policy, error) {
@@ -177,13 +186,19 @@ func (f *Facts) howToSupply(scope facts.Scope) string {
 	}
 }
 
-// associationsKnown reports whether a ServiceAccount's lack of an association is a fact.
-func (f *Facts) associationsKnown(key facts.Key) (facts.Coverage, bool) {
+// mayTrustTokens reports whether a role's policy, if it can be read, could admit an OIDC token.
+func (f *Facts) mayTrustTokens(role *facts.Role) bool {
+	parsed, err := f.Policy(role)
+	return err == nil && parsed.MayTrustTokens()
+}
+
+// AssociationsKnown reports whether a ServiceAccount's lack of an association is a fact.
+func (f *Facts) AssociationsKnown(key facts.Key) (facts.Coverage, bool) {
 	switch {
 	case f.Cluster.OutsideEKS():
 		return facts.Coverage{}, true
 	case slices.ContainsFunc(f.vagueAssociations, func(vague facts.Key) bool {
-		return (vague.Name == key.Name || isAfterApply(vague.Name)) && (vague.Namespace == key.Namespace || isAfterApply(vague.Namespace))
+		return (vague.Name == key.Name || facts.IsUnresolved(vague.Name)) && (vague.Namespace == key.Namespace || facts.IsUnresolved(vague.Namespace))
 	}):
 		return facts.Coverage{Gap: "the plan has an association whose ServiceAccount is not known until apply"}, false
 	}

@@ -68,19 +68,28 @@ func (w *walk) injection(v variables) {
 	case w.chain.Effective == NoMechanism:
 		w.notInjected(v)
 	case w.chain.ByHand:
-		w.holds(linkInjection, "the pod spec sets the variables itself")
+		w.injected("the pod spec sets the variables itself")
 	case w.run.pod == nil:
 		if found := w.whyNotInjected(s.key.Namespace, w.spec); found.why != "" && w.run.workload != nil && !found.certain {
 			w.doubts(linkInjection, found.why)
 		} else {
-			w.holds(linkInjection, "no pod runs; a new one would get the variables")
+			w.injected("no pod runs; a new one would get the variables")
 		}
 	case w.chain.Effective == IRSA && s.bound() && w.differsFromBinding(v.role.Value):
 		w.breaks(linkInjection, w.staleRole(v.role.Value))
 	case w.chain.Effective == IRSA:
-		w.holds(linkInjection, "has "+facts.EnvRoleARN+" and a token file")
+		w.injected("has " + facts.EnvRoleARN + " and a token file")
 	default:
-		w.holds(linkInjection, "has the agent's address and a token file")
+		w.injected("has the agent's address and a token file")
+	}
+}
+
+// injected holds for the pod in hand, which is enough only if no other was missed.
+func (w *walk) injected(detail string) {
+	if gap := w.podGap(w.subject.key.Namespace); gap != "" {
+		w.doubts(linkInjection, "its pods were not all seen: "+gap)
+	} else {
+		w.holds(linkInjection, detail)
 	}
 }
 
@@ -93,7 +102,7 @@ func (s *subject) boundRole() string {
 
 func (w *walk) differsFromBinding(role string) bool {
 	bound := w.subject.boundRole()
-	return role != bound && (facts.IsRoleARN(bound) || isAfterApply(bound))
+	return role != bound && (facts.IsRoleARN(bound) || facts.IsUnresolved(bound))
 }
 
 func (w *walk) staleRole(role string) Finding {
@@ -122,9 +131,15 @@ func (w *walk) outdatedPod() Finding {
 func (w *walk) curedByRecreating(finding Finding) Finding {
 	finding.Pods, finding.Origin = w.podNames(), w.run.origin()
 	finding.Help = "re-create the pods; the webhook only acts on new ones, so restarting a container changes nothing"
-	finding.Cures = []Cure{{Kind: CureRestart, Workload: w.run.owner, Pod: w.run.pod.Name}}
-	if command, ok := w.Recreate(w.subject.key.Namespace, w.run.owner, w.run.pod.Name); ok {
+	finding.Cures = []Cure{{Kind: CureRestart, Workload: w.run.owner, HasRole: w.chain.Effective != NoMechanism}}
+	command, ok := w.Recreate(w.subject.key.Namespace, w.run.owner)
+	switch {
+	case w.run.workload != nil && w.run.workload.RolloutHold != "":
+		finding.Help += "; a rollout restart would not replace them all, since " + w.run.workload.RolloutHold
+	case ok:
 		finding.Commands = []string{command}
+	case w.run.owner.Kind != facts.PodKind:
+		finding.Help += "; replace one at a time, and wait until its successor is ready"
 	}
 	return finding
 }

@@ -37,16 +37,17 @@ func (w *walk) followIRSA(v variables) {
 }
 
 func (w *walk) webToken(v variables) bool {
+	roleDoubt := ""
 	switch {
 	case v.role.Hidden:
-		w.doubts(linkRole, facts.EnvRoleARN+" takes its value from somewhere that was not read")
+		roleDoubt = facts.EnvRoleARN + " takes its value from somewhere that was not read"
 	case v.role.Value == "" && (!w.subject.bound() || w.mayInherit(facts.EnvRoleARN)):
-		w.doubts(linkRole, "the container has a token file and no "+facts.EnvRoleARN+"; its role may come from envFrom, a config file or code")
+		roleDoubt = "the container has a token file and no " + facts.EnvRoleARN + "; its role may come from envFrom, a config file or code"
 	case v.role.Value == "":
 		w.breaks(linkToken, w.unusableToken(facts.EnvRoleARN+" is not set", "when a container sets one variable of the pair, the webhook adds neither"))
 		return false
-	case !facts.IsRoleARN(v.role.Value) && !isAfterApply(v.role.Value):
-		w.breaks(linkRole, w.invalidARN(v.role.Value, facts.EnvRoleARN+" of "+w.place()))
+	case !facts.IsRoleARN(v.role.Value) && !facts.IsUnresolved(v.role.Value):
+		w.breaks(linkToken, w.invalidARN(v.role.Value, facts.EnvRoleARN+" of "+w.place()))
 		return false
 	}
 	token := w.token(facts.EnvWebIdentityToken, v.webToken)
@@ -57,7 +58,12 @@ func (w *walk) webToken(v variables) bool {
 	if w.audienceIsGuessed() {
 		w.chain.Audience = ""
 	}
-	w.holds(linkToken, "projected for "+cmp.Or(token.Audience, "the Kubernetes API"))
+	if !w.hasLink(linkToken) {
+		w.holds(linkToken, "projected for "+cmp.Or(token.Audience, "the Kubernetes API"))
+	}
+	if roleDoubt != "" {
+		w.doubts(linkRole, roleDoubt)
+	}
 	return true
 }
 
@@ -86,7 +92,7 @@ func (w *walk) provider(account facts.Account, audience string) {
 		w.doubts(linkProvider, "the provider exists, and its client ids were not seen: "+cmp.Or(provider.Gap, "add the output of `aws iam get-open-id-connect-provider`"))
 	case slices.Contains(provider.ClientIDs, audience):
 		w.holds(linkProvider, fmt.Sprintf("registered in account %s, for %s", account.ID(), audience))
-	case slices.ContainsFunc(provider.ClientIDs, isAfterApply) || isAfterApply(audience):
+	case slices.ContainsFunc(provider.ClientIDs, facts.IsUnresolved) || facts.IsUnresolved(audience):
 		w.doubts(linkProvider, "the audience or the provider's client ids are not known until apply")
 	// On EKS, the API server's own audience is not STS's.
 	case audience == "" && (w.Cluster.OutsideEKS() || slices.ContainsFunc(provider.ClientIDs, func(id string) bool { return !strings.HasPrefix(id, "sts.") })):
@@ -128,7 +134,7 @@ func (w *walk) lacksProvider(account facts.Account, audience string) {
 		w.doubts(linkProvider, w.issuerGap())
 	case !complete:
 		w.doubts(linkProvider, record.Gap)
-	case slices.ContainsFunc(others, isAfterApply):
+	case slices.ContainsFunc(others, facts.IsUnresolved):
 		w.doubts(linkProvider, "the plan has a provider whose URL is not known until apply")
 	case slices.ContainsFunc(others, func(url string) bool { return strings.TrimRight(url, "/") == strings.TrimRight(key, "/") }):
 		w.doubts(linkProvider, "a provider's URL differs from the issuer only in a final slash, and AWS does not document whether that matches")

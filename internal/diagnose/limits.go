@@ -29,7 +29,7 @@ func (f *Facts) Limits() *Limits {
 	}
 	for i := range f.Roles {
 		role := &f.Roles[i]
-		if !mentionsProvider(role) {
+		if !f.mayTrustTokens(role) {
 			continue
 		}
 		usage := f.trustUsage(role, limits.StatementSize)

@@ -86,3 +86,6 @@ func slip(a, b string) []string {
 	}
 	return nil
 }
+
+// IsSlip reports whether one ServiceAccount's name looks like a typing mistake for another's.
+func IsSlip(a, b facts.Key) bool { return levenshtein.ComputeDistance(a.String(), b.String()) <= 2 }

@@ -67,7 +67,15 @@ func (g Gate) Filter(findings []Finding) (kept []Finding, ignored int) {
 }
 
 // Apply takes the ignored findings out of a report. Verdicts stay as they are.
-func (g Gate) Apply(r *Report) { r.Findings, r.Summary.Ignored = g.Filter(r.Findings) }
+func (g Gate) Apply(r *Report) {
+	r.Findings, r.Summary.Ignored = g.Filter(r.Findings)
+	for i := range r.Unchecked {
+		if unchecked := &r.Unchecked[i]; unchecked.hidesWarning && g.Fails(Warning) {
+			unchecked.NotJudged = true
+		}
+	}
+	r.Summary.NotJudged = countNotJudged(r.Unchecked)
+}
 
 // Fails reports whether a finding of this severity fails the run.
 func (g Gate) Fails(severity Severity) bool { return severity.Rank() <= g.FailOn.Rank() }

@@ -44,7 +44,7 @@ func (w *walk) followAssociation(association *facts.Association) {
 	w.follow(
 		step{linkTargetRole, func() { target = w.role(linkTargetRole, association.TargetRoleARN) }},
 		step{linkTargetTrust, func() {
-			if isAfterApply(association.RoleARN) && first == nil {
+			if facts.IsUnresolved(association.RoleARN) && first == nil {
 				w.doubts(linkTargetTrust, "the first role's ARN is not known until apply")
 			} else {
 				result = w.serviceTrust(linkTargetTrust, target, request, pod.NarrowestForTarget(association.RoleARN, externalID)...)
@@ -61,7 +61,7 @@ func (w *walk) associatedRole(association *facts.Association) *facts.Role {
 	switch {
 	case arn == "":
 		w.doubts(linkRole, "the association's role was not seen: "+cmp.Or(association.Gap, "add the output of `aws eks describe-pod-identity-association`"))
-	case !facts.IsRoleARN(arn) && !isAfterApply(arn):
+	case !facts.IsRoleARN(arn) && !facts.IsUnresolved(arn):
 		w.breaks(linkRole, w.invalidARN(arn, "the role of the association of "+association.String()))
 	case account != "" && w.Cluster.ARN != "" && account != w.Cluster.Account:
 		w.breaks(linkRole, Finding{
@@ -96,7 +96,9 @@ func (w *walk) agentToken(v variables) {
 		w.breaks(linkToken, finding)
 	default:
 		w.chain.Audience = token.Audience
-		w.holds(linkToken, "projected for "+token.Audience)
+		if !w.hasLink(linkToken) {
+			w.holds(linkToken, "projected for "+token.Audience)
+		}
 	}
 }
 
@@ -142,8 +144,17 @@ func (w *walk) permission(association *facts.Association, actions []string, trus
 		case answer == nil:
 			record, _ := w.Covers(facts.Scope{Kind: facts.KindPermissions, Account: facts.AccountOf(first)})
 			doubt = "whether the first role may assume the target: " + record.Gap
-		case len(answer.MissingContext) > 0:
-			doubt = "the first role's permission depends on " + strings.Join(answer.MissingContext, ", ")
+		case answer.Doubt() != "":
+			doubt = "whether the first role may assume the target: " + answer.Doubt()
+		case answer.DeniedByBoundary:
+			w.breaks(linkPermission, Finding{
+				Check:   RolePermissionMissing,
+				Message: fmt.Sprintf("the permissions boundary of role %s does not allow %s on role %s", facts.RoleName(first), action, facts.RoleName(target)),
+				RoleARN: first,
+				Origin:  answer.Origin,
+				Help:    "allow sts:AssumeRole and sts:TagSession on the target in the boundary, and in a policy of the first role",
+			})
+			return
 		case !answer.Allowed && sameAccount && trust.Allowed != policy.Yes:
 			doubt = "the first role has no permission of its own, which it needs unless the target names it"
 		case !answer.Allowed:

@@ -78,11 +78,9 @@ func (f *Facts) AllProviders() *ProviderReport {
 	b := f.newBuilder()
 	trusting := map[string][]string{}
 	for i := range f.Roles {
-		if role := &f.Roles[i]; mentionsProvider(role) {
-			if parsed, err := f.Policy(role); err == nil {
-				for _, arn := range parsed.Providers() {
-					trusting[arn] = append(trusting[arn], role.ARN)
-				}
+		if parsed, err := f.Policy(&f.Roles[i]); err == nil {
+			for _, arn := range parsed.Providers() {
+				trusting[arn] = append(trusting[arn], f.Roles[i].ARN)
 			}
 		}
 	}

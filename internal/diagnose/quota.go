@@ -59,7 +59,7 @@ func (f *Facts) TrustQuota(account facts.Account) Quota {
 	quota := Quota{Quota: f.readQuota(account, func(q facts.Quotas) int { return q.TrustSize })}
 	if quota.Quota == 0 {
 		quota = Quota{Quota: defaultTrustSize, Assumed: true, Raised: slices.ContainsFunc(f.Roles, func(r facts.Role) bool {
-			stored := !r.Planned && len(r.Trust) > defaultTrustSize && facts.TrustSize(r.Trust) > defaultTrustSize
+			stored := !r.Planned && max(len(r.Trust), r.UnmaskedSize) > defaultTrustSize && r.Size() > defaultTrustSize
 			return (stored || r.PriorTrustSize > defaultTrustSize) && facts.AccountOf(r.ARN) == account
 		})}
 	}
@@ -103,7 +103,7 @@ func (f *Facts) providerQuotaFinding(account facts.Account) (Finding, bool) {
 		Message:  fmt.Sprintf("account %s has %d of its %d OIDC providers", account.ID(), usage.Used, usage.Quota.Quota),
 		Notes:    usage.notes(),
 		Help:     "delete the providers of clusters that are gone, raise quota L-858F3967, or use Pod Identity, which needs none",
-		Commands: []string{"irsactl provider --all"},
+		Commands: []string{f.Irsactl("provider", "--all")},
 	}
 	for _, url := range slices.Sorted(maps.Keys(f.providers[account])) {
 		if provider := f.providers[account][url]; provider.Planned || finding.Origin == (facts.Origin{}) {
@@ -143,7 +143,7 @@ func (f *Facts) StatementSize() int {
 }
 
 func (f *Facts) trustUsage(role *facts.Role, statementSize int) TrustUsage {
-	usage := TrustUsage{RoleARN: role.ARN, Used: facts.TrustSize(role.Trust), Quota: f.TrustQuota(facts.AccountOf(role.ARN))}
+	usage := TrustUsage{RoleARN: role.ARN, Used: role.Size(), Quota: f.TrustQuota(facts.AccountOf(role.ARN))}
 	usage.MoreFit = max(0, (usage.Quota.Quota-usage.Used)/statementSize)
 	if parsed, err := f.Policy(role); err == nil && len(parsed.Statements) > 1 {
 		if merged, err := parsed.Merged(); err == nil {

@@ -62,7 +62,7 @@ func (w *walk) refusal(role *facts.Role, request policy.Request, r *policy.Refus
 		f.Help = "make the condition and the token's audience agree"
 	case policy.UnmetCondition:
 		f.Check, f.Message = TrustConditionUnmet, fmt.Sprintf("%s refuses %s by its condition on %s", name, who, r.Condition.Key)
-		f.Found, f.Help = Side{"request has", cmp.Or(r.Found, "(no such key)")}, "correct or remove the condition"
+		f.Found, f.Help = Side{"request has", cmp.Or(policy.Shown(r.Condition.Key, r.Found), "(no such key)")}, "correct or remove the condition"
 		f.Notes = append(f.Notes, w.conditionNotes(request, r)...)
 	}
 	if r.Condition != nil && strings.Contains(r.Condition.Operator, "Not") && r.Reason != policy.WrongKey {

@@ -23,6 +23,8 @@ type Report struct {
 	Summary       Summary     `json:"summary"`
 	// Clusters has a row for each cluster that was asked for.
 	Clusters []ClusterRow `json:"clusters,omitempty"`
+	// Config is the settings file that the run obeyed.
+	Config string `json:"-"`
 }
 
 // Summary counts what a report holds and what it leaves out.
@@ -33,7 +35,9 @@ type Summary struct {
 	// Unbound counts the ServiceAccounts seen that have nothing to do with AWS.
 	Unbound int `json:"unbound"`
 	Ignored int `json:"ignored"`
-	// Incomplete is whether a requested cluster or namespace could not be read.
+	// NotJudged counts the entries of Unchecked that bear on an identity.
+	NotJudged int `json:"notJudged,omitzero"`
+	// Incomplete is whether a source that was asked for could not be read.
 	Incomplete bool `json:"incomplete"`
 	// MayLackIdentities is whether a failure to list the associations may have hidden some.
 	MayLackIdentities bool          `json:"mayLackIdentities,omitzero"`
@@ -41,7 +45,7 @@ type Summary struct {
 }
 
 // InDoubt reports whether the run has something unknown that --allow-unknown forgives.
-func (s Summary) InDoubt() bool { return s.Unknown > 0 || s.MayLackIdentities }
+func (s Summary) InDoubt() bool { return s.Unknown > 0 || s.NotJudged > 0 || s.MayLackIdentities }
 
 // ClusterRow is one cluster of a fleet.
 type ClusterRow struct {
@@ -115,6 +119,18 @@ type Chain struct {
 	Links   []Link  `json:"links"`
 	// specs are those of the pods, or of the one to come.
 	specs []*facts.PodSpec
+}
+
+// Specs returns those of the chain's pods, or of the pod to come.
+func (c *Chain) Specs() []*facts.PodSpec { return c.specs }
+
+// AWSFlaw returns the first link in AWS that does not hold, if there is one.
+func (c *Chain) AWSFlaw() (Link, bool) {
+	at := slices.IndexFunc(c.Links, func(link Link) bool { return slices.Contains(awsLinks, link.Name) && link.Verdict != OK })
+	if at < 0 {
+		return Link{}, false
+	}
+	return c.Links[at], true
 }
 
 // Link is one step of a chain.
@@ -191,9 +207,9 @@ type Cure struct {
 	// Allows are the statements to add, and Request is what they must admit.
 	Allows  []policy.Allow
 	Request policy.Request
-	// Workload and Pod are what to re-create.
+	// Workload is what to re-create, and HasRole whether its pod has a role to lose.
 	Workload facts.Ref
-	Pod      string
+	HasRole  bool
 }
 
 // Unchecked is something that the report cannot speak for.
@@ -204,6 +220,12 @@ type Unchecked struct {
 	Context         string   `json:"context,omitempty"`
 	// Command would let it be checked.
 	Command string `json:"command,omitempty"`
+	// Items name the objects or files, where there are several of one kind and cause.
+	Items []string `json:"items,omitempty"`
+	// NotJudged marks what bears on an identity, and so keeps the run from exiting 0.
+	NotJudged bool `json:"notJudged,omitzero"`
+	// hidesWarning marks what could give a warning at worst. It bears only on a run that a warning fails.
+	hidesWarning bool
 }
 
 func sortedSet(items []string) []string {
@@ -227,6 +249,17 @@ func (r *Report) Finish() {
 		counts[r.Identities[i].Verdict]++
 	}
 	r.Summary.OK, r.Summary.Broken, r.Summary.Unknown = counts[OK], counts[Broken], counts[Unknown]
+	r.Summary.NotJudged = countNotJudged(r.Unchecked)
+}
+
+func countNotJudged(all []Unchecked) int {
+	count := 0
+	for _, unchecked := range all {
+		if unchecked.NotJudged {
+			count++
+		}
+	}
+	return count
 }
 
 // SortFindings puts the worst first.

@@ -12,14 +12,14 @@ import (
 func (w *walk) role(link, arn string) *facts.Role {
 	key, role := facts.KeyOfRole(arn), w.Role(arn)
 	switch {
-	case role == nil && isAfterApply(arn):
+	case role == nil && facts.IsUnresolved(arn):
 		w.doubts(link, "the role's ARN is not known until apply")
 	case role == nil:
 		w.lacksRole(link, arn, key)
 	case role.ARN == arn:
 		w.holds(link, arn)
 		return role
-	case isAfterApply(role.ARN + arn):
+	case facts.IsUnresolved(role.ARN + arn):
 		w.doubts(link, "the role's path is not known until apply")
 	default:
 		w.breaks(link, w.misspeltRole(arn, role))
@@ -29,7 +29,10 @@ func (w *walk) role(link, arn string) *facts.Role {
 
 func (w *walk) lacksRole(link, arn string, key facts.RoleKey) {
 	record, complete := w.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name})
-	switch {
+	switch meant := w.idleNamesake(key); {
+	case meant != nil && (!complete || facts.IsUnresolved(meant.ARN)):
+		w.unmatchedRole(link, arn, meant, complete)
+		return
 	case !complete:
 		why := record.Gap
 		if local := w.roles[facts.RoleKey{Account: w.Cluster.Account, Name: key.Name}]; local != nil {

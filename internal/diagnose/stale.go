@@ -97,7 +97,7 @@ func (f *Facts) StaleTokens(clients []audit.Client) *StaleReport {
 			}
 		}
 		if isAccount {
-			stale.Restart, _ = f.Recreate(account.Namespace, owner, client.Pod)
+			stale.Restart, _ = f.Recreate(account.Namespace, owner)
 		}
 		report.Clients = append(report.Clients, stale)
 		// The clients come oldest first, so a subject's first is its most urgent.

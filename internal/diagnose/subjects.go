@@ -21,23 +21,6 @@ func (s Scope) includes(namespace, account string) bool {
 	return s.Namespace == "" || s.Namespace == namespace || s.Also[facts.Key{Namespace: namespace, Name: account}]
 }
 
-// Worsened returns the ServiceAccounts that fare worse after a change than before it.
-func Worsened(before, after *Facts) map[facts.Key]bool {
-	verdicts, worsened := map[facts.Key]Verdict{}, map[facts.Key]bool{}
-	for i, f := range []*Facts{before, after} {
-		// The only error is that there is nothing to examine.
-		report, _ := f.Diagnose(Scope{})
-		for _, identity := range cmp.Or(report, &Report{}).Identities {
-			if was := cmp.Or(verdicts[identity.Key()], OK); i == 0 {
-				verdicts[identity.Key()] = identity.Verdict
-			} else if Worse(was, identity.Verdict) != was {
-				worsened[identity.Key()] = true
-			}
-		}
-	}
-	return worsened
-}
-
 // subject is a ServiceAccount with everything that runs as it.
 type subject struct {
 	key facts.Key
@@ -48,6 +31,10 @@ type subject struct {
 	runs        []run
 	// named is whether a target asks about it.
 	named bool
+	// unread are the objects that run as it or take its token, and that irsactl does not read.
+	unread []*facts.Unread
+	// meant is the unbound ServiceAccount that its association may have been meant for.
+	meant facts.Key
 }
 
 func (s *subject) annotations() map[string]string {
@@ -89,6 +76,7 @@ func (r run) origin() facts.Origin {
 
 func (r run) isNamedBy(target facts.Ref) bool {
 	return r.owner == target || r.workload != nil && r.workload.Owner == target ||
+		r.workload != nil && target == facts.Ref{Kind: r.workload.Kind, Name: r.workload.Name} ||
 		r.pod != nil && target == facts.Ref{Kind: facts.PodKind, Name: r.pod.Name}
 }
 
@@ -108,7 +96,7 @@ func (f *Facts) subjects(scope Scope) []*subject {
 		}
 	}
 	for key := range f.associations {
-		if scope.includes(key.Namespace, key.Name) && !isAfterApply(key.String()) {
+		if scope.includes(key.Namespace, key.Name) && !facts.IsUnresolved(key.String()) {
 			of(key)
 		}
 	}
@@ -122,9 +110,9 @@ func (f *Facts) subjects(scope Scope) []*subject {
 		if pod.Terminating && !slices.Contains(scope.Targets, facts.Ref{Kind: facts.PodKind, Name: pod.Name}) || !scope.includes(pod.Namespace, pod.Spec.ServiceAccount) {
 			continue
 		}
-		r := run{owner: f.OwnerOf(pod), pod: pod}
+		r := f.runOf(pod)
 		running[use{objectKey{pod.Namespace, r.owner}, pod.Spec.ServiceAccount}] = true
-		if r.workload = f.workloads[objectKey{pod.Namespace, r.owner}]; r.workload != nil {
+		if r.workload != nil {
 			running[use{objectKey{pod.Namespace, r.workload.Owner}, pod.Spec.ServiceAccount}] = true
 		}
 		s := of(facts.Key{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccount})
@@ -140,21 +128,48 @@ func (f *Facts) subjects(scope Scope) []*subject {
 			s.runs = append(s.runs, run{owner: key.ref, workload: workload})
 		}
 	}
+	for i := range f.Unread {
+		unread := &f.Unread[i]
+		for _, key := range f.usersOf(unread) {
+			// Its running pods speak for an object that is in the cluster, as they do for a Deployment.
+			shown := unread.Applied && running[use{objectKey{unread.Namespace, unread.Object}, key.Name}]
+			if !shown && scope.includes(key.Namespace, key.Name) {
+				s := of(key)
+				s.unread = append(s.unread, unread)
+			}
+		}
+	}
 	return slices.SortedFunc(maps.Values(all), func(a, b *subject) int {
 		return cmp.Or(cmp.Compare(a.key.Namespace, b.key.Namespace), cmp.Compare(a.key.Name, b.key.Name))
 	})
 }
 
-// OwnerOf returns a pod's workload, or the pod itself. A Deployment's pod whose
-// labels were left out is still known by the name of its ReplicaSet.
-func (f *Facts) OwnerOf(pod *facts.Pod) facts.Ref {
-	if hyphen := strings.LastIndex(pod.Owner.Name, "-"); hyphen > 0 && pod.Owner.Kind == facts.ReplicaSet && f.workloads[objectKey{pod.Namespace, pod.Owner}] == nil {
-		if deployment := (facts.Ref{Kind: facts.Deployment, Name: pod.Owner.Name[:hyphen]}); f.workloads[objectKey{pod.Namespace, deployment}] != nil {
-			return deployment
+// runOf finds a pod's true owner, and the template that it was made from.
+func (f *Facts) runOf(pod *facts.Pod) run {
+	r := run{pod: pod, owner: cmp.Or(pod.Owner, facts.Ref{Kind: facts.PodKind, Name: pod.Name})}
+	// A ReplicaSet that is among the facts belongs to no Deployment, whatever its name suggests.
+	replicaSet := r.owner
+	if pod.ReplicaSet != "" {
+		replicaSet = facts.Ref{Kind: facts.ReplicaSet, Name: pod.ReplicaSet}
+	}
+	if replicaSet.Kind == facts.ReplicaSet {
+		if r.workload = f.Workload(pod.Namespace, replicaSet); r.workload != nil {
+			r.owner = cmp.Or(r.workload.Owner, replicaSet)
+			return r
 		}
 	}
-	return cmp.Or(pod.Owner, facts.Ref{Kind: facts.PodKind, Name: pod.Name})
+	// A Deployment's pod whose labels were left out is still known by the name of its ReplicaSet.
+	if hyphen := strings.LastIndex(r.owner.Name, "-"); hyphen > 0 && r.owner.Kind == facts.ReplicaSet {
+		if deployment := (facts.Ref{Kind: facts.Deployment, Name: r.owner.Name[:hyphen]}); f.Workload(pod.Namespace, deployment) != nil {
+			r.owner = deployment
+		}
+	}
+	r.workload = f.Workload(pod.Namespace, r.owner)
+	return r
 }
+
+// OwnerOf returns a pod's workload, or the pod itself.
+func (f *Facts) OwnerOf(pod *facts.Pod) facts.Ref { return f.runOf(pod).owner }
 
 func (f *Facts) subject(key facts.Key) *subject {
 	s := &subject{key: key, account: f.accounts[key], association: f.associations[key]}

@@ -34,6 +34,9 @@ func (f *Facts) narrow(all []*subject, scope Scope) ([]*subject, error) {
 			}
 			return !keep
 		})
+		if !whole {
+			s.unread = nil
+		}
 		if whole || len(s.runs) > 0 {
 			kept = append(kept, s)
 		}

@@ -55,8 +55,8 @@ func (f *Facts) Try(trial Trial) *TrustReport {
 	switch {
 	case s.key == facts.Key{}:
 		if parsed := w.readable(linkTrust, trial.Role); parsed != nil {
-			for _, candidate := range w.possibleTokens(trial.Role, parsed, token) {
-				if isKubernetesIssuer(parsed, candidate.Issuer) || candidate.Issuer == token.Issuer {
+			for _, candidate := range possibleTokens(trial.Role, parsed, token) {
+				if parsed.IsKubernetesIssuer(candidate.Issuer) || candidate.Issuer == unknownIssuer || candidate.Issuer == token.Issuer {
 					w.breadth(trial.Role, parsed, candidate)
 				}
 			}
@@ -70,6 +70,9 @@ func (f *Facts) Try(trial Trial) *TrustReport {
 		}
 		for _, finding := range w.findings {
 			b.add(finding)
+		}
+		for _, unchecked := range w.unchecked {
+			b.leaveUnchecked(unchecked.What, unchecked.Why).NotJudged = true
 		}
 	case trial.PodIdentity:
 		w.chain.Effective = PodIdentity
@@ -100,23 +103,12 @@ func (f *Facts) Try(trial Trial) *TrustReport {
 	return report
 }
 
-// isKubernetesIssuer tells a cluster's issuer from one such as GitHub's, whose
-// tokens have no ServiceAccounts.
-func isKubernetesIssuer(parsed *policy.Policy, issuer string) bool {
-	_, _, hosted := facts.ParseEKSIssuer(issuer)
-	return hosted || issuer == unknownIssuer || slices.ContainsFunc(parsed.Statements, func(s policy.Statement) bool {
-		return slices.ContainsFunc(s.Conditions, func(c policy.Condition) bool {
-			return strings.EqualFold(c.Key, issuer+":sub") && strings.Contains(strings.Join(policy.Texts(c.Values), " "), "system:")
-		})
-	})
-}
-
 // describe says whom a policy admits, of any cluster.
 func (f *Facts) describe(parsed *policy.Policy) (admits []Admission, others []string) {
 	described := map[string]bool{facts.PodIdentityService: true}
 	for _, arn := range parsed.Providers() {
 		account, issuer, ok := facts.ParseProviderARN(arn)
-		if !ok || !isKubernetesIssuer(parsed, issuer) && issuer != facts.IssuerKey(f.Cluster.Issuer) {
+		if !ok || !parsed.IsKubernetesIssuer(issuer) && issuer != facts.IssuerKey(f.Cluster.Issuer) {
 			continue
 		}
 		described[arn] = true
@@ -180,6 +172,3 @@ func (f *Facts) podIdentityAdmissions(parsed *policy.Policy) []Admission {
 	}
 	return admits
 }
-
-// mentionsProvider saves parsing the many roles that have nothing to do with OIDC.
-func mentionsProvider(role *facts.Role) bool { return strings.Contains(role.Trust, `"Federated"`) }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/policy"
-	"github.com/irsactl/irsactl/internal/shell"
 )
 
 // unknownIssuer stands in for the issuer in a policy that mentions none.
@@ -95,7 +94,7 @@ func (w *walk) webTrust(role *facts.Role, token policy.WebIdentity) {
 	}
 	token.Now = w.now
 	var result policy.Result
-	for i, candidate := range w.possibleTokens(role, parsed, token) {
+	for i, candidate := range possibleTokens(role, parsed, token) {
 		next := parsed.Evaluate(candidate.Request())
 		if i == 0 || next.Allowed > result.Allowed || next.Refusal != nil && result.Refusal != nil && policy.Closer(next.Refusal, result.Refusal) < 0 {
 			result, token = next, candidate
@@ -117,7 +116,7 @@ func (w *walk) webTrust(role *facts.Role, token policy.WebIdentity) {
 }
 
 // possibleTokens fills in the account and the issuer, in each way that they may be.
-func (w *walk) possibleTokens(role *facts.Role, parsed *policy.Policy, token policy.WebIdentity) []policy.WebIdentity {
+func possibleTokens(role *facts.Role, parsed *policy.Policy, token policy.WebIdentity) []policy.WebIdentity {
 	issuers, accounts := []string{token.Issuer}, []facts.Account{facts.AccountOf(role.ARN)}
 	if token.Issuer == "" {
 		issuers = append(slices.DeleteFunc(parsed.Issuers(), neverACluster), unknownIssuer)
@@ -163,7 +162,7 @@ func (w *walk) decide(link string, role *facts.Role, request policy.Request, res
 		finding := w.refusal(role, request, result.Refusal)
 		if result.Refusal.Reason != policy.Denied && len(allows) > 0 {
 			finding.Cures = []Cure{{Kind: CureTrust, RoleARN: role.ARN, Allows: allows, Request: request}}
-			finding.Commands = []string{self("fix", w.subject.key)}
+			finding.Commands = []string{w.IrsactlAbout("fix", w.subject.key)}
 		}
 		w.breaks(link, finding)
 	}
@@ -178,9 +177,9 @@ func (w *walk) caller(request policy.Request) string {
 
 // generateCommand prints the trust policy that the walk's ServiceAccount needs.
 func (w *walk) generateCommand() string {
-	words := []string{"irsactl", "trust", "--generate", "--service-account", w.subject.key.String()}
+	words := []string{"trust", "--generate", "--service-account", w.subject.key.String()}
 	if w.subject.association != nil && !w.chain.ByHand {
 		words = append(words, "--pod-identity")
 	}
-	return shell.Command(words...)
+	return w.Irsactl(words...)
 }

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
 )
@@ -21,6 +22,8 @@ const (
 	linkTargetTrust = "target trust"
 	linkPermission  = "permission"
 )
+
+var awsLinks = []string{linkProvider, linkRole, linkTrust, linkTargetRole, linkTargetTrust, linkPermission}
 
 // walk is one container's way along its chain. A link that cannot be decided
 // does not stop it, since a later fault holds either way; a broken link does.
@@ -50,6 +53,10 @@ func (w *walk) stopped() bool { return w.chain.Verdict == Broken }
 func (w *walk) link(name string, verdict Verdict, detail string) {
 	w.chain.Links = append(w.chain.Links, Link{name, verdict, detail})
 	w.chain.Verdict = Worse(w.chain.Verdict, verdict)
+}
+
+func (w *walk) hasLink(name string) bool {
+	return slices.ContainsFunc(w.chain.Links, func(link Link) bool { return link.Name == name })
 }
 
 func (w *walk) holds(name, detail string) { w.link(name, OK, detail) }

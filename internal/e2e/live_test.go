@@ -163,29 +163,36 @@ func TestClusterIsFoundWithoutItsName(t *testing.T) {
 	wantMixed(t, "--cluster", "prod")
 }
 
-func TestALoginCommandNamesTheClusterAndTheProfile(t *testing.T) {
-	b := start(t, mixed())
+// printsCredentials returns a script that logs in to the API server.
+func (b *bench) printsCredentials() string {
 	credential, err := json.Marshal(clientauthv1.ExecCredential{
 		TypeMeta: metav1.TypeMeta{APIVersion: "client.authentication.k8s.io/v1", Kind: "ExecCredential"},
 		Status:   &clientauthv1.ExecCredentialStatus{ClientCertificateData: string(b.kube.Config.CertData), ClientKeyData: string(b.kube.Config.KeyData)},
 	})
-	must(t, err)
-	login := func(script string) {
-		b.use(lab.Context{Name: "alias", ClusterEntry: "alias", Config: &rest.Config{
-			Host: b.kube.Config.Host, TLSClientConfig: rest.TLSClientConfig{CAData: b.kube.Config.CAData},
-			ExecProvider: &clientcmdapi.ExecConfig{
-				APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode, Env: []clientcmdapi.ExecEnvVar{{Name: "AWS_PROFILE", Value: "home"}},
-				Command: "sh", Args: []string{"-c", script, "--region", lab.Region, "eks", "get-token", "--cluster-name", "prod"},
-			},
-		}})
-	}
+	must(b.t, err)
+	return "cat " + write(b.t, "credential.json", string(credential))
+}
+
+// loginWith uses a kubeconfig like that of `aws eks update-kubeconfig --profile home`.
+func (b *bench) loginWith(script string) {
+	b.use(lab.Context{Name: "alias", ClusterEntry: "alias", Config: &rest.Config{
+		Host: b.kube.Config.Host, TLSClientConfig: rest.TLSClientConfig{CAData: b.kube.Config.CAData},
+		ExecProvider: &clientcmdapi.ExecConfig{
+			APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode, Env: []clientcmdapi.ExecEnvVar{{Name: "AWS_PROFILE", Value: "home"}},
+			Command: "sh", Args: []string{"-c", script, "--region", lab.Region, "eks", "get-token", "--cluster-name", "prod"},
+		},
+	}})
+}
+
+func TestALoginCommandNamesTheClusterAndTheProfile(t *testing.T) {
+	b := start(t, mixed())
 	t.Setenv("AWS_ACCESS_KEY_ID", lab.AccessKey(lab.OtherAccountID))
 	addProfile(t, "home", lab.AccountID)
 	b.aws.Deny(func(action string) bool { return action == "eks:ListClusters" })
-	login("cat " + write(t, "credential.json", string(credential)))
+	b.loginWith(b.printsCredentials())
 	wantMixed(t)
 	run(t, "fix", "--grant", "shop/mailer").want(0, "--profile home")
-	login("exit 255")
+	b.loginWith("exit 255")
 	run(t, "doctor", "deploy/api").want(2, "login command failed")
 }
 

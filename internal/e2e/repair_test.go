@@ -27,13 +27,27 @@ import (
 func (b *bench) execute(script string) (string, string, error) {
 	lab.Need(b.t, "aws", "kubectl")
 	folder := b.t.TempDir()
-	command := exec.Command("bash", write(b.t, "script.sh", script))
+	command := exec.CommandContext(b.t.Context(), "bash", write(b.t, "script.sh", script))
 	command.Dir, command.Env = folder, append(os.Environ(), "IRSACTL_SETTLE_SECONDS=0", "HOME="+b.t.TempDir())
 	if programs := os.Getenv("IRSACTL_LAB"); programs != "" {
 		command.Env = append(command.Env, "PATH="+filepath.Join(programs, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
 	}
-	out, err := command.CombinedOutput()
-	return string(out), folder, err
+	var out strings.Builder
+	command.Stdout, command.Stderr = &out, &out
+	must(b.t, command.Start())
+	done := make(chan error, 1)
+	go func() { done <- command.Wait() }()
+	// The script waits for each rollout, so the test plays the controller meanwhile.
+	for {
+		select {
+		case err := <-done:
+			return out.String(), folder, err
+		case <-time.After(50 * time.Millisecond):
+			var err error
+			b.aws.Locked(func() { err = b.kube.Reconcile(b.t.Context(), b.Cluster) })
+			must(b.t, err)
+		}
+	}
 }
 
 func (b *bench) apply(o outcome) {
@@ -41,7 +55,6 @@ func (b *bench) apply(o outcome) {
 	if out, _, err := b.execute(o.out); err != nil {
 		b.t.Fatalf("%v: %s\nfrom %s", err, out, o)
 	}
-	must(b.t, b.kube.Reconcile(b.t.Context(), b.Cluster))
 }
 
 // moveIAMTo puts the account's roles and providers into moto, and sends IAM and STS there.
@@ -229,6 +242,10 @@ func TestATrustEditAdmitsOnlyWhomItAnnounces(t *testing.T) {
 					was, is := before.Evaluate(token.Request()).Allowed, after.Evaluate(token.Request()).Allowed
 					announced := slices.Contains(change.ServiceAccounts, name) && token.Issuer == lab.IssuerHost && token.Audience == facts.STSAudience
 					isNamed := strings.Contains(before.JSON(), subject) || strings.Contains(before.JSON(), subject[:2]+"*")
+					// A mistyped subject is only ever removed for review.
+					if is < was && change.Kind == repair.RemoveTrust && change.Review && slices.Contains(change.ServiceAccounts, name) {
+						continue
+					}
 					if is < was || is > was && (!announced || !change.Review && !isNamed && !slices.Contains(grants, name)) {
 						t.Fatalf("%+v went from %d to %d by %+v\nbefore %s\nafter  %s", token, was, is, change.ServiceAccounts, before.JSON(), after.JSON())
 					}
@@ -253,9 +270,11 @@ func states(t *testing.T, args ...string) map[string]repair.State {
 
 func TestMigrationStates(t *testing.T) {
 	for name, want := range map[string]repair.State{
-		"healthy": repair.Ready, "half migrated": repair.Ready, "cross-account": repair.Ready, "no TagSession": repair.Ready, "cron job between runs": repair.Ready,
+		"healthy": repair.Ready, "half migrated": repair.Ready, "no TagSession": repair.Ready, "cron job between runs": repair.Ready,
 		"auto mode": repair.Done, "association over a dead annotation": repair.Done, "no workload": repair.Unknown, "static key": repair.Unknown, "account out of reach": repair.Unknown,
 		"token projected by hand": repair.Blocked, "self-hosted issuer": repair.Blocked, "wrong subject": repair.Blocked, "fargate": repair.Blocked, "windows": repair.Blocked,
+		// A script cannot use the role through which the other account was read.
+		"cross-account": repair.Blocked,
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := start(t, named(name).world())
@@ -269,6 +288,7 @@ func TestMigrationStates(t *testing.T) {
 func TestMigrationToPodIdentity(t *testing.T) {
 	const github = `{"Effect":"Allow","Principal":{"Federated":"arn:aws:iam::111122223333:oidc-provider/token.actions.example.test"},"Action":"sts:AssumeRoleWithWebIdentity"}`
 	oldCluster := lab.WebFor("aws", lab.AccountID, lab.OldIssuerHost, lab.Subject("payments:api"))
+	var addon *lab.App
 	w := setup{build: func(s *scene) {
 		s.trust(lab.Web(`"StringEquals":{"ISS:sub":["system:serviceaccount:payments:api","system:serviceaccount:payments:batch"]}`), oldCluster, github)
 		s.AddNode("node-f", map[string]string{"eks.amazonaws.com/compute-type": "fargate"})
@@ -276,8 +296,8 @@ func TestMigrationToPodIdentity(t *testing.T) {
 		s.AddApp("shop", "abroad", s.AddRole(foreignRole, lab.WebFor("aws", lab.OtherAccountID, lab.IssuerHost, lab.Subject("shop:abroad"))).ARN).Run("node-a")
 		s.Accounts[lab.OtherAccountID].Providers = s.Home().Providers
 		ebs := s.AddRole(lab.RoleARN("ebs"), lab.Web(lab.Subject("kube-system:ebs-csi-controller-sa"))).ARN
-		s.AddApp("kube-system", "ebs-csi-controller-sa", ebs)
-		s.Cluster.Addons = []lab.Addon{{Name: "aws-ebs-csi-driver", RoleARN: ebs}}
+		addon = s.AddApp("kube-system", "ebs-csi-controller-sa", ebs)
+		s.Cluster.Addons = []lab.Addon{{Name: "aws-ebs-csi-driver", Status: "ACTIVE", Version: "v1.40.0-eksbuild.1", RoleARN: ebs, Takes: []string{"ebs-csi-controller-sa"}}}
 		lab.Remove[*corev1.Pod](s.World, "eks-pod-identity-agent")
 	}}.world()
 	b := start(t, w)
@@ -287,7 +307,7 @@ func TestMigrationToPodIdentity(t *testing.T) {
 
 	b.apply(run(t, migrate...).want(1, "runs on Fargate", "create-addon", "update-addon", "--target-role-arn", "To roll back", "boto3").lacks("Remove IRSA"))
 	agent := lab.NewWorld().Objects[2]
-	must(t, b.kube.Add(t.Context(), agent))
+	must(t, b.kube.Add(t.Context(), agent, lab.NewPod(addon.Deployment, addon.Account, w.Cluster, "node-a", 1)))
 	want := map[string]repair.State{who: repair.Done, "payments/batch": repair.Blocked, "shop/abroad": repair.Done, "kube-system/ebs-csi-controller-sa": repair.Done}
 	if got := states(t, flags...); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Fatalf("want %v, got %s", want, run(t, migrate...))

@@ -142,16 +142,17 @@ var knownErrors = []Match{
 			{d.ComputeUnsupported, "the pod runs on Fargate or Windows"},
 			{d.AgentProxied, "the request went to a proxy"},
 			unseen("a network policy blocks 169.254.170.23"),
+			unseen("the pod has security groups of its own, and the VPC CNI's POD_SECURITY_GROUP_ENFORCING_MODE is not standard"),
 		},
 	},
 	{
 		Error: "Not authorized to perform sts:TagSession", phrases: []string{"not authorized to perform: sts:tagsession"}, Command: "irsactl explain irsa-vs-pod-identity",
-		Causes: []Cause{{d.TrustActionMissing, "Pod Identity's session tags pass on to a role that the program assumes itself; allow sts:TagSession on both sides, or disable session tags on the association"}},
+		Causes: []Cause{{d.TrustActionMissing, "Pod Identity's session tags pass on to a role that the program assumes itself; allow sts:TagSession on both sides. " + beforeDisablingTags}},
 	},
 	{
 		Error: "PackedPolicyTooLarge", phrases: []string{"packedpolicytoolarge", "packed size of session tags"},
-		Command: "aws eks update-pod-identity-association --cluster-name CLUSTER --association-id ID --disable-session-tags",
-		Causes:  []Cause{unseen("Pod Identity's six session tags fill most of the room in a further AssumeRole; disable session tags on the association")},
+		Command: "irsactl trust ROLE",
+		Causes:  []Cause{unseen("Pod Identity's six session tags, with the tags and session policies of a further AssumeRole, make the session too large; send fewer or shorter ones. " + beforeDisablingTags)},
 	},
 	{
 		Error: "Trust policy of the role provided is invalid", phrases: []string{"trust policy of the role provided is invalid"},
@@ -256,3 +257,6 @@ var noCredentials = []Cause{
 	{d.TokenNotMounted, "the pod sets AWS_ROLE_ARN itself"},
 	unseen("the SDK is too old, or is Java's without its STS module; `irsactl explain sdk-versions` has the minimums"),
 }
+
+const beforeDisablingTags = "Disabling session tags on the association also works, but first change every trust and permission policy " +
+	"that tests aws:RequestTag or aws:PrincipalTag, as those that `irsactl migrate` and `fix` write do"

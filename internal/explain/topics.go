@@ -11,8 +11,8 @@ type Topic struct {
 var SDKVersions = Topic{"sdk-versions", "The oldest SDKs that can use each mechanism", [][]string{
 	{"SDK", "IRSA", "Pod Identity"},
 	{"Go v1", "1.23.13", "1.47.11"},
-	{"Go v2", "not listed", "release-2023-11-14"},
-	{"Java v1", "1.11.704", "1.12.746"},
+	{"Go v2", "any", "release-2023-11-14"},
+	{"Java v1", "1.12.782", "1.12.746"},
 	{"Java v2", "2.10.11", "2.21.30"},
 	{"boto3", "1.9.220", "1.34.41"},
 	{"AWS CLI", "1.16.232", "1.30.0 or 2.15.0"},
@@ -20,7 +20,9 @@ var SDKVersions = Topic{"sdk-versions", "The oldest SDKs that can use each mecha
 	{"JavaScript v3", "3.27.0", "3.458.0"},
 	{".NET", "3.3.659.1", "3.7.734.0"},
 	{"Ruby", "3.58.0", "3.188.0"},
-	{"PHP", "3.110.7", "3.287.1"},
+	{"PHP", "3.110.7", "3.289.0"},
+	{"Kotlin", "not listed", "1.0.1"},
+	{"PowerShell", "not listed", "4.1.502"},
 	{"Rust", "not listed", "release-2024-03-13"},
 	{"C++", "1.7.174", "1.11.263"},
 }}

@@ -1,14 +1,41 @@
 package facts
 
-// AddonAccounts are the ServiceAccounts that EKS annotates with an add-on's
-// role. The API does not name them.
-var AddonAccounts = map[string]Key{
-	"vpc-cni":                         {"kube-system", "aws-node"},
-	"aws-ebs-csi-driver":              {"kube-system", "ebs-csi-controller-sa"},
-	"aws-efs-csi-driver":              {"kube-system", "efs-csi-controller-sa"},
-	"aws-mountpoint-s3-csi-driver":    {"kube-system", "s3-csi-driver-sa"},
-	"amazon-cloudwatch-observability": {"amazon-cloudwatch", "cloudwatch-agent"},
-	"external-dns":                    {"external-dns", "external-dns"},
+import (
+	"cmp"
+	"regexp"
+	"sync"
+	"unicode"
+)
+
+// KnownAddon is what AWS documents of an add-on.
+type KnownAddon struct {
+	Namespace string
+	// ServiceAccounts are those that EKS annotates with the add-on's role.
+	ServiceAccounts []string
+	// PodIdentityFrom is the first version that takes associations, where that is known.
+	PodIdentityFrom string
+}
+
+// KnownAddons is keyed by the add-on's name.
+var KnownAddons = map[string]KnownAddon{
+	"vpc-cni":            {"kube-system", []string{"aws-node"}, "1.15.5"},
+	"aws-ebs-csi-driver": {"kube-system", []string{"ebs-csi-controller-sa"}, "1.26.0"},
+	"aws-efs-csi-driver": {"kube-system", []string{"efs-csi-controller-sa", "efs-csi-node-sa"}, "2.0.5"},
+	// AWS lists no support for version 1.
+	"aws-mountpoint-s3-csi-driver":    {"kube-system", []string{"s3-csi-driver-sa"}, "2.0.0"},
+	"amazon-cloudwatch-observability": {"amazon-cloudwatch", []string{"cloudwatch-agent"}, "3.1.0"},
+	"external-dns":                    {"external-dns", []string{"external-dns"}, ""},
+	"adot":                            {PodIdentityFrom: "0.94.1"},
+}
+
+// ServiceAccounts returns those of a well-known add-on.
+func (a *Addon) ServiceAccounts() []Key {
+	known := KnownAddons[a.Name]
+	var keys []Key
+	for _, name := range known.ServiceAccounts {
+		keys = append(keys, Key{cmp.Or(a.Namespace, known.Namespace), name})
+	}
+	return keys
 }
 
 // ManagedBy names the stack or tool that owns a role, going by its tags.
@@ -22,4 +49,22 @@ func ManagedBy(tags map[string]string) string {
 		return "the CloudFormation stack " + stack
 	}
 	return ""
+}
+
+var cloudFormationName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^.+-.+-([A-Za-z0-9]{12}|[A-Z0-9]{13})$`) })
+
+// NamedByCloudFormation reports whether a role's name ends in the random suffix
+// that CloudFormation adds. It does not tag the roles that it creates.
+func NamedByCloudFormation(roleARN string) bool {
+	match := cloudFormationName().FindStringSubmatch(RoleName(roleARN))
+	if match == nil {
+		return false
+	}
+	capitals := 0
+	for _, r := range match[1] {
+		if unicode.IsUpper(r) {
+			capitals++
+		}
+	}
+	return capitals >= 3
 }

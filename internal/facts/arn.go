@@ -133,7 +133,7 @@ func (c Cluster) Or(other Cluster) Cluster {
 		Name: cmp.Or(c.Name, other.Name), ARN: cmp.Or(c.ARN, other.ARN), Region: cmp.Or(c.Region, other.Region),
 		Account: cmp.Or(c.Account, other.Account), Issuer: cmp.Or(c.Issuer, other.Issuer), Version: cmp.Or(c.Version, other.Version),
 		AutoMode: cmp.Or(c.AutoMode, other.AutoMode), AuditLog: cmp.Or(c.AuditLog, other.AuditLog),
-		Context: cmp.Or(c.Context, other.Context), Origin: cmp.Or(c.Origin, other.Origin),
+		Context: cmp.Or(c.Context, other.Context), Endpoint: cmp.Or(c.Endpoint, other.Endpoint), Origin: cmp.Or(c.Origin, other.Origin),
 	}
 }
 

@@ -1,5 +1,7 @@
 package facts
 
+import "strings"
+
 // Association binds a ServiceAccount, its Key, to a role under Pod Identity.
 type Association struct {
 	Key
@@ -14,8 +16,19 @@ type Association struct {
 	// OwnerARN is the add-on that manages the association.
 	OwnerARN string `json:"ownerArn,omitempty"`
 	// Gap says why RoleARN is empty.
-	Gap    string `json:"gap,omitempty"`
-	Origin Origin `json:"origin,omitzero"`
+	Gap string `json:"gap,omitempty"`
+	// Proposed marks one that a plan describes.
+	Proposed bool   `json:"proposed,omitzero"`
+	Origin   Origin `json:"origin,omitzero"`
+}
+
+// Addon returns the name of the add-on that owns the association, or "".
+func (a *Association) Addon() string {
+	// An add-on's ARN ends in addon/CLUSTER/NAME/ID.
+	if parts := strings.Split(a.OwnerARN, "/"); len(parts) == 4 {
+		return parts[2]
+	}
+	return ""
 }
 
 // Addon is an EKS add-on.
@@ -28,6 +41,13 @@ type Addon struct {
 	// Planned marks an add-on that a plan creates or changes, whose pods EKS replaces.
 	Planned bool   `json:"planned,omitzero"`
 	Origin  Origin `json:"origin,omitzero"`
+}
+
+// AddonVersion says which ServiceAccounts of an add-on's version take an association.
+type AddonVersion struct {
+	Name            string   `json:"name"`
+	Version         string   `json:"version"`
+	ServiceAccounts []string `json:"serviceAccounts,omitempty"`
 }
 
 // FargateProfile sends the pods that match any selector to Fargate.
@@ -61,9 +81,21 @@ type Role struct {
 	// PriorTrustSize is the TrustSize of the one that it replaces.
 	Planned        bool `json:"planned,omitzero"`
 	PriorTrustSize int  `json:"priorTrustSize,omitzero"`
+	// UnmaskedSize is the TrustSize that the policy had before a snapshot masked values in it.
+	UnmaskedSize int `json:"unmaskedSize,omitzero"`
+	// Federated marks a planned policy that is not known yet, and is built from an OIDC provider.
+	Federated bool `json:"federated,omitzero"`
 	// Assumed is what had to be taken for granted to build ARN.
 	Assumed string `json:"assumed,omitempty"`
 	Origin  Origin `json:"origin,omitzero"`
+}
+
+// Size is the trust policy's size as IAM counts it.
+func (r *Role) Size() int {
+	if r.UnmaskedSize > 0 {
+		return r.UnmaskedSize
+	}
+	return TrustSize(r.Trust)
 }
 
 // Provider is an IAM OpenID Connect provider.
@@ -91,7 +123,9 @@ type Quotas struct {
 	Account   Account `json:"account"`
 	TrustSize int     `json:"trustSize,omitzero"`
 	Providers int     `json:"providers,omitzero"`
-	Origin    Origin  `json:"origin,omitzero"`
+	// Roles is how many the account has, which shows whether a saved listing is whole.
+	Roles  int    `json:"-"`
+	Origin Origin `json:"origin,omitzero"`
 }
 
 // Permission is the IAM policy simulator's answer for one action.
@@ -105,7 +139,21 @@ type Permission struct {
 	// MissingContext lists condition keys that the simulator had no value for,
 	// which leave its answer open.
 	MissingContext []string `json:"missingContext,omitempty"`
-	Origin         Origin   `json:"origin,omitzero"`
+	// These say which layer, other than the role's own policies, refused.
+	DeniedByOrganization bool   `json:"deniedByOrganization,omitzero"`
+	DeniedByBoundary     bool   `json:"deniedByBoundary,omitzero"`
+	Origin               Origin `json:"origin,omitzero"`
+}
+
+// Doubt says why the answer decides nothing, or is "".
+func (p *Permission) Doubt() string {
+	switch {
+	case len(p.MissingContext) > 0:
+		return "it depends on " + strings.Join(p.MissingContext, ", ")
+	case p.DeniedByOrganization:
+		return "an organisation policy refuses the simulated call, which lacks condition keys that a real one has"
+	}
+	return ""
 }
 
 // TrustSize estimates a policy's size as IAM counts it: without white space.

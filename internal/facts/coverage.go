@@ -24,7 +24,9 @@ const (
 	KindRoles           Kind = "roles"     // Name is the role's name, without its path
 	KindProviders       Kind = "providers" // Name is the issuer, without its scheme
 	KindQuotas          Kind = "quotas"
-	KindFiles           Kind = "files" // a file in a folder that was recognised and cannot be used; Name is its path
+	KindFiles           Kind = "files"     // a file, or a part of one, that cannot be used; Name is its path
+	KindResources       Kind = "resources" // custom resources that can borrow a token; Name is the plural and the group
+	KindVolumes         Kind = "persistentVolumes"
 	KindPermissions     Kind = "permissions"
 )
 
@@ -102,5 +104,6 @@ func (x CoverageIndex) Covers(scope Scope) (Coverage, bool) {
 
 // Incomplete reports whether part of what the user asked about could not be read.
 func (s *Snapshot) Incomplete() bool {
-	return slices.ContainsFunc(s.Coverage, func(c Coverage) bool { return c.Essential })
+	return slices.ContainsFunc(s.Coverage, func(c Coverage) bool { return c.Essential }) ||
+		slices.ContainsFunc(s.Unread, func(u Unread) bool { return u.Unreadable })
 }

@@ -9,6 +9,8 @@ import (
 type Ref struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
+	// Group is the API group of a kind that Kubernetes does not have built in.
+	Group string `json:"group,omitempty"`
 }
 
 func (r Ref) String() string { return r.Kind + "/" + r.Name }
@@ -57,6 +59,8 @@ type ServiceAccount struct {
 	// Annotations keeps only the keys for which IsWebhookAnnotation holds.
 	Annotations map[string]string `json:"annotations,omitempty"`
 	Strays      []Stray           `json:"strays,omitempty"`
+	// Proposed marks one that a manifest or a plan describes.
+	Proposed bool `json:"proposed,omitzero"`
 	// Origin's line is that of the role annotation, where there is one.
 	Origin Origin `json:"origin,omitzero"`
 }
@@ -80,6 +84,10 @@ type Workload struct {
 	Owner Ref `json:"owner,omitzero"`
 	// Finished marks a Job that has completed or failed.
 	Finished bool `json:"finished,omitzero"`
+	// RolloutHold says why `kubectl rollout restart` would not replace all of its pods.
+	RolloutHold string `json:"rolloutHold,omitempty"`
+	// NameGenerated marks a manifest that has only a generateName.
+	NameGenerated bool `json:"-"`
 	// Proposed marks a manifest that has not been applied.
 	Proposed bool    `json:"proposed,omitzero"`
 	Strays   []Stray `json:"strays,omitempty"`
@@ -91,8 +99,10 @@ type Workload struct {
 type Pod struct {
 	Key
 	// Owner is its controller; for a Deployment's pod, the Deployment.
-	Owner   Ref       `json:"owner,omitzero"`
-	Created time.Time `json:"created,omitzero"`
+	Owner Ref `json:"owner,omitzero"`
+	// ReplicaSet is the controller from whose name a Deployment was inferred.
+	ReplicaSet string    `json:"replicaSet,omitempty"`
+	Created    time.Time `json:"created,omitzero"`
 	// Ready is nil when the pod's status was not seen.
 	Ready *bool `json:"ready,omitempty"`
 	// Terminating pods are on their way out and are not judged.
@@ -115,9 +125,11 @@ type PodSpec struct {
 	Compute Compute `json:"compute,omitempty"`
 	// AvoidsFargate is set where no Fargate profile takes the pod: it belongs to a
 	// DaemonSet, or is annotated for EC2.
-	AvoidsFargate bool        `json:"avoidsFargate,omitzero"`
-	Containers    []Container `json:"containers"`
-	Volumes       []Volume    `json:"volumes,omitempty"`
+	AvoidsFargate bool `json:"avoidsFargate,omitzero"`
+	// SecurityGroups marks a pod with a network interface of its own.
+	SecurityGroups bool        `json:"securityGroups,omitzero"`
+	Containers     []Container `json:"containers"`
+	Volumes        []Volume    `json:"volumes,omitempty"`
 }
 
 // Compute is a sort of node.
@@ -184,6 +196,9 @@ type Volume struct {
 	Tokens []Projection `json:"tokens,omitempty"`
 	// Opaque marks a volume that may hold files that the pod spec does not list.
 	Opaque bool `json:"opaque,omitzero"`
+	// CSIDriver serves an inline volume, and Claim names a persistent one.
+	CSIDriver string `json:"csiDriver,omitempty"`
+	Claim     string `json:"claim,omitempty"`
 }
 
 // Projection is a projected token. An empty Audience is the API server's own.

@@ -45,6 +45,12 @@ const (
 	EnvSharedProfileName = "AWS_PROFILE"
 )
 
+// EnvEnforcingMode is the VPC CNI's setting for security groups for pods.
+const EnvEnforcingMode = "POD_SECURITY_GROUP_ENFORCING_MODE"
+
+// SecretsStoreDriver hands a pod's token to a provider, which takes a role by rules of its own.
+const SecretsStoreDriver = "secrets-store.csi.k8s.io"
+
 // Variables that come in several spellings.
 var (
 	AccessKeyVars = []string{"AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "AMAZON_ACCESS_KEY_ID"}
@@ -65,7 +71,7 @@ const (
 // RetentionOf is the allow-list of variables.
 func RetentionOf(name string) Retention {
 	switch name {
-	case EnvRoleARN, EnvWebIdentityToken, EnvContainerURI, EnvContainerToken, EnvRegion, EnvDefaultRegion, EnvRegionalSTS:
+	case EnvRoleARN, EnvWebIdentityToken, EnvContainerURI, EnvContainerToken, EnvRegion, EnvDefaultRegion, EnvRegionalSTS, EnvEnforcingMode:
 		return KeepValue
 	case EnvSharedCredentials, EnvSharedConfigFile, EnvSharedProfileName, EnvRelativeURI:
 		return KeepName

@@ -5,7 +5,10 @@ package facts
 
 import (
 	"fmt"
+	"strings"
 	"time"
+
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
 // Snapshot is everything known about one cluster and the accounts that its
@@ -26,6 +29,7 @@ type Snapshot struct {
 
 	Associations    []Association    `json:"associations,omitempty"`
 	Addons          []Addon          `json:"addons,omitempty"`
+	AddonVersions   []AddonVersion   `json:"addonVersions,omitempty"`
 	FargateProfiles []FargateProfile `json:"fargateProfiles,omitempty"`
 	Roles           []Role           `json:"roles,omitempty"`
 	Providers       []Provider       `json:"providers,omitempty"`
@@ -38,8 +42,23 @@ type Snapshot struct {
 	// Profiles are what a printed aws command needs to reach each account.
 	Profiles map[Account]string `json:"profiles,omitempty"`
 
+	// AssumedAccounts were read through a role, which a printed command cannot use.
+	AssumedAccounts []Account `json:"assumedAccounts,omitempty"`
+
 	Coverage []Coverage `json:"coverage,omitempty"`
+	Unread   []Unread   `json:"unread,omitempty"`
 	Skipped  Skipped    `json:"skipped,omitzero"`
+
+	// Before is how things stand without the manifests and plans, if there are any.
+	Before *Snapshot `json:"before,omitempty"`
+	Flags  Flags     `json:"-"`
+}
+
+// Flags are what a printed command needs in order to see the same facts.
+type Flags struct {
+	Kubeconfig string
+	// Cluster are irsactl's flags that choose a live cluster, and Source all that choose the facts.
+	Cluster, Source []string
 }
 
 // Cluster identifies the cluster. Every field is empty when it is not known.
@@ -51,6 +70,8 @@ type Cluster struct {
 	Account Account `json:"account,omitempty"`
 	// Issuer is the tokens' iss claim, scheme included. It is read, never built.
 	Issuer string `json:"issuer,omitempty"`
+	// Endpoint is the API server's URL.
+	Endpoint string `json:"endpoint,omitempty"`
 	// Version is the Kubernetes minor version, such as "1.34".
 	Version  string `json:"version,omitempty"`
 	AutoMode *bool  `json:"autoMode,omitempty"`
@@ -102,6 +123,11 @@ func (o Origin) String() string {
 // yet. Whatever depends on a string that contains it is unknown.
 const AfterApply = "(known after apply)"
 
+// IsUnresolved reports whether text holds a value that is not known yet, or that is masked.
+func IsUnresolved(text string) bool {
+	return strings.Contains(text, AfterApply) || strings.Contains(text, secret.Mask)
+}
+
 // Add appends another snapshot's objects and coverage.
 func (s *Snapshot) Add(other *Snapshot) {
 	s.Namespaces = append(s.Namespaces, other.Namespaces...)
@@ -114,6 +140,9 @@ func (s *Snapshot) Add(other *Snapshot) {
 	s.Associations = append(s.Associations, other.Associations...)
 	s.Addons = append(s.Addons, other.Addons...)
 	s.FargateProfiles = append(s.FargateProfiles, other.FargateProfiles...)
+	s.AddonVersions = append(s.AddonVersions, other.AddonVersions...)
+	s.AssumedAccounts = append(s.AssumedAccounts, other.AssumedAccounts...)
+	s.Unread = append(s.Unread, other.Unread...)
 	s.Roles = append(s.Roles, other.Roles...)
 	s.Providers = append(s.Providers, other.Providers...)
 	s.Quotas = append(s.Quotas, other.Quotas...)

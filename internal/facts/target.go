@@ -31,7 +31,7 @@ func ParseTarget(text string) (Ref, error) {
 		if !IsRoleARN(text) {
 			return Ref{}, hint.With(fmt.Errorf("%q is not a role ARN", text), "a role ARN looks like arn:aws:iam::111122223333:role/NAME")
 		}
-		return Ref{RoleKind, text}, nil
+		return Ref{Kind: RoleKind, Name: text}, nil
 	}
 	spelling, name, _ := strings.Cut(text, "/")
 	// `kubectl get -o name` adds the API group, as in deployment.apps/api.
@@ -41,12 +41,19 @@ func ParseTarget(text string) (Ref, error) {
 	case !known || name == "":
 		return Ref{}, hint.With(fmt.Errorf("cannot read target %q", text), forms)
 	case kind == RoleKind:
-		return Ref{kind, RoleName(name)}, nil
+		return Ref{Kind: kind, Name: RoleName(name)}, nil
 	case strings.Contains(name, "/"):
 		return Ref{}, hint.With(fmt.Errorf("cannot read target %q", text), "give the namespace with -n")
 	}
-	return Ref{kind, name}, nil
+	return Ref{Kind: kind, Name: name}, nil
 }
 
-// Kubectl spells the reference as kubectl takes it.
-func (r Ref) Kubectl() string { return strings.ToLower(r.Kind) + "/" + r.Name }
+// Kubectl spells the reference as kubectl takes it. The group is given where
+// kubectl would otherwise take the name for a built-in kind's.
+func (r Ref) Kubectl() string {
+	kind := strings.ToLower(r.Kind)
+	if r.Group != "" && TargetKinds[kind] != "" {
+		kind += "." + r.Group
+	}
+	return kind + "/" + r.Name
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/metrics"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -57,4 +58,29 @@ func (o overflow) Read(p []byte) (int, error) {
 // Unreadable words an error of the os package, which would repeat the path.
 func Unreadable(path string, err error) error {
 	return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+}
+
+// WithinMemory returns a reader that fails once the program has come to hold
+// limit bytes more than it did. No count of objects bounds that, since one
+// object can be made to keep much.
+func WithinMemory(r io.Reader, limit uint64) io.Reader {
+	return &memoryGuard{source: r, limit: limit, start: liveHeap()}
+}
+
+type memoryGuard struct {
+	source       io.Reader
+	limit, start uint64
+}
+
+func liveHeap() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+func (g *memoryGuard) Read(p []byte) (int, error) {
+	if liveHeap() > g.start+g.limit {
+		return 0, fmt.Errorf("what is kept of the pipe is larger than the limit of %d MiB; save it to a file", g.limit>>20)
+	}
+	return g.source.Read(p)
 }

@@ -70,6 +70,13 @@ func (a *AWS) Throttle(service string, perSecond int) {
 	a.limits[service] = rate.NewLimiter(rate.Limit(perSecond), perSecond)
 }
 
+// Locked runs a function while no call reads or changes the setup.
+func (a *AWS) Locked(do func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	do()
+}
+
 // Deny refuses the actions for which denied is true.
 func (a *AWS) Deny(denied func(action string) bool) {
 	a.Intercept = func(c *Call) bool { return denied(c.Action) && c.Fail(http.StatusForbidden, "AccessDenied") }
@@ -96,6 +103,8 @@ func (a *AWS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if path, isEKS := strings.CutPrefix(r.URL.Path, "/clusters"); isEKS {
 		c.path = strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
 		operation = eksOperation(r.Method, c.path)
+	} else if r.URL.Path == "/addons/configuration-schemas" {
+		operation = "DescribeAddonConfiguration"
 	} else if operation == "" {
 		c.Params, _ = url.ParseQuery(string(c.body))
 		operation = c.Params.Get("Action")
@@ -161,11 +170,16 @@ func (c *Call) isXML() bool {
 
 // Fail answers with an error in the service's protocol, and returns true.
 func (c *Call) Fail(status int, code string) bool {
+	return c.Refuse(status, code, "refused by the stand-in")
+}
+
+// Refuse is Fail with a message, which must need no escaping.
+func (c *Call) Refuse(status int, code, message string) bool {
 	c.Header().Set("X-Amzn-Errortype", code)
 	c.WriteHeader(status)
-	body := `{"__type":"` + code + `","message":"refused by the stand-in"}`
+	body := `{"__type":"` + code + `","message":"` + message + `"}`
 	if c.isXML() {
-		body = "<ErrorResponse><Error><Type>Sender</Type><Code>" + code + "</Code><Message>refused by the stand-in</Message></Error></ErrorResponse>"
+		body = "<ErrorResponse><Error><Type>Sender</Type><Code>" + code + "</Code><Message>" + message + "</Message></Error></ErrorResponse>"
 	}
 	_, _ = io.WriteString(c, body)
 	return true

@@ -39,10 +39,29 @@ func (a *AWS) eks(c *Call) {
 		WriteJSON(c, map[string][]string{"clusters": names})
 		return
 	}
+	if c.Action == "eks:DescribeAddonConfiguration" {
+		describeAddonConfiguration(c, visible)
+		return
+	}
 	at := slices.IndexFunc(visible, func(cluster *Cluster) bool { return cluster.Name == c.path[0] })
 	if at < 0 || !a.inCluster(c, visible[at], c.path[len(c.path)-1]) {
 		c.Fail(http.StatusNotFound, "ResourceNotFoundException")
 	}
+}
+
+func describeAddonConfiguration(c *Call, clusters []*Cluster) {
+	var taken []map[string]string
+	for _, cluster := range clusters {
+		for _, addon := range cluster.Addons {
+			if addon.Name != c.Params.Get("addonName") || addon.Version != c.Params.Get("addonVersion") {
+				continue
+			}
+			for _, account := range addon.Takes {
+				taken = append(taken, map[string]string{"serviceAccount": account})
+			}
+		}
+	}
+	WriteJSON(c, map[string][]map[string]string{"podIdentityConfiguration": taken})
 }
 
 type fargateProfile struct {
@@ -102,15 +121,31 @@ func changeEKS(c *Call, cluster *Cluster) bool {
 	switch c.Action {
 	case "eks:CreatePodIdentityAssociation":
 		created := cluster.Associate(request.Namespace, request.ServiceAccount, request.RoleARN)
-		created.TargetRoleARN, created.DisableSessionTags = request.TargetRoleARN, request.DisableSessionTags
+		created.TargetRoleARN, created.DisableSessionTags, created.Policy = request.TargetRoleARN, request.DisableSessionTags, request.Policy
 	case "eks:CreateAddon":
 		cluster.Addons = append(cluster.Addons, Addon{Name: request.AddonName, Status: "ACTIVE"})
 	case "eks:UpdateAddon":
-		for _, association := range request.Associations {
-			cluster.Associate("kube-system", association.ServiceAccount, association.RoleARN)
-		}
+		at := slices.IndexFunc(cluster.Addons, func(addon Addon) bool { return addon.Name == c.path[2] })
+		return at >= 0 && cluster.replaceAssociations(&cluster.Addons[at], request.Associations) && WriteJSON(c, struct{}{})
 	}
 	return WriteJSON(c, struct{}{})
+}
+
+// replaceAssociations gives an add-on a whole new list, as EKS does, and refuses
+// a service account that its version does not take.
+func (c *Cluster) replaceAssociations(addon *Addon, wanted []Association) bool {
+	if slices.ContainsFunc(wanted, func(a Association) bool { return !slices.Contains(addon.Takes, a.ServiceAccount) }) {
+		return false
+	}
+	owner := c.ARN("addon", addon.Name, "id")
+	c.Associations = slices.DeleteFunc(c.Associations, func(a *Association) bool { return a.OwnerARN == owner })
+	addon.Associations = nil
+	for _, association := range wanted {
+		created := c.Associate("kube-system", association.ServiceAccount, association.RoleARN)
+		created.OwnerARN = owner
+		addon.Associations = append(addon.Associations, created.ARN)
+	}
+	return true
 }
 
 // ScannedBytes is what every Logs Insights query reports.

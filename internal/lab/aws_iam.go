@@ -68,7 +68,11 @@ func (a *AWS) iam(c *Call, account *Account) int {
 		result.WriteString("<EvaluationResults>")
 		for _, action := range c.members("ActionNames") {
 			decision := map[bool]string{true: "allowed", false: "implicitDeny"}[slices.Contains(account.Allowed, c.Params.Get("PolicySourceArn")+" "+action)]
-			result.WriteString("<member>" + element("EvalActionName", action) + element("EvalDecision", decision) + "</member>")
+			if account.DeniedByOrganization {
+				decision = "explicitDeny"
+			}
+			organization := "<OrganizationsDecisionDetail>" + element("AllowedByOrganizations", fmt.Sprint(!account.DeniedByOrganization)) + "</OrganizationsDecisionDetail>"
+			result.WriteString("<member>" + element("EvalActionName", action) + element("EvalDecision", decision) + organization + "</member>")
 		}
 		result.WriteString("</EvaluationResults>")
 	default:

@@ -61,7 +61,7 @@ func (c *Cluster) described() *clusterJSON {
 }
 
 func (a Association) summary() *Association {
-	a.RoleARN, a.TargetRoleARN, a.DisableSessionTags = "", "", false
+	a.RoleARN, a.TargetRoleARN, a.DisableSessionTags, a.Policy = "", "", false, ""
 	return &a
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -91,31 +90,6 @@ func (k *Kube) Add(ctx context.Context, objects ...client.Object) error {
 		}
 		return nil
 	})
-}
-
-// Reconcile does what the controller and the webhook would after `kubectl
-// rollout restart`: it replaces that Deployment's pods, on their nodes.
-func (k *Kube) Reconcile(ctx context.Context, cluster *Cluster) error {
-	var deployments appsv1.DeploymentList
-	if err := k.List(ctx, &deployments); err != nil {
-		return err
-	}
-	for _, d := range deployments.Items {
-		if d.Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"] == "" {
-			continue
-		}
-		var account corev1.ServiceAccount
-		var pods corev1.PodList
-		err := errors.Join(k.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: d.Spec.Template.Spec.ServiceAccountName}, &account),
-			k.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingLabels(d.Spec.Selector.MatchLabels)))
-		for _, old := range pods.Items {
-			err = errors.Join(err, k.Delete(ctx, &old, client.GracePeriodSeconds(0)), k.Add(ctx, NewPod(&d, &account, cluster, old.Spec.NodeName, 1000+len(k.loaded))))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Context is one entry of a kubeconfig.

@@ -57,13 +57,19 @@ type Association struct {
 	RoleARN            string `json:"roleArn,omitempty"`
 	TargetRoleARN      string `json:"targetRoleArn,omitempty"`
 	DisableSessionTags bool   `json:"disableSessionTags,omitempty"`
+	Policy             string `json:"policy,omitempty"`
+	OwnerARN           string `json:"ownerArn,omitempty"`
 }
 
 // Addon is an EKS add-on.
 type Addon struct {
-	Name    string `json:"addonName"`
-	Status  string `json:"status"`
-	RoleARN string `json:"serviceAccountRoleArn,omitempty"`
+	Name         string   `json:"addonName"`
+	Status       string   `json:"status"`
+	RoleARN      string   `json:"serviceAccountRoleArn,omitempty"`
+	Version      string   `json:"addonVersion,omitempty"`
+	Associations []string `json:"podIdentityAssociations,omitempty"`
+	// Takes are the service accounts for which this version takes an association.
+	Takes []string `json:"-"`
 }
 
 // Account is what IAM holds.
@@ -74,6 +80,8 @@ type Account struct {
 	TrustQuota, ProviderQuota int
 	// Allowed lists "ROLE_ARN ACTION" pairs that the policy simulator allows.
 	Allowed []string
+	// DeniedByOrganization makes the simulator refuse everything, as a service control policy would.
+	DeniedByOrganization bool
 }
 
 // Role is an IAM role.

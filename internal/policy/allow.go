@@ -19,6 +19,8 @@ type Allow struct {
 	Varying string
 	// kept are further conditions, taken over from another statement.
 	kept []Condition
+	// others are further values for Varying, once statements are merged.
+	others []string
 }
 
 // Narrowest returns the statement that admits this token and no other.
@@ -72,6 +74,11 @@ func (p PodIdentity) tagConditions() map[string]string {
 	return equals
 }
 
+func (a Allow) subjects() []string { return append([]string{a.Equals[a.Varying]}, a.others...) }
+
+// String is the statement as JSON.
+func (a Allow) String() string { return string(a.node().appendJSON(nil)) }
+
 func (a Allow) node() *node {
 	statement := object("", text("Effect", "Allow"), object("Principal", text(a.PrincipalType, a.Principal)), texts("Action", a.Actions...))
 	conditions := object("Condition")
@@ -84,7 +91,11 @@ func (a Allow) node() *node {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(a.Equals)) {
-		add("StringEquals", text(key, a.Equals[key]))
+		if key == a.Varying {
+			add("StringEquals", texts(key, a.subjects()...))
+		} else {
+			add("StringEquals", text(key, a.Equals[key]))
+		}
 	}
 	for _, c := range a.kept {
 		add(c.Operator, texts(c.Key, Texts(c.Values)...))
@@ -129,7 +140,10 @@ func (p *Policy) Intends(refusal *Refusal, r Request) bool {
 		})
 		if p.holds(c, &r) == No {
 			flaw := p.conditionFlaw(c, &r)
-			isAudience := flaw.Reason == WrongAudience || flaw.Reason == WrongKey && strings.HasSuffix(flaw.Found, ":aud") && slices.Contains(Texts(c.Values), facts.STSAudience)
+			// Another audience than STS's is no slip: tokens for it go to some other service.
+			forSTS := r.lookup(strings.ToLower(r.issuer)+":aud").text == facts.STSAudience
+			misspeltKey := flaw.Reason == WrongKey && strings.HasSuffix(flaw.Found, ":aud") && slices.Contains(Texts(c.Values), facts.STSAudience)
+			isAudience := forSTS && (flaw.Reason == WrongAudience || misspeltKey)
 			if c.operator.negated || !isAudience && (flaw.Reason != WrongKey || !listsSubject) {
 				return false
 			}

@@ -71,7 +71,7 @@ func (p *Policy) holds(c *Condition, r *Request) Truth {
 	if onSubject, ok := c.ifOnSubject(r); ok {
 		return min(Maybe, p.holds(onSubject, r))
 	}
-	if c.operator.base == "" || strings.Contains(c.Key, facts.AfterApply) {
+	if c.operator.base == "" || facts.IsUnresolved(c.Key) {
 		return Maybe
 	}
 	value := r.lookup(strings.ToLower(c.Key))
@@ -87,13 +87,13 @@ func (p *Policy) holds(c *Condition, r *Request) Truth {
 // ifOnSubject gives a key that is not known until apply the best that it could
 // turn out to be. Only the sub claim can match a list of subjects.
 func (c *Condition) ifOnSubject(r *Request) (*Condition, bool) {
-	if r.issuer == "" || !strings.Contains(c.Key, facts.AfterApply) || !c.operator.isString() || holdsWithoutKey(c) != No ||
+	if r.issuer == "" || !facts.IsUnresolved(c.Key) || !c.operator.isString() || holdsWithoutKey(c) != No ||
 		slices.ContainsFunc(c.Values, func(v Value) bool { return !strings.HasPrefix(v.Text, facts.SubjectPrefix) }) {
 		return nil, false
 	}
 	onSubject := *c
 	onSubject.Key = r.issuer + ":sub"
-	return &onSubject, !strings.Contains(r.issuer, facts.AfterApply)
+	return &onSubject, !facts.IsUnresolved(r.issuer)
 }
 
 func holdsWithoutKey(c *Condition) Truth {
@@ -131,6 +131,10 @@ func (p *Policy) holdsWithKey(c *Condition, value contextValue, r *Request) Trut
 }
 
 func (p *Policy) matches(op operator, listed string, value contextValue, r *Request) Truth {
+	// Most values are plain, and a role may list hundreds.
+	if op.base == "StringEquals" && !value.opaque && !strings.ContainsAny(listed, "$(") {
+		return truth(listed == value.text)
+	}
 	want, expanded := p.expand(op, listed, r)
 	switch {
 	case expanded != Yes:
@@ -148,7 +152,7 @@ func (p *Policy) matches(op operator, listed string, value contextValue, r *Requ
 // expand replaces policy variables. It answers No for one that is not set, which
 // then matches nothing, and Maybe for one whose value is unknown.
 func (p *Policy) expand(op operator, text string, r *Request) (pattern, Truth) {
-	if strings.Contains(text, facts.AfterApply) {
+	if facts.IsUnresolved(text) {
 		return nil, Maybe
 	}
 	out, result := make(pattern, 0, len(text)), Yes

@@ -65,19 +65,33 @@ func (p *Policy) With(allows ...Allow) (*Policy, error) {
 	return p.withStatements(statements)
 }
 
-// Equal reports whether two statements are the same.
-func (a Allow) Equal(b Allow) bool {
-	return maps.Equal(a.Equals, b.Equals) && string(a.node().appendJSON(nil)) == string(b.node().appendJSON(nil))
-}
-
 // WithMerged is With, but where a statement differs from a new one only in the
 // ServiceAccount that it names, that statement's list grows instead.
 func (p *Policy) WithMerged(allows ...Allow) (*Policy, error) {
 	var err error
+	allows = mergeAllows(allows)
 	for i := 0; i < len(allows) && err == nil; i++ {
 		p, err = p.withMerged(allows[i])
 	}
 	return p, err
+}
+
+// mergeAllows joins the statements that differ only in the ServiceAccount that they name.
+func mergeAllows(allows []Allow) []Allow {
+	var merged []Allow
+	at := map[string]int{}
+	for _, allow := range allows {
+		shape := allow
+		shape.Equals = maps.Clone(allow.Equals)
+		delete(shape.Equals, allow.Varying)
+		if i, seen := at[shape.String()]; seen && allow.Varying != "" {
+			merged[i].others = append(merged[i].others, allow.subjects()...)
+		} else {
+			at[shape.String()] = len(merged)
+			merged = append(merged, allow)
+		}
+	}
+	return merged
 }
 
 func (p *Policy) withMerged(allow Allow) (*Policy, error) {
@@ -89,7 +103,7 @@ func (p *Policy) withMerged(allow Allow) (*Policy, error) {
 	for i := range p.Statements {
 		if other, listed := p.Statements[i].shape(allow.Varying); varying != nil && listed != nil && other == shape {
 			statements := p.statementNodes()
-			statements[i] = p.Statements[i].withValues(listed, append(Texts(listed.Values), allow.Equals[allow.Varying]))
+			statements[i] = p.Statements[i].withValues(listed, append(Texts(listed.Values), allow.subjects()...))
 			return p.withStatements(statements)
 		}
 	}
@@ -157,22 +171,23 @@ func (p *Policy) Merged() (*Policy, error) {
 	return p.withStatements(statements)
 }
 
-// WithoutSubject returns the policy without the places that name this token's
-// subject for its provider alone. Patterns, statements that serve another
+// WithoutSubjects returns the policy without the places that name these
+// subjects for the token's provider alone. Patterns, statements that serve another
 // principal or action too, and every Deny stay as they are.
-func (p *Policy) WithoutSubject(w WebIdentity) (*Policy, error) {
+func (p *Policy) WithoutSubjects(w WebIdentity, subjects map[string]bool) (*Policy, error) {
 	r := w.Request()
+	isGoing := func(subject string) bool { return subjects[subject] }
 	var statements []*node
 	for i := range p.Statements {
 		s := &p.Statements[i]
 		at := slices.IndexFunc(s.Conditions, func(c Condition) bool {
-			return c.operator.isString() && !c.operator.negated && strings.EqualFold(c.Key, r.issuer+":sub") && slices.Contains(Texts(c.Values), w.Subject)
+			return c.operator.isString() && !c.operator.negated && strings.EqualFold(c.Key, r.issuer+":sub") && slices.ContainsFunc(Texts(c.Values), isGoing)
 		})
 		if s.Deny || at < 0 || len(s.Principals) != 1 || !s.names(&r) {
 			statements = append(statements, s.node)
 			continue
 		}
-		rest := slices.DeleteFunc(Texts(s.Conditions[at].Values), func(value string) bool { return value == w.Subject })
+		rest := slices.DeleteFunc(Texts(s.Conditions[at].Values), isGoing)
 		if len(rest) > 0 {
 			statements = append(statements, s.withValues(&s.Conditions[at], rest))
 		}

@@ -22,6 +22,21 @@ type Result struct {
 
 // Evaluate decides a request. The order of statements and keys plays no part.
 func (p *Policy) Evaluate(r Request) Result {
+	result, unallowed := p.decide(r)
+	if unallowed != "" {
+		result.Refusal = p.nearest(&r, unallowed)
+	}
+	return result
+}
+
+// Allows is Evaluate without the search for the nearest statement, which is the slow part.
+func (p *Policy) Allows(r Request) Truth {
+	result, _ := p.decide(r)
+	return result.Allowed
+}
+
+// decide also returns the action that no statement allows, if that is why it refuses.
+func (p *Policy) decide(r Request) (Result, string) {
 	result := Result{Allowed: Yes, NamesCaller: true}
 	var doubts []string
 	for _, action := range r.Actions {
@@ -46,9 +61,9 @@ func (p *Policy) Evaluate(r Request) Result {
 		}
 		switch {
 		case len(denials) > 0:
-			return Result{Refusal: slices.MinFunc(denials, func(a, b *Refusal) int { return cmp.Compare(a.Statement.Sid, b.Statement.Sid) })}
+			return Result{Refusal: slices.MinFunc(denials, func(a, b *Refusal) int { return cmp.Compare(a.Statement.Sid, b.Statement.Sid) })}, ""
 		case allowed == No:
-			return Result{Refusal: p.nearest(&r, action)}
+			return Result{}, action
 		case allowed == Maybe:
 			doubts = append(doubts, allowDoubts...)
 		}
@@ -57,7 +72,7 @@ func (p *Policy) Evaluate(r Request) Result {
 	if len(doubts) > 0 {
 		result.Allowed, result.Doubt = Maybe, slices.Min(doubts)
 	}
-	return result
+	return result, ""
 }
 
 // applies says whether a statement matches, and what is in doubt if it may.
@@ -83,8 +98,8 @@ func (c *Condition) doubt(r *Request) string {
 	switch {
 	case c.operator.base == "":
 		return fmt.Sprintf("the condition operator %q is not one that IAM documents", c.Operator)
-	case strings.Contains(c.Key+strings.Join(Texts(c.Values), ""), facts.AfterApply):
-		return "a condition is not known until apply"
+	case facts.IsUnresolved(c.Key + strings.Join(Texts(c.Values), "")):
+		return "a condition is masked, or not known until apply"
 	case r.lookup(strings.ToLower(c.Key)).inAnyNamespace != "":
 		return "it depends on the namespace, which the manifest does not name; give it with -n"
 	}
@@ -97,7 +112,7 @@ func (s *Statement) coversAction(action string) Truth {
 		switch {
 		case strings.EqualFold(value.Text, action), Like(strings.ToLower(value.Text), strings.ToLower(action)):
 			listed = Yes
-		case strings.Contains(value.Text, facts.AfterApply):
+		case facts.IsUnresolved(value.Text):
 			listed = max(listed, Maybe)
 		}
 	}
@@ -135,7 +150,7 @@ func (p Principal) covers(r *Request) (Truth, string) {
 		return Maybe, `AWS does not document whether the principal "*" matches this caller`
 	case p.Type != r.CallerType:
 		return No, ""
-	case strings.Contains(p.Text, facts.AfterApply):
+	case facts.IsUnresolved(p.Text):
 		return Maybe, "its principal is not known until apply"
 	case p.Type == Federated && strings.EqualFold(strings.TrimRight(p.Text, "/"), strings.TrimRight(r.Caller, "/")):
 		return Maybe, fmt.Sprintf("its principal %s differs from the provider's ARN only in letter case or a final slash, "+

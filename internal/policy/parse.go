@@ -257,3 +257,42 @@ func (p *Policy) Issuers() []string {
 	slices.Sort(issuers)
 	return slices.Compact(issuers)
 }
+
+// NamesPrincipal reports whether an Allow statement has a principal for which is holds.
+func (p *Policy) NamesPrincipal(is func(Principal) bool) bool {
+	return slices.ContainsFunc(p.Statements, func(s Statement) bool { return !s.Deny && slices.ContainsFunc(s.Principals, is) })
+}
+
+// TrustsPodIdentity reports whether the policy names EKS Pod Identity.
+func (p *Policy) TrustsPodIdentity() bool {
+	return p.NamesPrincipal(func(principal Principal) bool { return principal.Text == facts.PodIdentityService })
+}
+
+// MayTrustTokens reports whether an Allow could apply to some OIDC token.
+func (p *Policy) MayTrustTokens() bool {
+	return slices.ContainsFunc(p.Statements, func(s Statement) bool {
+		return !s.Deny && s.coversAction(AssumeWithWebIdentity) != No && slices.ContainsFunc(s.Principals, func(principal Principal) bool {
+			return principal.Type == Federated || principal.Text == "*"
+		})
+	})
+}
+
+// NamesAudience reports whether a condition asks for the audience.
+func (p *Policy) NamesAudience(audience string) bool {
+	return slices.ContainsFunc(p.Statements, func(s Statement) bool {
+		return !s.Deny && slices.ContainsFunc(s.Conditions, func(c Condition) bool {
+			return !c.operator.negated && strings.HasSuffix(strings.ToLower(c.Key), ":aud") && slices.Contains(Texts(c.Values), audience)
+		})
+	})
+}
+
+// IsKubernetesIssuer tells a cluster's issuer from one such as GitHub's, whose
+// tokens have no ServiceAccounts.
+func (p *Policy) IsKubernetesIssuer(issuer string) bool {
+	_, _, hosted := facts.ParseEKSIssuer(issuer)
+	return hosted || slices.ContainsFunc(p.Statements, func(s Statement) bool {
+		return slices.ContainsFunc(s.Conditions, func(c Condition) bool {
+			return strings.EqualFold(c.Key, issuer+":sub") && strings.Contains(strings.Join(Texts(c.Values), " "), "system:")
+		})
+	})
+}

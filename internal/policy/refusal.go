@@ -8,6 +8,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
 // Reason is the sort of thing that made a policy refuse. Where one statement
@@ -89,7 +90,7 @@ func (p *Policy) flaw(s *Statement, r *Request, action string) *Refusal {
 			values[i] = principal.Value
 		}
 		value, distance := closest(values, r.Caller, s.Line)
-		flaws = append(flaws, Refusal{Reason: WrongPrincipal, Expected: value.Text, Found: r.Caller, Line: value.Line, cost: principalCost * (1 + distance)})
+		flaws = append(flaws, Refusal{Reason: WrongPrincipal, Expected: secret.Redact(value.Text), Found: r.Caller, Line: value.Line, cost: principalCost * (1 + distance)})
 	}
 	if s.coversAction(action) == No {
 		value, _ := closest(s.Actions, action, s.Line)
@@ -124,7 +125,7 @@ func (p *Policy) conditionFlaw(c *Condition, r *Request) Refusal {
 		found = facts.Key{Namespace: "<namespace>", Name: got.inAnyNamespace}.Subject()
 	}
 	value, distance := closest(c.Values, found, c.Line)
-	flaw := Refusal{Reason: UnmetCondition, Condition: c, Expected: value.Text, Found: found, Line: value.Line, cost: conditionCost + distance}
+	flaw := Refusal{Reason: UnmetCondition, Condition: c, Expected: Shown(c.Key, value.Text), Found: found, Line: value.Line, cost: conditionCost + distance}
 	claim, isOwnClaim := strings.CutPrefix(key, strings.ToLower(r.issuer)+":")
 	switch {
 	case got.absent && r.CallerType == Federated && !isGlobalKey(key) && (!isOwnClaim || claim != "amr" && claim != "email"):
@@ -133,7 +134,7 @@ func (p *Policy) conditionFlaw(c *Condition, r *Request) Refusal {
 	case p.wouldMatchAsPattern(c, r):
 		flaw.Reason, flaw.cost = LiteralWildcard, conditionCost
 		if i := slices.IndexFunc(c.Values, func(v Value) bool { return Like(v.Text, found) }); i >= 0 {
-			flaw.Expected, flaw.Line = c.Values[i].Text, c.Values[i].Line
+			flaw.Expected, flaw.Line = Shown(c.Key, c.Values[i].Text), c.Values[i].Line
 		}
 	case isOwnClaim && claim == "sub":
 		flaw.Reason = WrongSubject

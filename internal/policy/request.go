@@ -46,7 +46,7 @@ var (
 )
 
 func known(text string) contextValue {
-	return contextValue{text: text, opaque: text == "" || strings.Contains(text, facts.AfterApply)}
+	return contextValue{text: text, opaque: text == "" || facts.IsUnresolved(text)}
 }
 
 // everyRequest answers for the keys that do not depend on the mechanism.

@@ -183,22 +183,47 @@ func (p *Policy) Grants(token WebIdentity) []Grant {
 			continue
 		}
 		bounds := p.bounds(s, &r)
+		if p.isTooIntricate(bounds, spared) {
+			grants = append(grants, Grant{Subjects: Everyone, Allowed: Maybe, Doubt: "it has too many patterns to work out whom they admit together", Statement: s})
+			continue
+		}
 		sets := bounds[0]
 		for _, other := range bounds[1:] {
 			sets = intersect(sets, other)
 		}
+		excepting := denying || p.excepts(s, &r)
 		for _, set := range sets {
 			found := p.verify(s, token, set)
 			if len(found) == 0 {
 				found = p.verify(s, token, intersect([]Subjects{set}, spared)...)
 			}
 			for _, grant := range found {
-				grant.Excepting = grant.IsPattern() && (denying || p.excepts(s, &r))
+				grant.Excepting = grant.IsPattern() && excepting
 				grants = append(grants, grant)
 			}
 		}
 	}
 	return oncePerSet(grants)
+}
+
+// maxComparisons is about a tenth of a second. A policy of the highest quota,
+// filled with plain subjects or namespaces, needs a fifth of it.
+const maxComparisons = 150_000
+
+// isTooIntricate bounds the work on one statement, which grows with the product of its lists.
+func (p *Policy) isTooIntricate(bounds [][]Subjects, spared []Subjects) bool {
+	values := len(spared)
+	for _, s := range p.Statements {
+		for _, c := range s.Conditions {
+			values += len(c.Values)
+		}
+	}
+	patterns := len(slices.DeleteFunc(slices.Clone(bounds[0]), func(set Subjects) bool { return !set.IsPattern() }))
+	others := 1
+	for _, other := range bounds[1:] {
+		others = min(maxComparisons, others*max(1, len(other)))
+	}
+	return patterns*others*values > maxComparisons
 }
 
 func oncePerSet(grants []Grant) []Grant {
@@ -242,7 +267,7 @@ func (p *Policy) verify(s *Statement, token WebIdentity, sets ...Subjects) []Gra
 		if applies == No {
 			continue
 		}
-		if result := p.Evaluate(r); result.Allowed != No {
+		if result, _ := p.decide(r); result.Allowed != No {
 			if applies == Yes {
 				doubt = result.Doubt
 			}
@@ -286,7 +311,7 @@ func (p *Policy) PodIdentityGrants(pod PodIdentity) []Grant {
 			for _, name := range s.tagValues("kubernetes-service-account") {
 				set := Subjects{namespace, name}
 				pod.ServiceAccount = set.example()
-				if result := p.Evaluate(pod.Request()); result.Allowed != No {
+				if result, _ := p.decide(pod.Request()); result.Allowed != No {
 					grants = append(grants, Grant{Subjects: set, Allowed: result.Allowed, Doubt: result.Doubt, Statement: s})
 				}
 			}

@@ -10,9 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+
+	"github.com/irsactl/irsactl/internal/collect/aws"
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/secret"
 	"github.com/irsactl/irsactl/internal/shell"
 	"github.com/irsactl/irsactl/internal/token"
 )
@@ -66,6 +70,7 @@ func Run(ctx context.Context, source *live.Result, f *diagnose.Facts, diagnosis 
 		identity := &diagnosis.Identities[i]
 		for _, chain := range identity.Chains {
 			role := cmp.Or(chain.RoleARN, identity.RoleARN)
+			var association *facts.Association
 			switch {
 			case !facts.IsRoleARN(role):
 				continue
@@ -75,8 +80,9 @@ func Run(ctx context.Context, source *live.Result, f *diagnose.Facts, diagnosis 
 			default:
 				p.node(identity, chain)
 				role = cmp.Or(identity.TargetRoleARN, role)
+				association = f.Association(identity.Key())
 			}
-			p.actions(identity, role)
+			p.actions(identity, role, association)
 		}
 	}
 	if usesIRSA {
@@ -137,7 +143,7 @@ func (p *prober) exchange(identity *diagnose.Identity, chain diagnose.Chain, rol
 	case !slices.Contains(refusals, failed.Code):
 		p.answer(identity, "sts", role, diagnose.Unknown, failed.Error())
 	default:
-		said := failed.Code + ": " + token.Redact(failed.Message)
+		said := failed.Code + ": " + secret.Redact(failed.Message)
 		if chain.Verdict == diagnose.Broken {
 			p.answer(identity, "sts", role, diagnose.Broken, "STS refuses, which agrees with the diagnosis ("+said+")")
 			return
@@ -174,52 +180,70 @@ func (p *prober) node(identity *diagnose.Identity, chain diagnose.Chain) {
 		p.answer(identity, "node role", "", diagnose.Unknown, why)
 	}
 	for _, role := range roles {
-		if p.simulate(identity, "node role", role, nodeAction, cmp.Or(p.Cluster.ARN, "*")) == diagnose.Broken {
+		if refusal := p.simulate(identity, "node role", facts.Permission{RoleARN: role, Action: nodeAction, Resource: cmp.Or(p.Cluster.ARN, "*")}, nil); refusal != nil {
 			p.fault(identity, diagnose.Finding{
 				Check: diagnose.ProbeRefused, RoleARN: role,
 				Message: fmt.Sprintf("the node role %s may not call %s, so the agent gets no credentials", facts.RoleName(role), nodeAction),
-				Help:    "attach AmazonEKSWorkerNodePolicy to the node role, or allow that action on the cluster",
+				Help:    remedy(refusal, "attach AmazonEKSWorkerNodePolicy to the node role, or allow that action on the cluster"),
 			})
 		}
 	}
 }
 
-func (p *prober) actions(identity *diagnose.Identity, role string) {
+func (p *prober) actions(identity *diagnose.Identity, role string, association *facts.Association) {
 	for _, action := range p.Actions {
-		if p.simulate(identity, action, role, action, p.Resource) == diagnose.Broken {
+		if refusal := p.simulate(identity, action, facts.Permission{RoleARN: role, Action: action, Resource: p.Resource}, association); refusal != nil {
 			p.fault(identity, diagnose.Finding{
 				Check: diagnose.ActionDenied, RoleARN: role,
 				Message: fmt.Sprintf("role %s may not call %s on %s", facts.RoleName(role), action, p.Resource),
 				Notes:   []string{"this is about the role's own policies, not about assuming it; a resource's policy was not simulated"},
-				Help:    "allow the action in one of the role's policies",
+				Help:    remedy(refusal, "allow the action in one of the role's policies"),
 			})
 		}
 	}
 }
 
-func (p *prober) simulate(identity *diagnose.Identity, asked, role, action, resource string) diagnose.Verdict {
+func remedy(refusal *facts.Permission, usual string) string {
+	if refusal.DeniedByBoundary {
+		return "the role's permissions boundary does not allow it; allow the action there, and in the role's own policies"
+	}
+	return usual
+}
+
+// simulate asks the policy simulator, and returns its answer if that is a certain refusal.
+func (p *prober) simulate(identity *diagnose.Identity, asked string, question facts.Permission, association *facts.Association) *facts.Permission {
+	role, resource := question.RoleARN, question.Resource
 	if !p.isNew(asked, identity.Key().String(), role) {
-		return ""
+		return nil
+	}
+	keys := aws.SessionKeys(p.Cluster, association)
+	if parsed, err := arn.Parse(resource); err == nil && parsed.Region != "" {
+		keys["aws:RequestedRegion"] = parsed.Region
 	}
 	var answers []facts.Permission
 	account, failed := p.Account(facts.AccountOf(role))
 	if failed == nil {
-		answers, failed = account.Simulate(role, []string{action}, resource)
+		answers, failed = account.Simulate(role, []string{question.Action}, resource, keys)
 	}
 	verdict, detail := diagnose.Unknown, "the policy simulator gave no answer"
 	switch {
 	case failed != nil:
 		detail = failed.Error()
 	case len(answers) == 0:
-	case len(answers[0].MissingContext) > 0:
-		detail = "it depends on " + strings.Join(answers[0].MissingContext, ", ")
+	case answers[0].Doubt() != "":
+		detail = answers[0].Doubt()
+	case answers[0].Allowed && association != nil && association.SessionPolicy != "":
+		detail = "the role's own policies allow it, and the association's session policy, which narrows them, was not simulated"
 	case answers[0].Allowed:
-		verdict, detail = diagnose.OK, fmt.Sprintf("the policy simulator lets role %s call %s on %s", facts.RoleName(role), action, resource)
+		verdict, detail = diagnose.OK, fmt.Sprintf("the policy simulator lets role %s call %s on %s", facts.RoleName(role), question.Action, resource)
 	default:
 		verdict, detail = diagnose.Broken, fmt.Sprintf("the policy simulator answers %s for role %s on %s", answers[0].Decision, facts.RoleName(role), resource)
 	}
 	p.answer(identity, asked, role, verdict, detail)
-	return verdict
+	if verdict == diagnose.Broken {
+		return &answers[0]
+	}
+	return nil
 }
 
 // issuer compares what the issuer publishes with the cluster's own keys. STS

@@ -3,8 +3,9 @@ package repair
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -14,7 +15,7 @@ import (
 // ToCluster plans what another cluster lacks in order to give each ServiceAccount
 // the role that it has here. Only what works here is carried over.
 func ToCluster(s, next *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Plan, error) {
-	m, err := newMigration(diagnose.Index(s, now), scope)
+	m, err := newMigration(diagnose.Index(s, now), scope, now)
 	if err != nil {
 		return nil, err
 	}
@@ -22,26 +23,66 @@ func ToCluster(s, next *facts.Snapshot, scope diagnose.Scope, now time.Time) (*P
 		m.states[identity.Key()] = cmp.Or(firstAWSFlaw(identity), verdict{state: Ready})
 	}
 	green := diagnose.Index(next, now)
-	e, err := m.attempt(s, now, func(e *editor, identity *diagnose.Identity) verdict {
+	m.steps = func(e *editor, identity *diagnose.Identity) verdict {
 		steps := e.steps
-		v := verdict{}
+		var obstacle verdict
 		if identity.Mechanism == diagnose.PodIdentity {
-			v = e.carryAssociation(green, identity.Key())
+			obstacle = e.carryAssociation(green, identity.Key())
 		} else {
-			v = e.carryIRSA(green.Cluster.Issuer, identity)
+			obstacle = e.carryIRSA(green.Cluster.Issuer, identity)
 		}
 		switch {
-		case v.state != "":
-			return v
+		case obstacle.state != "":
+			return obstacle
 		case e.steps == steps:
 			return verdict{Done, "the new cluster has all that it needs"}
 		}
 		return verdict{Ready, "the steps fit the quotas"}
-	}, func(*editor) error { return nil })
+	}
+	m.check = func(e *editor) error { return m.judgeIn(green, e, scope) }
+	e, held, err := m.solve(s)
 	if err != nil {
 		return nil, err
 	}
-	return m.plan(e, diagnose.Unchecked{What: "the new cluster's own objects", Why: "run `irsactl doctor` there once the workloads are deployed"}), nil
+	return m.plan(e, held, diagnose.Unchecked{
+		What: "the new cluster's own objects", Why: "run `irsactl doctor` there once the workloads are deployed, to check its webhook and agent",
+	}), nil
+}
+
+// judgeIn judges the AWS half of each chain again, as if its pods ran in the new cluster.
+func (m *migration) judgeIn(green *diagnose.Facts, e *editor, scope diagnose.Scope) error {
+	moved := facts.Snapshot{Cluster: green.Cluster}
+	moved.Add(&e.edited)
+	for i := range moved.Associations {
+		association := &moved.Associations[i]
+		if there := green.Association(association.Key); there != nil {
+			*association = *there
+		} else {
+			association.ExternalID = ""
+		}
+	}
+	after, err := diagnose.Index(&moved, m.now).Diagnose(scope)
+	if err != nil {
+		return err
+	}
+	for _, identity := range after.Identities {
+		if state := m.states[identity.Key()].state; state != Ready && state != Done {
+			continue
+		}
+		var flaw diagnose.Link
+		holds := false
+		for _, chain := range identity.Chains {
+			link, flawed := chain.AWSFlaw()
+			if holds = holds || !flawed; flawed && link.Verdict != diagnose.NotReached {
+				flaw = link
+			}
+		}
+		if !holds && flaw.Name != "" {
+			state := map[diagnose.Verdict]State{diagnose.Broken: Blocked, diagnose.Unknown: Unknown}[flaw.Verdict]
+			m.states[identity.Key()] = verdict{state, "in the new cluster: " + flaw.Detail}
+		}
+	}
+	return nil
 }
 
 // firstAWSFlaw is firstFlaw, unless some chain holds: a stale pod is no reason
@@ -61,7 +102,7 @@ func (e *editor) carryIRSA(issuer string, identity *diagnose.Identity) verdict {
 	}
 	key := identity.Key()
 	for _, chain := range identity.Chains {
-		if chain.Verdict != diagnose.OK {
+		if chain.Verdict != diagnose.OK || chain.Effective != diagnose.IRSA {
 			continue
 		}
 		account := facts.AccountOf(chain.RoleARN)
@@ -73,18 +114,19 @@ func (e *editor) carryIRSA(issuer string, identity *diagnose.Identity) verdict {
 		case provider != nil && !provider.Described:
 			return verdict{Unknown, "the client ids of the new issuer's provider were not seen"}
 		case provider == nil || !slices.Contains(provider.ClientIDs, chain.Audience) || e.isPlanned(provider, chain.Audience):
+			if why := e.reachDoubt(account); why != "" {
+				return verdict{Unknown, why}
+			}
 			if err := e.accept(account, issuer, chain.Audience, key); err != nil {
 				return verdict{Blocked, err.Error()}
 			}
 		}
-		token := policy.WebIdentity{Account: account, Issuer: issuer, Audience: chain.Audience, Now: e.now}.For(key)
-		if err := e.admit(chain.RoleARN, token.Request(), []policy.Allow{token.Narrowest()}, key); err != nil {
+		today := e.tokenFor(chain.RoleARN).For(key)
+		today.Audience = chain.Audience
+		token := today
+		token.Issuer = issuer
+		if err := e.moveTrust(chain.RoleARN, today.Request(), token.Request(), []policy.Allow{token.Narrowest()}, key); err != nil {
 			return verdict{Blocked, err.Error()}
-		}
-		if parsed, err := policy.Parse(e.Role(chain.RoleARN).Trust); err == nil {
-			if result := parsed.Evaluate(token.Request()); result.Allowed == policy.Maybe {
-				return verdict{Unknown, result.Doubt}
-			}
 		}
 	}
 	return verdict{}
@@ -92,7 +134,8 @@ func (e *editor) carryIRSA(issuer string, identity *diagnose.Identity) verdict {
 
 // isPlanned reports whether the provider has the audience only through this plan.
 func (e *editor) isPlanned(provider *facts.Provider, audience string) bool {
-	return e.changes[changeKey(AddClientID, provider.ARN()+" "+audience)] != nil
+	_, planned := e.providers[provider.ARN()+" "+audience]
+	return planned
 }
 
 func (e *editor) carryAssociation(green *diagnose.Facts, key facts.Key) verdict {
@@ -109,21 +152,54 @@ func (e *editor) carryAssociation(green *diagnose.Facts, key facts.Key) verdict 
 		return verdict{Unknown, "its association in the new cluster was not described"}
 	case there != nil && (there.RoleARN != association.RoleARN || there.TargetRoleARN != association.TargetRoleARN):
 		return verdict{Blocked, "the new cluster associates it with another role, " + cmp.Or(there.TargetRoleARN, there.RoleARN)}
+	case there != nil && (there.TagsDisabled != association.TagsDisabled || !sameJSON(there.SessionPolicy, association.SessionPolicy)):
+		return verdict{Blocked, "its association in the new cluster has another session policy, or other session tags"}
 	case green.Cluster.Account != facts.AccountOf(association.RoleARN):
 		return verdict{Blocked, "the new cluster is in another account, and an association's role must be in its own"}
-	case there != nil:
-		association = *there
+	case facts.IsUnresolved(association.SessionPolicy):
+		return verdict{Unknown, "values in its session policy are masked, so it cannot be written back; run this live"}
 	}
-	if err := e.trustAssociation(green.Cluster, &association); err != nil {
+	today := map[string]policy.Request{}
+	for _, hop := range hopsOf(e.Cluster, &association, e.now) {
+		today[hop.roleARN] = hop.request
+	}
+	if err := e.trustAssociation(green.Cluster, &association, today); err != nil {
 		return verdict{Blocked, err.Error()}
 	}
-	if there == nil {
-		// An add-on's ARN ends in addon/CLUSTER/NAME/ID.
-		addon := ""
-		if parts := strings.Split(association.OwnerARN, "/"); len(parts) == 4 {
-			addon = parts[2]
-		}
-		e.associate(green, association, addon)
+	if autoMode := green.Cluster.AutoMode; green.AgentAbsent() && autoMode != nil && !*autoMode {
+		e.installAgent(green, key)
+	}
+	switch {
+	case there != nil:
+		return verdict{}
+	// The add-on API takes a role alone, and its pods would run without the other settings until a second call.
+	case association.Addon() == "" || hasSettings(&association):
+		e.associate(green, association)
+		return verdict{}
+	}
+	return e.carryAddon(green, association)
+}
+
+func (e *editor) carryAddon(green *diagnose.Facts, association facts.Association) verdict {
+	addon := &facts.Addon{Name: association.Addon()}
+	_, listed := green.Covers(facts.Scope{Kind: facts.KindAddons})
+	if at := slices.IndexFunc(green.Addons, func(a facts.Addon) bool { return a.Name == addon.Name }); at >= 0 {
+		addon = &green.Addons[at]
+	} else if listed {
+		return verdict{Blocked, "it belongs to the add-on " + addon.Name + ", which the new cluster lacks; install that first"}
+	}
+	if obstacle := addonObstacle(green, addon, association.Namespace); obstacle.state != "" {
+		return obstacle
+	}
+	if takes(green, addon, association.Name) {
+		e.associateThrough(green, addon, association)
+	} else {
+		e.associate(green, association)
 	}
 	return verdict{}
+}
+
+func sameJSON(a, b string) bool {
+	x, y := jsontext.Value(a), jsontext.Value(b)
+	return a == b || x.Canonicalize() == nil && y.Canonicalize() == nil && string(x) == string(y)
 }

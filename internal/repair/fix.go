@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/irsactl/irsactl/internal/diagnose"
@@ -14,7 +14,7 @@ import (
 )
 
 // Mending one link can show that the next is broken. No chain is longer than this.
-const mostRounds = 10
+const maxRounds = 10
 
 // Fixer works out the changes that cure a diagnosis.
 type Fixer struct {
@@ -28,52 +28,48 @@ type Fixer struct {
 // pass is one attempt to cure everything that it is allowed to.
 type pass struct {
 	*editor
-	report *diagnose.Report
-	// reviewed are the ServiceAccounts with a cure that needs --grant.
-	reviewed map[facts.Key]bool
-	// obstacles say why a ServiceAccount's cure could not be made.
-	obstacles map[string]string
+	grants  []string
+	isTrial bool
+	// first is the diagnosis before any cure, and report the one after the last.
+	first, report *diagnose.Report
+	// held has, for each ServiceAccount, why one of its cures needs review.
+	held map[facts.Key]doubt
+	// mistyped are the subjects, by role, that a cure has added a corrected form of.
+	mistyped map[string][]facts.Key
+	// manual are the restarts that are left to the user.
+	manual []Uncured
 }
 
-// Fix returns the changes. A first pass finds out what each ServiceAccount would
-// need, so that no pod is re-created into a chain that is still broken: it may
-// be getting by on its node's role, or on an earlier one.
+// Fix returns the changes. A trial finds out what each ServiceAccount would need,
+// so that no pod is re-created into a chain that is not known to work: it may be
+// getting by on its node's role, or on an earlier one.
 func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
-	before, err := diagnose.Index(s, f.Now).Diagnose(f.Scope)
+	trial, err := f.run(s, nil, func(doubt) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	trial, err := f.run(s, func(diagnose.Cure, bool) bool { return true })
+	outcome := newOutcome(trial)
+	safe, err := f.run(s, outcome, func(why doubt) bool { return why.reason == "" })
 	if err != nil {
 		return nil, err
 	}
-	final := verdicts(trial.report)
-	touchesPods := func(cure diagnose.Cure) bool {
-		return cure.Kind == diagnose.CureAnnotation || cure.Kind == diagnose.CureRestart
-	}
-	curable := func(cure diagnose.Cure, _ bool) bool { return final[cure.ServiceAccount] != diagnose.Broken }
-	safe, err := f.run(s, func(cure diagnose.Cure, review bool) bool {
-		return !review && (!touchesPods(cure) || curable(cure, review) && !trial.reviewed[cure.ServiceAccount])
-	})
-	if err != nil {
-		return nil, err
-	}
-	rest, err := f.run(&safe.edited, curable)
+	rest, err := f.run(&safe.edited, outcome, func(doubt) bool { return true })
 	if err != nil {
 		return nil, err
 	}
 	after := verdicts(rest.report)
-	for key, verdict := range verdicts(before) {
+	for key, verdict := range verdicts(trial.first) {
 		if now, judged := after[key]; judged && verdict == diagnose.OK && now != diagnose.OK {
 			return nil, fmt.Errorf("the changes would break %s, so none is offered", key)
 		}
 	}
+	rest.offerRemovals(trial.mistyped)
 	plan := &Plan{
-		SchemaVersion: diagnose.SchemaVersion, Changes: safe.list(), Uncured: trial.uncured(), Unchecked: before.Unchecked,
+		SchemaVersion: diagnose.SchemaVersion, Changes: safe.list(), Uncured: trial.uncured(), Unchecked: trial.first.Unchecked,
 		Exit: f.Gate.Exit(safe.report.Findings, safe.report.Summary), Facts: safe.Facts,
 	}
 	for _, change := range rest.list() {
-		change.Review = true
+		change.leaveForReview(doubt{reason: followsReview})
 		plan.Changes = append(plan.Changes, change)
 	}
 	return plan, nil
@@ -87,38 +83,40 @@ func verdicts(r *diagnose.Report) map[facts.Key]diagnose.Verdict {
 	return all
 }
 
-func (f Fixer) run(s *facts.Snapshot, allowed func(cure diagnose.Cure, review bool) bool) (*pass, error) {
-	p := &pass{editor: newEditor(s, f.Now), reviewed: map[facts.Key]bool{}, obstacles: map[string]string{}}
+// run makes the cures that allowed lets through. Without an outcome, it is the trial.
+func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool) (*pass, error) {
+	p := &pass{editor: newEditor(s, f.Now), grants: f.Grants, isTrial: outcome == nil, held: map[facts.Key]doubt{}, mistyped: map[string][]facts.Key{}}
 	type attempt struct {
-		kind                diagnose.CureKind
-		who                 facts.Key
-		role, audience, pod string
+		kind            diagnose.CureKind
+		who             facts.Key
+		workload        facts.Ref
+		role, arguments string
 	}
 	tried := map[attempt]bool{}
-	for range mostRounds {
+	for range maxRounds {
 		var err error
 		if p.report, err = p.rejudge(f.Scope); err != nil {
 			return nil, err
 		}
 		f.Gate.Apply(p.report)
+		p.first = cmp.Or(p.first, p.report)
 		progress := false
 		for _, finding := range p.report.Findings {
 			for _, cure := range finding.Cures {
 				who := cure.ServiceAccount
-				key := attempt{cure.Kind, who, cure.RoleARN, cure.Audience + fmt.Sprint(cure.Allows), cure.Pod}
+				key := attempt{cure.Kind, who, cure.Workload, cure.RoleARN, cure.Audience + fmt.Sprint(cure.Allows)}
 				if _, counts := slices.BinarySearch(finding.ServiceAccounts, who.String()); !counts || tried[key] {
 					continue
 				}
 				tried[key] = true
-				review := !slices.Contains(f.Grants, who.String()) && p.needsReview(cure)
-				p.reviewed[who] = p.reviewed[who] || review
-				if !allowed(cure, review) {
-					continue
+				why, err := p.prove(cure, outcome)
+				if err == nil && allowed(why) {
+					p.review = why
+					err = p.cure(finding, cure)
+					progress = progress || err == nil
 				}
-				if err := p.cure(cure); err != nil {
-					p.obstacles[who.String()] = err.Error()
-				} else {
-					progress = true
+				if err != nil {
+					p.obstacles[who] = err.Error()
 				}
 			}
 		}
@@ -129,31 +127,7 @@ func (f Fixer) run(s *facts.Snapshot, allowed func(cure diagnose.Cure, review bo
 	return p, nil
 }
 
-// needsReview reports whether a cure would let in someone whom the role's owner
-// has not named. Anyone who can annotate a ServiceAccount can name any role, and
-// any audience.
-func (p *pass) needsReview(cure diagnose.Cure) bool {
-	switch cure.Kind {
-	case diagnose.CureTrust:
-		base, err := p.Policy(p.Role(cure.RoleARN))
-		if edit := p.trust[cure.RoleARN]; edit != nil {
-			base = edit.base
-		}
-		if err != nil {
-			return true
-		}
-		refusal := base.Evaluate(cure.Request).Refusal
-		return refusal == nil || !base.Intends(refusal, cure.Request)
-	case diagnose.CureProvider, diagnose.CureClientID:
-		return cure.Audience != facts.STSAudience && !slices.ContainsFunc(p.Roles, func(r facts.Role) bool {
-			return strings.Contains(r.Trust, cure.RoleARN) && strings.Contains(r.Trust, `"`+cure.Audience+`"`)
-		})
-	default:
-		return false
-	}
-}
-
-func (p *pass) cure(cure diagnose.Cure) error {
+func (p *pass) cure(finding diagnose.Finding, cure diagnose.Cure) error {
 	who := cure.ServiceAccount
 	if who.Namespace == "" {
 		return errors.New("its namespace is not known; give it with -n")
@@ -162,35 +136,60 @@ func (p *pass) cure(cure diagnose.Cure) error {
 	case diagnose.CureProvider, diagnose.CureClientID:
 		return p.accept(facts.AccountOf(cure.RoleARN), p.Cluster.Issuer, cure.Audience, who)
 	case diagnose.CureTrust:
-		return p.admit(cure.RoleARN, cure.Request, cure.Allows, who)
+		p.noteMistyped(finding, cure)
+		return p.addTrust(cure.RoleARN, cure.Request, cure.Allows, who)
 	case diagnose.CureAnnotation:
 		p.annotate(who, cure.RoleARN)
 	case diagnose.CureAgent:
-		p.installAgent(who)
+		p.installAgent(p.Facts, who)
 	case diagnose.CureRestart:
-		return p.restart(who, cure.Workload, cure.Pod)
+		if !p.restart(who, cure.Workload) {
+			// The trial judges it as if the user had done it, to see what lies behind.
+			p.restarts[workloadKey{who.Namespace, cure.Workload}] = p.isTrial
+			why := "no script can safely replace the pods of " + cure.Workload.Kubectl() + "; once the steps above are done, re-create them yourself, one at a time"
+			p.manual = append(p.manual, Uncured{finding.Check, finding.Message, []string{who.String()}, why})
+		}
 	}
 	return nil
 }
 
+// noteMistyped remembers a subject that looks like a mistake for the one that is being added.
+func (p *pass) noteMistyped(finding diagnose.Finding, cure diagnose.Cure) {
+	old, isSubject := facts.ParseSubject(finding.Expected.Value)
+	if finding.Check != diagnose.TrustSubjectMismatch || !isSubject || policy.Subjects(old).IsPattern() || p.ServiceAccount(old) != nil {
+		return
+	}
+	if who := cure.ServiceAccount; old.Name == who.Name || diagnose.IsSlip(old, who) {
+		p.mistyped[cure.RoleARN] = append(p.mistyped[cure.RoleARN], old)
+	}
+}
+
+// offerRemovals adds, for review, the removal of each mistyped subject whose corrected form is admitted.
+func (p *pass) offerRemovals(mistyped map[string][]facts.Key) {
+	p.review = doubt{reason: "the old subject looks like a mistake, and whoever creates that service account gets the role; make sure that nothing needs it"}
+	for _, roleARN := range slices.Sorted(maps.Keys(mistyped)) {
+		stillRefuses := slices.ContainsFunc(p.report.Findings, func(f diagnose.Finding) bool { return f.RoleARN == roleARN && f.Severity == diagnose.Error })
+		if !stillRefuses {
+			p.removeSubjects(p.Role(roleARN), "remove a mistyped subject from the trust policy of role ", mistyped[roleARN])
+		}
+	}
+}
+
 // uncured lists what is left once every cure has been tried.
 func (p *pass) uncured() []Uncured {
-	left := []Uncured{}
+	left, broken := []Uncured{}, map[string]bool{}
 	for _, finding := range p.report.Findings {
 		if finding.Severity == diagnose.Note {
 			continue
 		}
 		why := ""
 		for _, who := range finding.ServiceAccounts {
-			if len(finding.Cures) > 0 {
-				why = cmp.Or(why, p.obstacles[who])
-			}
+			broken[who] = broken[who] || finding.Severity == diagnose.Error
+		}
+		for _, cure := range finding.Cures {
+			why = cmp.Or(why, p.obstacles[cure.ServiceAccount])
 		}
 		left = append(left, Uncured{finding.Check, finding.Message, finding.ServiceAccounts, cmp.Or(why, finding.Help)})
 	}
-	return left
-}
-
-func podOf(cluster facts.Cluster, key facts.Key, tagsDisabled bool, now time.Time) policy.PodIdentity {
-	return policy.PodIdentity{Cluster: cluster, ServiceAccount: key, TagsDisabled: tagsDisabled, Now: now}
+	return append(left, slices.DeleteFunc(p.manual, func(u Uncured) bool { return broken[u.ServiceAccounts[0]] })...)
 }

@@ -36,14 +36,18 @@ type migration struct {
 	before     *diagnose.Report
 	identities []*diagnose.Identity
 	states     map[facts.Key]verdict
+	now        time.Time
+	// steps plans one identity's move, and check judges the facts once all are planned.
+	steps func(*editor, *diagnose.Identity) verdict
+	check func(*editor) error
 }
 
-func newMigration(f *diagnose.Facts, scope diagnose.Scope) (*migration, error) {
+func newMigration(f *diagnose.Facts, scope diagnose.Scope, now time.Time) (*migration, error) {
 	before, err := f.Diagnose(scope)
 	if err != nil {
 		return nil, err
 	}
-	m := &migration{before: before, states: map[facts.Key]verdict{}}
+	m := &migration{before: before, states: map[facts.Key]verdict{}, now: now}
 	for i := range before.Identities {
 		if identity := &before.Identities[i]; identity.Mechanism != diagnose.NoMechanism || len(scope.Targets) > 0 {
 			m.identities = append(m.identities, identity)
@@ -52,30 +56,73 @@ func newMigration(f *diagnose.Facts, scope diagnose.Scope) (*migration, error) {
 	return m, nil
 }
 
-// attempt runs steps for every ready identity on a fresh copy of the facts. When
-// one turns out not to be ready, it starts again without it, so that the plan
-// holds no half of a move.
-func (m *migration) attempt(s *facts.Snapshot, now time.Time, steps func(*editor, *diagnose.Identity) verdict, check func(*editor) error) (*editor, error) {
+// attempt plans the steps of every ready identity on a fresh copy of the facts.
+// When one turns out not to be ready, it starts again without it, so that the
+// plan holds no half of a move.
+func (m *migration) attempt(s *facts.Snapshot) (*editor, error) {
 	for {
-		e, ready := newEditor(s, now), maps.Clone(m.states)
+		e, ready := newEditor(s, m.now), maps.Clone(m.states)
 		for _, identity := range m.identities {
 			if key := identity.Key(); m.states[key].state == Ready {
-				m.states[key] = steps(e, identity)
+				m.states[key] = m.steps(e, identity)
 			}
 		}
-		if err := check(e); err != nil {
+		e.commit()
+		for key, why := range e.obstacles {
+			m.states[key] = verdict{Blocked, why}
+		}
+		if err := m.check(e); err != nil {
 			return nil, err
 		}
 		if !slices.ContainsFunc(m.identities, func(i *diagnose.Identity) bool {
-			return ready[i.Key()].state == Ready && m.states[i.Key()].state != Ready
+			state := m.states[i.Key()].state
+			return ready[i.Key()].state == Ready && state != Ready && state != Done
 		}) {
 			return e, nil
 		}
 	}
 }
 
-func (m *migration) plan(e *editor, unchecked ...diagnose.Unchecked) *Plan {
+// solve returns the editor with the steps that a script can take, and the moves
+// that are left for review since they change an account that a script cannot reach.
+func (m *migration) solve(s *facts.Snapshot) (*editor, []Change, error) {
+	e, err := m.attempt(s)
+	if err != nil {
+		return nil, nil, err
+	}
+	held := map[string]string{}
+	for _, change := range e.changes {
+		if why := e.accountDoubt(change.Account); why != "" {
+			for _, who := range change.ServiceAccounts {
+				held[who] = why
+			}
+		}
+	}
+	if len(held) == 0 {
+		return e, nil, nil
+	}
+	for _, identity := range m.identities {
+		if why := held[identity.Key().String()]; why != "" {
+			m.states[identity.Key()] = verdict{Blocked, "its steps are left for review: " + why}
+		}
+	}
+	if e, err = m.attempt(s); err != nil {
+		return nil, nil, err
+	}
+	later := newEditor(&e.edited, m.now)
+	for _, identity := range m.identities {
+		if why := held[identity.Key().String()]; why != "" {
+			later.review = doubt{reason: why}
+			m.steps(later, identity)
+		}
+	}
+	later.commit()
+	return e, later.list(), nil
+}
+
+func (m *migration) plan(e *editor, held []Change, unchecked ...diagnose.Unchecked) *Plan {
 	plan := &Plan{SchemaVersion: diagnose.SchemaVersion, ServiceAccounts: []Status{}, Changes: e.list(), Facts: e.Facts}
+	plan.Changes = append(plan.Changes, held...)
 	for _, u := range m.before.Unchecked {
 		if u.What != diagnose.OutsideTheChain {
 			plan.Unchecked = append(plan.Unchecked, u)
@@ -92,7 +139,8 @@ func (m *migration) plan(e *editor, unchecked ...diagnose.Unchecked) *Plan {
 	switch {
 	case counts[Blocked] > 0:
 		plan.Exit = diagnose.ExitFindings
-	case counts[Unknown] > 0 || m.before.Summary.Incomplete:
+	case counts[Unknown] > 0, m.before.Summary.Incomplete, m.before.Summary.NotJudged > 0,
+		slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Review }):
 		plan.Exit = diagnose.ExitUnknown
 	}
 	return plan

@@ -37,25 +37,50 @@ type Change struct {
 	Summary string `json:"summary"`
 	// ServiceAccounts are those that gain, or for a removal lose, something by it.
 	ServiceAccounts []string `json:"serviceAccounts"`
-	// Review marks a change that needs --grant, or that depends on one that does.
-	Review bool `json:"review"`
-
-	RoleARN string `json:"roleArn,omitempty"`
+	// AlsoAdmits are the others whom a provider or an audience lets into a role.
+	AlsoAdmits []string `json:"alsoAdmits,omitempty"`
+	// Review marks a change that is not proven safe, for the Reason. It builds on those before it.
+	Review bool   `json:"review"`
+	Reason string `json:"reason,omitempty"`
+	// NeedsGrant is whether --grant would settle the review.
+	NeedsGrant bool   `json:"needsGrant,omitzero"`
+	RoleARN    string `json:"roleArn,omitempty"`
 	// TrustPolicy is the whole new policy, and Previous the one that it replaces.
 	TrustPolicy jsontext.Value `json:"trustPolicy,omitzero"`
 	Previous    jsontext.Value `json:"previousTrustPolicy,omitzero"`
 	Diff        string         `json:"diff,omitempty"`
+	// IsPrevious is a JMESPath test for the policy that is replaced.
+	IsPrevious string `json:"-"`
 	// Source is where the lasting edit belongs, if a tool or a file owns the object.
 	Source string `json:"source,omitempty"`
 
 	Commands []string `json:"commands"`
 	Rollback []string `json:"rollback,omitempty"`
 
-	// Account is one that the commands do not name, so the script must check it.
+	// Account is the one that the commands change. Without one, they change the cluster.
 	Account facts.Account `json:"-"`
+	// Guards are what a script must check before its first change.
+	Guards []Guard `json:"-"`
 	// unapplied marks a trust policy that is only in a plan, so no command can edit it.
 	unapplied bool
 }
+
+// Guard is a check, at the time that a script runs, of what irsactl could not prove.
+type Guard struct {
+	Kind GuardKind
+	Args []string
+}
+
+// GuardKind names the shell function of a guard.
+type GuardKind string
+
+// The guards.
+const (
+	RequireAccount   GuardKind = "require_account"
+	RequireCluster   GuardKind = "require_cluster"
+	RequireAddon     GuardKind = "require_addon"
+	RequireWorkloads GuardKind = "require_workloads"
+)
 
 // Applicable reports whether commands can make the change.
 func (c *Change) Applicable() bool { return !c.unapplied }
@@ -95,6 +120,8 @@ type Plan struct {
 	Uncured         []Uncured            `json:"uncured,omitzero"`
 	Unchecked       []diagnose.Unchecked `json:"unchecked"`
 
+	// Config is the settings file that the run obeyed.
+	Config string `json:"-"`
 	// Exit is what `doctor` would exit with once the changes that need no review
 	// are made; for a migration, 1 if something is blocked and 3 if it is unknown.
 	Exit int `json:"-"`

@@ -12,20 +12,21 @@ import (
 	"github.com/irsactl/irsactl/internal/explain"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/policy"
-	"github.com/irsactl/irsactl/internal/shell"
 )
 
 // ToPodIdentity plans the move from IRSA, from wherever it has got to.
 func ToPodIdentity(s *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Plan, error) {
 	f := diagnose.Index(s, now)
-	m, err := newMigration(f, scope)
+	m, err := newMigration(f, scope, now)
 	if err != nil {
 		return nil, err
 	}
 	for _, identity := range m.identities {
 		m.states[identity.Key()] = readiness(f, identity)
 	}
-	e, err := m.attempt(s, now, (*editor).moveToPodIdentity, func(e *editor) error {
+	m.steps = (*editor).moveToPodIdentity
+	m.check = func(e *editor) error {
+		m.keepAddonsWhole(f)
 		after, err := e.rejudge(scope)
 		for i := 0; err == nil && i < len(after.Identities); i++ {
 			identity := &after.Identities[i]
@@ -34,23 +35,19 @@ func ToPodIdentity(s *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Pla
 			}
 		}
 		return err
-	})
+	}
+	e, held, err := m.solve(s)
 	if err != nil {
 		return nil, err
 	}
-	for _, identity := range m.identities {
-		if key := identity.Key(); m.states[key].state == Done {
-			m.states[key] = verdict{Done, m.states[key].reason + e.retireIRSA(identity)}
-		}
-	}
+	m.retireIRSA(e, f)
 	var minimums []string
 	for _, row := range explain.SDKVersions.Rows[1:] {
 		minimums = append(minimums, row[0]+" "+row[2])
 	}
-	return m.plan(e,
+	return m.plan(e, held,
 		diagnose.Unchecked{What: "SDK versions", Why: "no API shows them, and Pod Identity needs at least " + strings.Join(minimums, ", ")},
 		diagnose.Unchecked{What: "the nodes' own access", Why: "they need eks-auth:AssumeRoleForPodIdentity and a route to EKS Auth; `irsactl probe` checks the first"},
-		diagnose.Unchecked{What: "controllers that borrow a token", Why: "external-secrets, cert-manager and CSI drivers can use a service account's IRSA token without a pod of its own"},
 	), nil
 }
 
@@ -60,118 +57,211 @@ func readiness(f *diagnose.Facts, identity *diagnose.Identity) verdict {
 	if f.Cluster.OutsideEKS() {
 		return verdict{Blocked, "the cluster is not an EKS cluster"}
 	}
-	placement := verdict{}
-	for _, chain := range identity.Chains {
-		if chain.ByHand {
-			return verdict{Blocked, chain.Workload.Kubectl() + " sets its role and token by hand, and SDKs would go on preferring those"}
-		}
-		for _, compute := range f.Computes(key.Namespace, chain) {
-			switch compute {
-			case facts.ComputeFargate:
-				return verdict{Blocked, chain.Workload.Kubectl() + " runs on Fargate"}
-			case facts.ComputeWindows:
-				return verdict{Blocked, chain.Workload.Kubectl() + " runs on Windows"}
-			case "":
-				placement = verdict{Unknown, "where " + chain.Workload.Kubectl() + " runs was not seen"}
-			default:
-			}
-		}
-	}
-	record, associationsKnown := f.Covers(facts.Scope{Kind: facts.KindAssociations, Namespace: key.Namespace, Name: key.Name})
+	placed := placement(f, identity)
+	record, associationsKnown := f.AssociationsKnown(key)
 	flaw := firstFlaw(identity)
+	usesIRSA := slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return c.Effective != diagnose.PodIdentity })
 	switch {
+	case association != nil && flaw.state == "" && !usesIRSA && hasWorkload(identity):
+		if slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return len(c.Pods) > 0 }) {
+			return verdict{Done, "every pod uses Pod Identity"}
+		}
+		return verdict{Done, "it has no pod now, and new ones would use Pod Identity"}
+	case placed.state == Blocked:
+		return placed
 	// Moving a binding that IRSA refuses would hand the role to whoever wrote the annotation.
 	case association == nil && flaw.state == Blocked:
 		return verdict{Blocked, flaw.reason + "; run `irsactl fix` first"}
-	case !slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return c.Workload.Name != "" }):
+	case !hasWorkload(identity):
 		return verdict{Unknown, "no workload runs as it; a controller such as external-secrets may be borrowing its IRSA token"}
 	case flaw.state == Unknown:
 		return flaw
 	case association == nil && !associationsKnown:
 		return verdict{Unknown, "the associations were not seen: " + record.Gap}
-	case association != nil && flaw.state == "" && !slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return c.Effective != diagnose.PodIdentity }):
-		if !f.SawPods() {
-			return verdict{Unknown, "it has an association, and its pods were not seen"}
-		}
-		return verdict{Done, "every pod uses Pod Identity"}
 	case f.Cluster.ARN == "":
 		return verdict{Unknown, "the EKS cluster was not seen"}
-	case placement.state != "":
-		return placement
+	case isUnapplied(f, identity):
+		return verdict{Unknown, "a manifest or a plan changes its binding or its role; apply that first"}
+	case failedListing(f, key.Namespace) != "":
+		return verdict{Unknown, "other workloads may run as it: " + failedListing(f, key.Namespace)}
 	}
-	return verdict{state: Ready}
+	return cmp.Or(placed, verdict{state: Ready})
+}
+
+func hasWorkload(identity *diagnose.Identity) bool {
+	return slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return c.Workload.Name != "" })
+}
+
+func isUnapplied(f *diagnose.Facts, identity *diagnose.Identity) bool {
+	account, association, role := f.ServiceAccount(identity.Key()), f.Association(identity.Key()), f.Role(identity.RoleARN)
+	return account != nil && account.Proposed || association != nil && association.Proposed || role != nil && role.Planned
+}
+
+// failedListing says why a namespace's workloads were asked for and not all seen, or is "".
+func failedListing(f *diagnose.Facts, namespace string) string {
+	if why := f.UnlistedWorkloads(namespace); why != diagnose.NotAWholeListing {
+		return why
+	}
+	return ""
+}
+
+// placement says what, where the identity's pods run, stands in the way of Pod Identity.
+func placement(f *diagnose.Facts, identity *diagnose.Identity) verdict {
+	var unknown verdict
+	for _, chain := range identity.Chains {
+		workload := chain.Workload.Kubectl()
+		if chain.ByHand {
+			return verdict{Blocked, workload + " sets its role and token by hand, and SDKs would go on preferring those"}
+		}
+		for i, compute := range f.Computes(identity.Namespace, chain) {
+			spec := chain.Specs()[i]
+			switch {
+			case compute == facts.ComputeFargate:
+				return verdict{Blocked, workload + " runs on Fargate"}
+			case compute == facts.ComputeWindows:
+				return verdict{Blocked, workload + " runs on Windows"}
+			case compute == facts.ComputeHybrid && !f.AgentReadyOn(spec.Node):
+				return verdict{Blocked, workload + " runs on a hybrid node with no ready agent; " + diagnose.HybridAgentHelp}
+			case f.SecurityGroupsDoubt(spec) != "":
+				unknown = verdict{Unknown, f.SecurityGroupsDoubt(spec)}
+			case compute == "":
+				unknown = verdict{Unknown, "where " + workload + " runs was not seen"}
+			}
+		}
+	}
+	return unknown
 }
 
 func (e *editor) moveToPodIdentity(identity *diagnose.Identity) verdict {
 	key := identity.Key()
 	association, reason := facts.Association{Key: key, RoleARN: identity.RoleARN}, "the role can be associated as it is"
-	existing, addon := e.Association(key), e.addonOf(key, identity.RoleARN)
+	existing, addon := e.Association(key), addonOf(e.Facts, key, identity.RoleARN)
 	switch foreign := facts.AccountOf(identity.RoleARN) != e.Cluster.Account; {
 	case existing != nil:
-		association, reason = *existing, "it has its association, and steps remain"
-	case foreign && addon != "":
-		return verdict{Blocked, "the role of the add-on " + addon + " is in another account, and the add-on API takes no target role"}
+		association, addon, reason = *existing, nil, "it has its association, and steps remain"
+	case foreign && addon != nil:
+		return verdict{Blocked, "the role of the add-on " + addon.Name + " is in another account, and the add-on API takes no target role"}
 	case foreign:
 		association.RoleARN, association.TargetRoleARN = e.firstRole(key, identity.RoleARN), identity.RoleARN
 		reason = "the role is in another account, so it becomes the target role of a new one"
-	case addon != "":
-		reason = "it belongs to the add-on " + addon + ", so it moves through the add-on API"
+	case addon != nil:
+		if obstacle := addonObstacle(e.Facts, addon, key.Namespace); obstacle.state != "" {
+			return obstacle
+		}
+		if takes(e.Facts, addon, key.Name) {
+			reason = "it belongs to the add-on " + addon.Name + ", so it moves through the add-on API"
+		} else {
+			addon = nil
+		}
 	}
-	if err := e.trustAssociation(e.Cluster, &association); err != nil {
+	today := map[string]policy.Request{}
+	for _, chain := range identity.Chains {
+		if chain.Effective == diagnose.IRSA {
+			token := e.tokenFor(chain.RoleARN).For(key)
+			token.Audience = chain.Audience
+			today[chain.RoleARN] = token.Request()
+		}
+	}
+	if err := e.trustAssociation(e.Cluster, &association, today); err != nil {
 		return verdict{Blocked, err.Error()}
 	}
+	switch {
+	case existing != nil:
+	case addon != nil:
+		e.associateThrough(e.Facts, addon, association)
+	default:
+		e.associate(e.Facts, association).Guards = e.workloadGuards(identity)
+	}
 	if existing == nil {
-		e.associate(e.Facts, association, addon)
 		e.edited.Associations = append(e.edited.Associations, association)
 	}
-	for _, chain := range identity.Chains {
-		if e.needsAgent(key.Namespace, chain) {
-			e.installAgent(key)
-		}
-		for _, pod := range chain.Pods {
-			switch {
-			case chain.Effective == diagnose.PodIdentity:
-			case addon != "" && existing == nil:
-				// EKS restarts an add-on's pods itself.
-				e.restarts[restart{key.Namespace, chain.Workload}] = true
-			case e.restart(key, chain.Workload, pod) != nil && !strings.Contains(reason, "yourself"):
-				reason += "; re-create the pods of " + chain.Workload.Kubectl() + " yourself"
-			}
-		}
+	if manual := e.restartAll(identity, addon != nil); len(manual) > 0 {
+		reason += "; re-create the pods of " + strings.Join(manual, " and ") + " yourself"
 	}
 	change, _ := e.record("", key, Change{Kind: Verify, Summary: "check the chains and the workloads' own logs, then run `irsactl migrate --to pod-identity` again to remove the IRSA trust"})
-	change.Commands = append(change.Commands, shell.Command("irsactl", "doctor", "sa/"+key.Name, "-n", key.Namespace))
+	change.Commands = append(change.Commands, e.IrsactlAbout("doctor", key))
 	return verdict{Ready, reason}
 }
 
-func (e *editor) needsAgent(namespace string, chain diagnose.Chain) bool {
-	return e.AgentAbsent() && slices.ContainsFunc(e.Computes(namespace, chain), func(c facts.Compute) bool { return c != facts.ComputeAuto })
-}
-
-func (e *editor) addonOf(key facts.Key, roleARN string) string {
-	for _, addon := range e.Addons {
-		account, wellKnown := facts.AddonAccounts[addon.Name]
-		if addon.RoleARN == roleARN && (!wellKnown || account.Name == key.Name) && cmp.Or(addon.Namespace, account.Namespace, key.Namespace) == key.Namespace {
-			return addon.Name
-		}
-	}
-	return ""
-}
-
-// trustAssociation makes an association's roles admit it, in a cluster.
-func (e *editor) trustAssociation(cluster facts.Cluster, association *facts.Association) error {
-	pod, first := podOf(cluster, association.Key, association.TagsDisabled, e.now), e.Role(association.RoleARN)
-	if first != nil {
-		if err := e.admit(first.ARN, pod.Request(), []policy.Allow{pod.Narrowest()}, association.Key); err != nil {
-			return err
-		}
-	}
-	target := e.Role(association.TargetRoleARN)
-	if association.TargetRoleARN == "" || target == nil {
+// workloadGuards has the script prove what files cannot: that nothing else runs as the ServiceAccount.
+func (e *editor) workloadGuards(identity *diagnose.Identity) []Guard {
+	if e.UnlistedWorkloads(identity.Namespace) == "" {
 		return nil
 	}
-	externalID := diagnose.ExternalID(cluster, association.Key)
-	return e.admit(target.ARN, pod.TargetRequest(association.RoleARN, "", externalID), pod.NarrowestForTarget(association.RoleARN, externalID), association.Key)
+	var seen []string
+	for _, chain := range identity.Chains {
+		seen = append(seen, chain.Workload.Name)
+		if workload := e.Workload(identity.Namespace, chain.Workload); workload != nil && workload.Owner.Name != "" {
+			seen = append(seen, workload.Owner.Name)
+		}
+	}
+	args := []string{identity.ServiceAccount, strings.Join(slices.Compact(seen), " ")}
+	return []Guard{{RequireWorkloads, append(args, e.KubectlFlags(identity.Namespace)...)}}
+}
+
+// restartAll plans the agent and the restarts, and returns the workloads that no script can restart.
+func (e *editor) restartAll(identity *diagnose.Identity, byAddon bool) (manual []string) {
+	key := identity.Key()
+	for _, chain := range identity.Chains {
+		if e.AgentAbsent() && slices.ContainsFunc(e.Computes(key.Namespace, chain), func(c facts.Compute) bool { return c != facts.ComputeAuto }) {
+			e.installAgent(e.Facts, key)
+		}
+		switch {
+		case chain.Effective == diagnose.PodIdentity || len(chain.Pods) == 0:
+		// EKS restarts an add-on's pods itself.
+		case byAddon || !e.restart(key, chain.Workload):
+			e.restarts[workloadKey{key.Namespace, chain.Workload}] = true
+			if !byAddon {
+				manual = append(manual, chain.Workload.Kubectl())
+			}
+		}
+	}
+	return slices.Compact(manual)
+}
+
+// addonOf returns the add-on that gave a ServiceAccount its role, or nil. To have the same role is not enough.
+func addonOf(f *diagnose.Facts, key facts.Key, roleARN string) *facts.Addon {
+	for i := range f.Addons {
+		addon := &f.Addons[i]
+		if addon.RoleARN != roleARN {
+			continue
+		}
+		wellKnown := addon.ServiceAccounts()
+		accepted, known := acceptedAccounts(f, addon)
+		switch {
+		case slices.Contains(wellKnown, key):
+		case known && slices.Contains(accepted, key.Name) && cmp.Or(addon.Namespace, key.Namespace) == key.Namespace:
+		case len(accepted) == 0 && len(wellKnown) == 0 && addon.Namespace == key.Namespace:
+		default:
+			continue
+		}
+		return addon
+	}
+	return nil
+}
+
+// keepAddonsWhole blocks an add-on's ServiceAccounts unless all move, since the update takes its role from each.
+func (m *migration) keepAddonsWhole(f *diagnose.Facts) {
+	staying, moving := map[*facts.Addon]facts.Key{}, map[facts.Key]*facts.Addon{}
+	for i := range f.ServiceAccounts {
+		account := &f.ServiceAccounts[i]
+		role := account.Annotations[facts.RoleAnnotation]
+		if role == "" || f.Association(account.Key) != nil {
+			continue
+		}
+		switch addon := addonOf(f, account.Key, role); {
+		case addon == nil:
+		case m.states[account.Key].state == Ready:
+			moving[account.Key] = addon
+		default:
+			staying[addon] = account.Key
+		}
+	}
+	for key, addon := range moving {
+		if other, stays := staying[addon]; stays {
+			m.states[key] = verdict{Blocked, fmt.Sprintf("the add-on %s moves as a whole, and %s is not ready or was not asked for", addon.Name, other)}
+		}
+	}
 }
 
 // firstRole plans the role in the cluster's account through which a pod reaches
@@ -182,9 +272,9 @@ func (e *editor) firstRole(key facts.Key, target string) string {
 	account := e.Cluster.Account
 	arn := account.IAMARN("role/" + name)
 	// The statement is the program's own, so it parses.
-	trust, _ := policy.New(podOf(e.Cluster, key, false, e.now).Narrowest())
+	trust, _ := policy.New(policy.PodIdentity{Cluster: e.Cluster, ServiceAccount: key}.Narrowest())
 	change := Change{
-		Kind: CreateRole, Account: account, Summary: fmt.Sprintf("create role %s, which can do nothing but assume %s", name, target),
+		Kind: CreateRole, Account: account, RoleARN: arn, Summary: fmt.Sprintf("create role %s, which can do nothing but assume %s", name, target),
 		Commands: []string{e.AllowChaining(arn, target)},
 		Rollback: []string{
 			e.AWS(account, "iam", "delete-role-policy", "--role-name", name, "--policy-name", diagnose.ChainingPolicy(target)),
@@ -200,76 +290,4 @@ func (e *editor) firstRole(key facts.Key, target string) string {
 		e.edited.Permissions = append(e.edited.Permissions, facts.Permission{RoleARN: arn, Action: action, Resource: target, Allowed: true})
 	}
 	return arn
-}
-
-// associate plans an association in the cluster that in describes.
-func (e *editor) associate(in *diagnose.Facts, a facts.Association, addon string) {
-	change := Change{Kind: Associate, Account: in.Cluster.Account, Summary: fmt.Sprintf("associate %s with %s", a.Key, a.RoleARN)}
-	if addon != "" {
-		change.Summary += ", through the add-on " + addon + ", which restarts its pods"
-		change.Commands = []string{in.EKS("update-addon", "--addon-name", addon, "--resolve-conflicts", "PRESERVE",
-			"--pod-identity-associations", fmt.Sprintf(`[{"serviceAccount":%q,"roleArn":%q}]`, a.Name, a.RoleARN))}
-		change.Rollback = []string{in.EKS("update-addon", "--addon-name", addon, "--resolve-conflicts", "PRESERVE",
-			"--pod-identity-associations", "[]", "--service-account-role-arn", a.RoleARN)}
-		e.record(a.String(), a.Key, change)
-		return
-	}
-	who := []string{"--namespace", a.Namespace, "--service-account", a.Name}
-	args := append(slices.Clone(who), "--role-arn", a.RoleARN)
-	if a.TargetRoleARN != "" {
-		args = append(args, "--target-role-arn", a.TargetRoleARN)
-	}
-	if a.TagsDisabled {
-		args = append(args, "--disable-session-tags")
-	}
-	if a.SessionPolicy != "" {
-		args = append(args, "--policy", a.SessionPolicy)
-	}
-	change.Commands = []string{in.EKS("create-pod-identity-association", args...)}
-	id := in.EKS("list-pod-identity-associations", append(who, "--query", "associations[0].associationId", "--output", "text")...)
-	change.Rollback = []string{in.EKS("delete-pod-identity-association") + ` --association-id "$(` + id + `)"`}
-	e.record(a.String(), a.Key, change)
-}
-
-// retireIRSA takes a finished ServiceAccount's subject, for this cluster alone,
-// out of its IRSA role. It returns what is to be added to the reason.
-func (e *editor) retireIRSA(identity *diagnose.Identity) string {
-	key, annotated := identity.Key(), ""
-	if account := e.ServiceAccount(key); account != nil {
-		annotated = account.Annotations[facts.RoleAnnotation]
-	}
-	if annotated != "" {
-		e.record(key.String(), key, Change{
-			Kind: RemoveAnnotation, Summary: "take the role annotation off " + key.String(), Source: sourceOf(e.ServiceAccount(key).Origin, ""),
-			Commands: []string{e.Kubectl(key.Namespace, "annotate", "serviceaccount", key.Name, facts.RoleAnnotation+"-")},
-			Rollback: []string{e.Annotate(key, annotated)},
-		})
-	}
-	role := e.Role(cmp.Or(annotated, identity.TargetRoleARN, identity.RoleARN))
-	if role == nil || e.Cluster.Issuer == "" {
-		return ""
-	}
-	current, err := policy.Parse(role.Trust)
-	if err != nil {
-		return ""
-	}
-	token := policy.WebIdentity{Account: facts.AccountOf(role.ARN), Issuer: e.Cluster.Issuer, Now: e.now}.For(key)
-	after, err := current.WithoutSubject(token)
-	switch {
-	case err != nil:
-		return ""
-	case len(after.Statements) == 0:
-		return "; nothing else trusts role " + facts.RoleName(role.ARN) + ", which can be deleted"
-	case after.JSON() != current.JSON():
-		before := current
-		if earlier := e.changes[changeKey(RemoveTrust, role.ARN)]; earlier != nil {
-			// It was written by this program.
-			before, _ = policy.Parse(string(earlier.Previous))
-		}
-		e.setTrust(RemoveTrust, "remove IRSA subjects from the trust policy of role ", role, before, after, key)
-	}
-	if after.Evaluate(token.Request()).Allowed != policy.No {
-		return "; a pattern, or a statement shared with others, still admits its IRSA token, and is left as it is"
-	}
-	return ""
 }

@@ -89,10 +89,13 @@ func SummaryLine(r *diagnose.Report) string {
 	if len(skipped) > 0 {
 		line += " Skipped " + strings.Join(skipped, " and ") + "."
 	}
-	if s.Incomplete {
+	switch {
+	case s.Incomplete:
 		line += " Part of what was asked about could not be read."
-	} else if s.MayLackIdentities {
+	case s.MayLackIdentities:
 		line += " The associations could not be read, so there may be more."
+	case s.NotJudged > 0:
+		line += " Part of the input bears on an identity, and was not judged."
 	}
 	return line
 }

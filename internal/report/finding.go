@@ -104,36 +104,47 @@ func (p *Printer) comparison(expected, found diagnose.Side) {
 	}
 }
 
-// Unchecked writes what the result cannot speak for.
+// Unchecked writes what the result cannot speak for. What bears on an identity has a question mark.
 func (p *Printer) Unchecked(all []diagnose.Unchecked) {
 	if len(all) == 0 {
 		return
 	}
 	p.heading("Not checked")
 	for _, u := range byCause(all) {
-		if p.hanging("  - ", uncheckedText(u)); u.Command != "" {
+		if unknown := verdictMarks[diagnose.Unknown]; u.NotJudged {
+			p.labelled(unknown.style, "  "+unknown.glyph+" ", 4, uncheckedText(u))
+		} else {
+			p.hanging("  - ", uncheckedText(u))
+		}
+		if u.Command != "" {
 			p.Command(6, u.Command)
 		}
 	}
 }
 
-// byCause joins the entries that have one reason and are about the same accounts.
+// byCause joins the entries that have one reason and are about the same accounts,
+// and puts those that bear on an identity first.
 func byCause(all []diagnose.Unchecked) []diagnose.Unchecked {
 	var joined []diagnose.Unchecked
 	at := map[string]int{}
 	for _, u := range all {
-		key := strings.Join(append([]string{u.Why, u.Context}, u.ServiceAccounts...), "\n")
+		key := strings.Join(slices.Concat([]string{u.Why, u.Context}, u.ServiceAccounts, u.Items), "\n")
 		if i, seen := at[key]; seen {
 			joined[i].What += ", " + u.What
+			joined[i].NotJudged = joined[i].NotJudged || u.NotJudged
 		} else {
 			at[key], joined = len(joined), append(joined, u)
 		}
 	}
-	return joined
+	notJudged := slices.DeleteFunc(slices.Clone(joined), func(u diagnose.Unchecked) bool { return !u.NotJudged })
+	return append(notJudged, slices.DeleteFunc(joined, func(u diagnose.Unchecked) bool { return u.NotJudged })...)
 }
 
 func uncheckedText(u diagnose.Unchecked) string {
 	what := u.What
+	if len(u.Items) > 0 {
+		what += " (" + abbreviate(u.Items) + ")"
+	}
 	if len(u.ServiceAccounts) > 0 {
 		what += " for " + abbreviate(u.ServiceAccounts)
 	}
@@ -141,4 +152,13 @@ func uncheckedText(u diagnose.Unchecked) string {
 		what += " in " + u.Context
 	}
 	return what + ": " + u.Why
+}
+
+// UncheckedLines words each entry, for a command that prints no report.
+func UncheckedLines(all []diagnose.Unchecked) []string {
+	var lines []string
+	for _, u := range byCause(all) {
+		lines = append(lines, uncheckedText(u))
+	}
+	return lines
 }

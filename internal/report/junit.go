@@ -68,9 +68,13 @@ func JUnit(w io.Writer, r *diagnose.Report, gate diagnose.Gate) error {
 	rest := &Printer{}
 	rest.Unchecked(r.Unchecked)
 	read := junitCase{Class: "irsactl", Name: "everything that was asked about could be read"}
-	if r.Summary.Incomplete || r.Summary.MayLackIdentities && !gate.AllowUnknown {
-		read.Error = &junitOutcome{Message: "part of it could not be read", Text: rest.String()}
+	switch outcome := (&junitOutcome{Message: "part of it could not be read, or was not judged", Text: rest.String()}); {
+	case r.Summary.Incomplete, r.Summary.NotJudged > 0 && !gate.AllowUnknown:
+		read.Error = outcome
+	case r.Summary.NotJudged > 0:
+		read.Skipped = outcome
 	}
+	rest.Config(r.Config)
 	cases = append(cases, read)
 	var suites junitSuites
 	suites.Suite.Cases, suites.Suite.Out = cases, SummaryLine(r)+"\n"+rest.String()

@@ -34,6 +34,9 @@ func fenced(out *strings.Builder, language string, lines ...string) {
 func Markdown(r *diagnose.Report) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "## irsactl\n\n%s %s\n\n", headline(r).glyph, escape(SummaryLine(r)))
+	if r.Config != "" {
+		fmt.Fprintf(&out, "%s\n\n", escape(configLine(r.Config)))
+	}
 	if len(r.Clusters) > 0 {
 		markdownTable(&out, fleetRows(r.Clusters))
 	}
@@ -53,7 +56,11 @@ func Markdown(r *diagnose.Report) string {
 			fmt.Fprintf(&out, "- and %d more\n", len(unchecked)-i)
 			break
 		}
-		fmt.Fprintf(&out, "- %s\n", escape(uncheckedText(u)))
+		mark := ""
+		if u.NotJudged {
+			mark = "**Not judged:** "
+		}
+		fmt.Fprintf(&out, "- %s%s\n", mark, escape(uncheckedText(u)))
 	}
 	return out.String()
 }

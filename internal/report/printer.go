@@ -31,9 +31,7 @@ type Printer struct {
 	// Width is the terminal's. At zero nothing is wrapped, which suits grep.
 	Width int
 	Color bool
-	// SourceFlags are added to each irsactl command that is suggested.
-	SourceFlags string
-	text        strings.Builder
+	text  strings.Builder
 }
 
 func (p *Printer) String() string { return p.text.String() }
@@ -110,6 +108,15 @@ func (p *Printer) Paragraph(text string) {
 	p.hanging("", text)
 }
 
+// Config names the settings file that the run obeyed, if there is one.
+func (p *Printer) Config(path string) {
+	if path != "" {
+		p.Paragraph(configLine(path))
+	}
+}
+
+func configLine(path string) string { return "The settings in " + path + " apply." }
+
 func (p *Printer) heading(text string) {
 	p.gap()
 	p.line(p.paint(color.Bold, Plain(text)))
@@ -117,9 +124,6 @@ func (p *Printer) heading(text string) {
 
 // Command writes a command on one line, so that it can be pasted.
 func (p *Printer) Command(indent int, command string) {
-	if p.SourceFlags != "" && strings.HasPrefix(command, "irsactl ") && !strings.HasPrefix(command, "irsactl explain") {
-		command += " " + p.SourceFlags
-	}
 	p.line(strings.Repeat(" ", indent) + p.paint(color.FgCyan, Plain(command)))
 }
 

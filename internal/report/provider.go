@@ -28,7 +28,7 @@ func (p *Printer) Provider(r *diagnose.ProviderReport) {
 	default:
 		p.field("provider", "missing")
 	}
-	if len(r.Findings) == 0 && r.Summary.Unknown == 0 {
+	if len(r.Findings) == 0 && overall(r.Summary) == diagnose.OK {
 		p.gap()
 		p.labelled(color.FgGreen, "✓ ", 2, "The issuer is registered, and its tokens are accepted.")
 	}

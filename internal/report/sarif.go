@@ -85,7 +85,7 @@ type SARIF struct {
 	// Relative turns a path into one from the repository's root, with slashes.
 	Relative func(path string) string
 	// Anchor is a file on which to show a finding about something that is in none.
-	// GitHub drops a result that has no file.
+	// GitHub refuses a whole upload if one location has no file.
 	Anchor string
 }
 
@@ -105,8 +105,15 @@ func (s SARIF) Write(w io.Writer, r *diagnose.Report) error {
 		run.Results = append(run.Results, s.result(&r.Findings[i]))
 	}
 	invocation := sarifInvocation{Successful: !r.Summary.Incomplete}
+	if r.Config != "" {
+		invocation.Notifications = []sarifNotification{{diagnose.Note, sarifText{sarifEscaper.Replace(Plain(configLine(r.Config)))}}}
+	}
 	for _, u := range r.Unchecked {
-		invocation.Notifications = append(invocation.Notifications, sarifNotification{diagnose.Note, sarifText{sarifEscaper.Replace(Plain("Not checked: " + uncheckedText(u)))}})
+		level := diagnose.Note
+		if u.NotJudged {
+			level = diagnose.Warning
+		}
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{level, sarifText{sarifEscaper.Replace(Plain("Not checked: " + uncheckedText(u)))}})
 	}
 	run.Invocations = []sarifInvocation{invocation}
 	return JSON(w, struct {
@@ -114,6 +121,23 @@ func (s SARIF) Write(w io.Writer, r *diagnose.Report) error {
 		Version string     `json:"version"`
 		Runs    []sarifRun `json:"runs"`
 	}{"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+// noFile stands for the cluster or the pipe, when the run has no file at all.
+const noFile = "irsactl-input"
+
+// fingerprint stays the same from run to run, and differs between two findings of one run.
+func fingerprint(f *diagnose.Finding) string {
+	parts := append([]string{string(f.Check), f.Context, f.RoleARN}, f.ServiceAccounts...)
+	// The message names the workload. Those about a quota have a count that moves.
+	if f.Check != diagnose.TrustSize && f.Check != diagnose.ProviderQuota {
+		parts = append(parts, f.Message, f.Expected.Value, f.Found.Value)
+	}
+	if f.RoleARN == "" && len(f.ServiceAccounts) == 0 {
+		parts = append(parts, f.Origin.File)
+	}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
+	return hex.EncodeToString(sum[:16])
 }
 
 func inFile(origin facts.Origin) bool { return origin.File != "" && origin.File != facts.Stdin }
@@ -129,21 +153,21 @@ func (s SARIF) result(f *diagnose.Finding) sarifResult {
 	for i := range lines {
 		lines[i] = sarifEscaper.Replace(Plain(lines[i]))
 	}
-	sum := sha256.Sum256([]byte(strings.Join(append([]string{string(f.Check), f.Context, f.RoleARN}, f.ServiceAccounts...), "\n")))
+	sum := fingerprint(f)
 	result := sarifResult{
 		RuleID: f.Check, RuleIndex: slices.Index(diagnose.CheckIDs(), string(f.Check)), Level: f.Severity,
-		Message: sarifText{strings.Join(lines, "\n")}, Fingerprints: map[string]string{"irsactl/v1": hex.EncodeToString(sum[:16])},
+		Message: sarifText{strings.Join(lines, "\n")}, Fingerprints: map[string]string{"irsactl/v1": sum, "primaryLocationLineHash": sum},
 	}
 	edit, other := f.Origin, f.Related
 	if !inFile(edit) && inFile(other) {
 		edit, other = other, edit
 	}
 	location := s.location(edit, f)
-	if !inFile(edit) && s.Anchor != "" {
-		location.Physical = s.location(facts.Origin{File: s.Anchor}, f).Physical
+	if !inFile(edit) {
+		location.Physical = s.location(facts.Origin{File: cmp.Or(s.Anchor, noFile)}, f).Physical
 	}
 	result.Locations = []sarifLocation{location}
-	if other != (facts.Origin{}) {
+	if inFile(other) {
 		related := s.location(other, f)
 		related.Message = sarifText{"the other end of the chain"}
 		result.Related = []sarifLocation{related}

@@ -10,38 +10,6 @@ import (
 	"github.com/irsactl/irsactl/internal/shell"
 )
 
-// The comparison is made by the AWS CLI's own --query, so the script needs no jq.
-// It tests the ARN too, so that a namesake in another account is refused.
-const replaceTrustFunction = `# Usage: replace_trust ROLE_ARN OLD_POLICY NEW_POLICY [AWS OPTIONS]
-# Refuses a policy that has changed since irsactl read it, and saves the old one.
-replace_trust() {
-  arn=$1 role=${1##*/} old=$2 new=$3
-  shift 3
-  is="Role.Arn == \` + "`" + `\"$arn\"\` + "`" + ` && Role.AssumeRolePolicyDocument =="
-  state=$(aws iam get-role --role-name="$role" --output text "$@" \
-    --query "($is \` + "`" + `$old\` + "`" + ` && 'as-read') || ($is \` + "`" + `$new\` + "`" + ` && 'done') || 'changed'")
-  case $state in
-    done*) echo "role $role already has the new trust policy"; return ;;
-    as-read*) ;;
-    *) echo "role $role has changed since it was read; run irsactl again" >&2; exit 1 ;;
-  esac
-  saved="trust-$role-$(date -u +%Y%m%dT%H%M%SZ)-$$-$((saves += 1)).json"
-  aws iam get-role --role-name="$role" --query Role.AssumeRolePolicyDocument --output json "$@" >"$saved"
-  aws iam update-assume-role-policy --role-name="$role" --policy-document "$new" "$@"
-  echo "role $role: changed; the old trust policy is in $saved"
-}
-saves=0`
-
-const requireAccountFunction = `# Usage: require_account ID [AWS OPTIONS]
-require_account() {
-  account=$1
-  shift
-  case $(aws sts get-caller-identity --query Account --output text "$@") in
-    "$account"*) ;;
-    *) echo "these steps are for account $account, and the credentials are not" >&2; exit 1 ;;
-  esac
-}`
-
 var stageTitles = map[repair.Kind]string{
 	repair.CreateProvider: "Prepare the account", repair.AddClientID: "Prepare the account", repair.InstallAgent: "Install the agent",
 	repair.CreateRole: "Add trust", repair.EditTrust: "Add trust", repair.Annotate: "Annotate", repair.Associate: "Associate",
@@ -52,8 +20,9 @@ var stageTitles = map[repair.Kind]string{
 // on one line of a comment.
 type script struct {
 	Printer
-	plan     *repair.Plan
-	verified map[facts.Account]bool
+	plan *repair.Plan
+	// guarded are the guards that have been written.
+	guarded map[string]bool
 	// rollbacks is whether each step says how to undo it.
 	rollbacks bool
 }
@@ -71,10 +40,13 @@ func (s *script) verbatim(indent, lines string) {
 }
 
 // Script returns a plan as one shell script, whose comments are its report.
-func Script(plan *repair.Plan, command, sourceFlags string) string {
-	s := &script{Printer: Printer{Width: 80, SourceFlags: sourceFlags}, plan: plan, verified: map[facts.Account]bool{}, rollbacks: plan.ServiceAccounts != nil}
+func Script(plan *repair.Plan, command string) string {
+	s := &script{Printer: Printer{Width: 80}, plan: plan, guarded: map[string]bool{}, rollbacks: plan.ServiceAccounts != nil}
 	s.line("#!/usr/bin/env bash")
 	s.comment("", fmt.Sprintf("Written by `irsactl %s`, which has changed nothing. Read it before you run it.", command))
+	if plan.Config != "" {
+		s.comment("", configLine(plan.Config))
+	}
 	s.states()
 	if len(plan.Changes) == 0 {
 		s.gap()
@@ -82,9 +54,11 @@ func Script(plan *repair.Plan, command, sourceFlags string) string {
 	} else {
 		s.preamble()
 	}
+	s.guards(false)
 	s.steps(false)
 	if slices.ContainsFunc(plan.Changes, func(c repair.Change) bool { return c.Review }) {
 		s.reviewNotice()
+		s.guards(true)
 		s.steps(true)
 	}
 	if len(plan.Uncured) > 0 {
@@ -116,37 +90,23 @@ func (s *script) states() {
 	}
 }
 
-func (s *script) preamble() {
-	s.gap()
-	s.line("set -eu")
-	s.line(`export AWS_PAGER=""`)
-	if slices.ContainsFunc(s.plan.Changes, func(c repair.Change) bool { return c.TrustPolicy != nil && c.Applicable() }) {
-		s.gap()
-		s.line(replaceTrustFunction)
-	}
-	if slices.ContainsFunc(s.plan.Changes, func(c repair.Change) bool { return c.Account != "" }) {
-		s.gap()
-		s.line(requireAccountFunction)
-	}
-}
-
 func (s *script) reviewNotice() {
 	s.section("Needs review")
-	s.comment("", "The steps below would admit a service account or a cluster that the role's policy does not name. Anyone who can annotate "+
-		"a service account can name any role, so they are commented out. If the access is meant, ask for it:")
+	s.comment("", "The steps below are commented out, each with its reason.")
 	var accounts []string
 	for _, change := range s.plan.Changes {
-		if change.Review {
+		if change.NeedsGrant {
 			accounts = append(accounts, change.ServiceAccounts...)
 		}
 	}
+	if len(accounts) > 0 {
+		s.comment("", "Where new access is meant, ask for it:")
+	}
 	slices.Sort(accounts)
 	for _, account := range slices.Compact(accounts) {
-		s.verbatim("  ", s.self(shell.Command("irsactl", "fix", "--grant", account)))
+		s.verbatim("  ", s.plan.Facts.Irsactl("fix", "--grant", account))
 	}
 }
-
-func (s *script) self(command string) string { return strings.TrimSpace(command + " " + s.SourceFlags) }
 
 func (s *script) steps(review bool) {
 	stage, title := 0, ""
@@ -182,9 +142,12 @@ func (s *script) run(commented bool, command string) {
 func (s *script) step(change *repair.Change) {
 	s.gap()
 	s.comment("", strings.ToUpper(change.Summary[:1])+change.Summary[1:]+".")
+	if change.Review {
+		s.comment("For review: ", change.Reason)
+	}
 	switch change.Kind {
 	case repair.EditTrust, repair.CreateProvider, repair.AddClientID:
-		s.comment("Gains access: ", strings.Join(change.ServiceAccounts, ", "))
+		s.comment("Gains access: ", strings.Join(slices.Concat(change.ServiceAccounts, change.AlsoAdmits), ", "))
 	case repair.RemoveTrust:
 		s.comment("Loses IRSA: ", strings.Join(change.ServiceAccounts, ", "))
 	default:
@@ -194,14 +157,10 @@ func (s *script) step(change *repair.Change) {
 	}
 	s.verbatim("  ", change.Diff)
 	s.rollback(change)
-	if account := change.Account; account != "" && !s.verified[account] {
-		s.verified[account] = !change.Review
-		s.run(change.Review, shell.Command(append([]string{"require_account", account.ID()}, s.plan.Facts.ProfileFlag(account)...)...))
-	}
 	switch {
 	case change.Kind == repair.Verify:
 		for _, command := range change.Commands {
-			s.verbatim("  ", s.self(command))
+			s.verbatim("  ", command)
 		}
 	case !change.Applicable():
 		s.comment("", "The policy is only in a plan, so there is no command: make the edit there.")
@@ -233,7 +192,7 @@ func (s *script) replaceTrust(change *repair.Change) string {
 	literal := func(policy []byte) string { return strings.ReplaceAll(string(policy), "`", `\u0060`) }
 	return strings.Join([]string{
 		shell.Command("replace_trust", change.RoleARN),
-		shell.Quote(literal(change.Previous)),
+		shell.Quote(change.IsPrevious),
 		shell.Command(append([]string{literal(change.TrustPolicy)}, s.plan.Facts.ProfileFlag(facts.AccountOf(change.RoleARN))...)...),
 	}, " \\\n  ")
 }

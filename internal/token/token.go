@@ -244,11 +244,6 @@ func (t *Token) MissingClaims() []string {
 	return missing
 }
 
-// Redact takes anything that looks like a token out of a message.
-func Redact(message string) string {
-	return regexp.MustCompile(`(?:eyJ|ZXlK|k8s-aws-v1\.)[\w+/.=-]{16,}`).ReplaceAllString(message, "[token]")
-}
-
 // Resembles reports whether text has the start of a token in it.
 func Resembles(text string) bool {
 	return strings.Contains(text, "eyJ") || strings.Contains(text, "ZXlK") || strings.Contains(text, loginPrefix)

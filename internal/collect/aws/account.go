@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -25,12 +26,15 @@ import (
 type Account struct {
 	// Profile is the shared-config profile in use, if one was chosen.
 	Profile string
+	// Assumed is whether the credentials are those of a role that --account names.
+	Assumed bool
 	// ctx outlives any one asker, since answers are shared.
 	ctx    context.Context
 	config sdk.Config
 	iam    *iam.Client
 
 	iamCalls, stsCalls *service
+	login              func() *Failure
 	identity           func() (facts.Account, *Failure)
 	providerList       func() ([]string, *Failure)
 	summary            func() (map[string]int32, *Failure)
@@ -63,15 +67,23 @@ func (m *memo[K, V]) get(key K, compute func() V) V {
 // ErrNoSuchProfile is wrapped by Open's error for a profile that does not exist.
 var ErrNoSuchProfile = errors.New("no such AWS profile")
 
-// Open loads the credentials of a profile, or the default ones. It makes no call.
-func Open(ctx context.Context, profile, region string) (*Account, error) {
-	client := awshttp.NewBuildableClient().
+func httpClient(answerWithin time.Duration) *awshttp.BuildableClient {
+	return awshttp.NewBuildableClient().
 		WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout }).
-		WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = 4*fanOut, answerTimeout })
+		WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = 4*fanOut, answerWithin })
+}
+
+// Open loads the credentials of a profile, or the default ones. It makes no
+// call. askCode gets an MFA code from the user, and may be nil.
+func Open(ctx context.Context, profile, region string, askCode func() (string, error)) (*Account, error) {
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile), config.WithRegion(region),
-		config.WithHTTPClient(client), config.WithLogger(logging.Nop{}))
+		config.WithHTTPClient(httpClient(answerTimeout)), config.WithLogger(logging.Nop{}),
+		config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) { o.TokenProvider = askCode }))
 	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
 		return nil, fmt.Errorf("%w: %s", ErrNoSuchProfile, missing.Profile)
+	}
+	if source, ok := errors.AsType[config.SharedConfigAssumeRoleError](err); ok && source.Err == nil {
+		return nil, fmt.Errorf("the AWS profile %s has no credentials with which to assume %s", source.Profile, source.RoleARN)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the AWS configuration: %w", err)
@@ -86,11 +98,20 @@ func (a *Account) Assuming(roleARN string) *Account {
 	assumed := a.config.Copy()
 	assumed.Credentials = sdk.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(a.config), roleARN,
 		func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "irsactl" }))
-	return newAccount(a.ctx, "", assumed)
+	other := newAccount(a.ctx, "", assumed)
+	other.Assumed = true
+	return other
 }
 
 func newAccount(ctx context.Context, profile string, loaded sdk.Config) *Account {
-	a := &Account{Profile: profile, ctx: ctx, config: loaded, iamCalls: newService("iam", iamPace), stsCalls: newService("sts", otherPace)}
+	a := &Account{Profile: profile, ctx: ctx, config: loaded}
+	a.login = sync.OnceValue(func() *Failure {
+		if _, err := loaded.Credentials.Retrieve(ctx); err != nil {
+			return credentialsFailure(ctx, err)
+		}
+		return nil
+	})
+	a.iamCalls, a.stsCalls = a.newService("iam", iamPace), a.newService("sts", otherPace)
 	a.iam = iam.NewFromConfig(a.configIn(loaded.Region))
 	a.identity, a.providerList = sync.OnceValues(a.callerIdentity), sync.OnceValues(a.listProviders)
 	a.summary, a.providerQuota = sync.OnceValues(a.accountSummary), sync.OnceValues(a.readProviderQuota)
@@ -131,7 +152,9 @@ const shortestSession = 900
 func (a *Account) TryWebIdentity(region, roleARN, token string) *Failure {
 	unsigned := a.configIn(cmp.Or(region, a.config.Region))
 	unsigned.Credentials = sdk.AnonymousCredentials{}
-	_, failed := call(a.ctx, newService("sts", otherPace), "AssumeRoleWithWebIdentity", sts.NewFromConfig(unsigned).AssumeRoleWithWebIdentity,
+	calls := a.newService("sts", otherPace)
+	calls.login = func() *Failure { return nil }
+	_, failed := call(a.ctx, calls, "AssumeRoleWithWebIdentity", sts.NewFromConfig(unsigned).AssumeRoleWithWebIdentity,
 		&sts.AssumeRoleWithWebIdentityInput{RoleArn: &roleARN, RoleSessionName: sdk.String("irsactl-probe"), WebIdentityToken: &token, DurationSeconds: sdk.Int32(shortestSession)})
 	return failed
 }

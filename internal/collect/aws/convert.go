@@ -24,6 +24,7 @@ const (
 func Cluster(c *ekstypes.Cluster, origin facts.Origin) facts.Cluster {
 	cluster, _ := facts.ClusterFromARN(sdk.ToString(c.Arn))
 	cluster.Name, cluster.Version, cluster.Origin = sdk.ToString(c.Name), sdk.ToString(c.Version), origin
+	cluster.Endpoint = sdk.ToString(c.Endpoint)
 	if c.Identity != nil && c.Identity.Oidc != nil {
 		cluster.Issuer = sdk.ToString(c.Identity.Oidc.Issuer)
 	}
@@ -58,6 +59,15 @@ func Addon(a *ekstypes.Addon, origin facts.Origin) facts.Addon {
 		addon.Namespace = sdk.ToString(a.NamespaceConfig.Namespace)
 	}
 	return addon
+}
+
+// AddonVersion converts DescribeAddonConfiguration's answer.
+func AddonVersion(name, version string, accounts []ekstypes.AddonPodIdentityConfiguration) facts.AddonVersion {
+	converted := facts.AddonVersion{Name: name, Version: version}
+	for _, account := range accounts {
+		converted.ServiceAccounts = append(converted.ServiceAccounts, sdk.ToString(account.ServiceAccount))
+	}
+	return converted
 }
 
 // FargateProfile converts DescribeFargateProfile's answer.

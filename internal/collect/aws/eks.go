@@ -23,15 +23,14 @@ type Region struct {
 // In returns the account's reader for a region.
 func (a *Account) In(region string) *Region {
 	return a.regions.get(region, func() *Region {
-		return &Region{Name: region, account: a, client: eks.NewFromConfig(a.configIn(region)), calls: newService("eks", eksPace)}
+		return &Region{Name: region, account: a, client: eks.NewFromConfig(a.configIn(region)), calls: a.newService("eks", eksPace)}
 	})
 }
 
 // Description is DescribeCluster's answer.
 type Description struct {
-	Cluster  facts.Cluster
-	Endpoint string
-	Failed   *Failure
+	Cluster facts.Cluster
+	Failed  *Failure
 }
 
 // Describe reads a cluster.
@@ -44,7 +43,7 @@ func (r *Region) Describe(name string) Description {
 		case out.Cluster == nil:
 			return Description{Failed: &Failure{why: "eks:DescribeCluster sent no cluster"}}
 		}
-		return Description{Cluster: Cluster(out.Cluster, facts.Origin{Call: "eks:DescribeCluster"}), Endpoint: sdk.ToString(out.Cluster.Endpoint)}
+		return Description{Cluster: Cluster(out.Cluster, facts.Origin{Call: "eks:DescribeCluster"})}
 	})
 }
 
@@ -105,7 +104,7 @@ func (r *Region) Associations(cluster string, of facts.Key) *facts.Snapshot {
 	found.Associations = slices.DeleteFunc(found.Associations, nameless)
 	record := failed.Gap(facts.Coverage{Kind: facts.KindAssociations, Namespace: of.Namespace, Name: of.Name, Origin: origin})
 	// A listing that broke off hides identities, which a steady denial is known to do.
-	record.Essential = failed != nil && (failed.TimedOut || in.NextToken != nil)
+	record.Essential = record.Essential || failed != nil && in.NextToken != nil
 	found.Coverage = append(found.Coverage, record)
 	return found
 }
@@ -127,7 +126,7 @@ func (r *Region) describeAssociation(cluster string, s ekstypes.PodIdentityAssoc
 	found := &facts.Snapshot{}
 	if failed != nil {
 		association.Gap = failed.why
-		if failed.TimedOut {
+		if failed.TimedOut || failed.Total {
 			found.Coverage = []facts.Coverage{failed.Gap(facts.Coverage{Kind: facts.KindAssociations, Namespace: association.Namespace, Name: association.Name})}
 		}
 	} else if described := Association(out.Association, facts.Origin{Call: "eks:DescribePodIdentityAssociation"}); described.Name != "" {
@@ -176,6 +175,19 @@ func (r *Region) Addons(cluster string) *facts.Snapshot {
 		return new(Addon(out.Addon, facts.Origin{Call: "eks:DescribeAddon"})), nil
 	})
 	return &facts.Snapshot{Addons: addons, Coverage: []facts.Coverage{failed.Gap(facts.Coverage{Kind: facts.KindAddons})}}
+}
+
+// AddonVersions reads which ServiceAccounts each add-on's version takes
+// associations for. The right is optional, since a script asks again before it acts.
+func (r *Region) AddonVersions(addons []facts.Addon) []facts.AddonVersion {
+	return slices.Concat(each(addons, func(addon facts.Addon) []facts.AddonVersion {
+		out, failed := call(r.account.ctx, r.calls, "DescribeAddonConfiguration", r.client.DescribeAddonConfiguration,
+			&eks.DescribeAddonConfigurationInput{AddonName: &addon.Name, AddonVersion: &addon.Version})
+		if failed != nil {
+			return nil
+		}
+		return []facts.AddonVersion{AddonVersion(addon.Name, addon.Version, out.PodIdentityConfiguration)}
+	})...)
 }
 
 // FargateProfiles reads a cluster's Fargate profiles.

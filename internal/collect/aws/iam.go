@@ -2,6 +2,7 @@ package aws
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -106,9 +107,13 @@ var quotaRegions = map[string]string{"aws": "us-east-1", "aws-us-gov": "us-gov-w
 
 func (a *Account) readProviderQuota() (int, *Failure) {
 	client := servicequotas.NewFromConfig(a.configIn(cmp.Or(quotaRegions[facts.PartitionOf(a.config.Region)], a.config.Region)))
-	out, failed := call(a.ctx, newService("servicequotas", otherPace), "GetServiceQuota", client.GetServiceQuota,
+	out, failed := call(a.ctx, a.newService("servicequotas", otherPace), "GetServiceQuota", client.GetServiceQuota,
 		&servicequotas.GetServiceQuotaInput{ServiceCode: sdk.String("iam"), QuotaCode: sdk.String(ProviderQuotaCode)})
-	if failed != nil || out.Quota == nil {
+	switch {
+	// A quota that was never raised may have no applied value.
+	case failed.NotFound():
+		return 0, nil
+	case failed != nil || out.Quota == nil:
 		return 0, failed
 	}
 	return int(sdk.ToFloat64(out.Quota.Value)), nil
@@ -136,9 +141,15 @@ func (a *Account) Quotas(account facts.Account, providers bool) *facts.Snapshot 
 }
 
 // Simulate asks the policy simulator whether a role's own policies allow
-// actions on a resource.
-func (a *Account) Simulate(roleARN string, actions []string, resource string) ([]facts.Permission, *Failure) {
+// actions on a resource, given the condition keys that are known.
+func (a *Account) Simulate(roleARN string, actions []string, resource string, keys map[string]string) ([]facts.Permission, *Failure) {
 	in := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &roleARN, ActionNames: actions, ResourceArns: []string{resource}}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if keys[key] != "" {
+			in.ContextEntries = append(in.ContextEntries,
+				iamtypes.ContextEntry{ContextKeyName: &key, ContextKeyType: iamtypes.ContextKeyTypeEnumString, ContextKeyValues: []string{keys[key]}})
+		}
+	}
 	var answers []facts.Permission
 	failed := pages(func(marker *string) (*string, *Failure) {
 		in.Marker = marker
@@ -152,6 +163,11 @@ func (a *Account) Simulate(roleARN string, actions []string, resource string) ([
 				Allowed: result.EvalDecision == iamtypes.PolicyEvaluationDecisionTypeAllowed, MissingContext: result.MissingContextValues,
 				Origin: facts.Origin{Call: "iam:SimulatePrincipalPolicy"},
 			}
+			if !answer.Allowed {
+				organization, boundary := result.OrganizationsDecisionDetail, result.PermissionsBoundaryDecisionDetail
+				answer.DeniedByOrganization = organization != nil && !organization.AllowedByOrganizations
+				answer.DeniedByBoundary = boundary != nil && !boundary.AllowedByPermissionsBoundary
+			}
 			for _, specific := range result.ResourceSpecificResults {
 				answer.MissingContext = append(answer.MissingContext, specific.MissingContextValues...)
 			}
@@ -162,4 +178,17 @@ func (a *Account) Simulate(roleARN string, actions []string, resource string) ([
 		return out.Marker, nil
 	})
 	return answers, failed
+}
+
+// SessionKeys returns the condition keys that are known of a call from the
+// cluster. The association is nil for a session that has no Pod Identity tags.
+func SessionKeys(cluster facts.Cluster, association *facts.Association) map[string]string {
+	keys := map[string]string{"aws:RequestedRegion": cluster.Region}
+	if association != nil && !association.TagsDisabled {
+		keys["aws:PrincipalTag/eks-cluster-arn"] = cluster.ARN
+		keys["aws:PrincipalTag/eks-cluster-name"] = cluster.Name
+		keys["aws:PrincipalTag/kubernetes-namespace"] = association.Namespace
+		keys["aws:PrincipalTag/kubernetes-service-account"] = association.Name
+	}
+	return keys
 }

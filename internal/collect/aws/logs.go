@@ -19,7 +19,7 @@ const StopTime = 5 * time.Second
 // returns the bytes scanned. If the run is cut short, it stops the query, which
 // would otherwise go on being billed.
 func (r *Region) QueryLogs(group, query string, from, to time.Time, visit func(row map[string]string)) (int64, *Failure) {
-	ctx, client, calls := r.account.ctx, cloudwatchlogs.NewFromConfig(r.account.configIn(r.Name)), newService("logs", otherPace)
+	ctx, client, calls := r.account.ctx, cloudwatchlogs.NewFromConfig(r.account.configIn(r.Name)), r.account.newService("logs", otherPace)
 	// These two calls must finish even after Ctrl-C, or the query's id is lost.
 	unhurried := func() (context.Context, context.CancelFunc) {
 		return context.WithTimeout(context.WithoutCancel(ctx), StopTime)

@@ -47,8 +47,10 @@ func (a *Account) StartSweep() {
 		s.progress = make(chan struct{})
 	}
 	go func() {
+		// IAM builds a whole page before it begins to answer.
+		patient := iam.NewFromConfig(a.configIn(a.config.Region), func(o *iam.Options) { o.HTTPClient = httpClient(attemptTimeout) })
 		failed := pages(func(marker *string) (*string, *Failure) {
-			out, failed := call(a.ctx, a.iamCalls, "ListRoles", a.iam.ListRoles, &iam.ListRolesInput{Marker: marker, MaxItems: sdk.Int32(rolesPerPage)})
+			out, failed := call(a.ctx, a.iamCalls, "ListRoles", patient.ListRoles, &iam.ListRolesInput{Marker: marker, MaxItems: sdk.Int32(rolesPerPage)})
 			if failed != nil {
 				return nil, failed
 			}

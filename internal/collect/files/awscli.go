@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -35,6 +36,8 @@ func (c *contents) awsReaderFor(doc document) (func(document) error, bool) {
 		return c.quotas, true
 	case wrapped("cluster", "arn"), wrapped("association", "serviceAccount"), wrapped("addon", "addonName"), wrapped("fargateProfile", "fargateProfileName"):
 		return c.eksObject, true
+	case doc.folded("addonName").present() && doc.folded("addonVersion").present() && !doc.folded("clusterName").present():
+		return c.addonVersion, true
 	case listed("associations", "serviceAccount"):
 		return c.associations, true
 	case doc.folded("UserId").present() && doc.folded("Arn").present():
@@ -139,7 +142,9 @@ func (c *contents) quotas(doc document) error {
 		QuotaCode, QuotaArn string
 		Value               float64
 	}
-	err := cmp.Or(decode(doc.folded("SummaryMap").get("AssumeRolePolicySizeQuota"), "AssumeRolePolicySizeQuota", &quotas.TrustSize), decode(doc.folded("Quota"), "Quota", &quota))
+	summary := doc.folded("SummaryMap").members()
+	err := cmp.Or(decode(summary["AssumeRolePolicySizeQuota"], "AssumeRolePolicySizeQuota", &quotas.TrustSize),
+		decode(summary["Roles"], "Roles", &quotas.Roles), decode(doc.folded("Quota"), "Quota", &quota))
 	switch quotas.Account = facts.AccountOf(quota.QuotaArn); quota.QuotaCode {
 	case aws.ProviderQuotaCode:
 		quotas.Providers = int(quota.Value)
@@ -184,6 +189,14 @@ func (c *contents) eksObject(doc document) error {
 	return nil
 }
 
+func (c *contents) addonVersion(doc document) error {
+	var accounts []ekstypes.AddonPodIdentityConfiguration
+	err := decodeSDK(doc.folded("podIdentityConfiguration"), "podIdentityConfiguration", &accounts)
+	version := aws.AddonVersion(doc.folded("addonName").text(), doc.folded("addonVersion").text(), accounts)
+	c.layers[observed].AddonVersions = append(c.layers[observed].AddonVersions, version)
+	return err
+}
+
 func clusterOf(arn, name *string) facts.Cluster {
 	cluster, _ := facts.ClusterFromARN(*cmp.Or(arn, new("")))
 	return cluster.Or(facts.Cluster{Name: strings.TrimSpace(*cmp.Or(name, new("")))})
@@ -205,3 +218,22 @@ func (c *contents) associations(doc document) error {
 }
 
 func ignoreTime([]byte, *time.Time) error { return nil }
+
+// doubtShortListings takes back a role listing's claim to be whole where the
+// account's summary counts more roles, as after `list-roles --path-prefix`.
+func doubtShortListings(layer *facts.Snapshot) {
+	for _, quotas := range layer.Quotas {
+		listed := 0
+		for i := range layer.Roles {
+			if facts.AccountOf(layer.Roles[i].ARN) == quotas.Account {
+				listed++
+			}
+		}
+		for i := range layer.Coverage {
+			if record := &layer.Coverage[i]; record.Kind == facts.KindRoles && record.Account == quotas.Account && listed < quotas.Roles {
+				record.Assumed = ""
+				record.Gap = fmt.Sprintf("the input lists %d of the account's %d roles, so the listing is filtered or out of date", listed, quotas.Roles)
+			}
+		}
+	}
+}

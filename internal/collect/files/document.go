@@ -3,9 +3,12 @@ package files
 import (
 	"net/url"
 	"strings"
+	"sync/atomic"
 
+	"github.com/irsactl/irsactl/internal/collect/mention"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/policy"
+	"github.com/irsactl/irsactl/internal/snapshot"
 )
 
 // layer orders the sources. Of two descriptions of one object the higher wins,
@@ -16,6 +19,7 @@ const (
 	recorded layer = iota // Terraform state
 	observed              // kubectl and AWS CLI output
 	proposed              // manifests and plans
+	prior                 // what a plan says that its resources were; only for comparison
 	layerCount
 )
 
@@ -24,7 +28,8 @@ type contents struct {
 	namespace  string
 	layers     [layerCount]facts.Snapshot
 	recognised int
-
+	// objects counts those of one file, in all of its batches.
+	objects   *atomic.Int64
 	snapshots []savedSnapshot
 	plans     []*terraform
 	// callers are the accounts of `aws sts get-caller-identity` outputs.
@@ -53,31 +58,40 @@ func (c *contents) add(other *contents) {
 func (c *contents) document(doc document) error {
 	read, ok := c.readerFor(doc)
 	if !ok {
-		c.layers[observed].Skipped.Objects++
+		c.skip(doc.start, doc.whole().raw)
 		return nil
 	}
 	c.recognised++
 	return read(doc)
 }
 
+// skip counts a document of no known format, or names it if it may bear on an identity.
+func (c *contents) skip(at value, text []byte) {
+	c.layers[observed].Skipped.Objects++
+	if mention.Identity(text) {
+		unread := facts.Unread{What: "document", Why: otherFormat.remedy, NamesIdentity: true, Origin: at.origin()}
+		c.layers[observed].Unread = append(c.layers[observed].Unread, unread)
+	}
+}
+
 func (c *contents) readerFor(doc document) (func(document) error, bool) {
 	has := func(name string) bool { return doc.folded(name).present() }
-	refuse := func(why, remedy string) (func(document) error, bool) {
-		return func(document) error { return unusable(value{file: doc.start.file}, why, remedy) }, true
+	refuse := func(why cause) (func(document) error, bool) {
+		return func(document) error { return unusable(value{file: doc.start.file}, why) }, true
 	}
 	switch {
 	case strings.HasPrefix(doc.object["apiVersion"].text(), "kustomize.config.k8s.io/"):
-		return refuse("is a kustomization, not a manifest", "build it first: kubectl kustomize FOLDER | irsactl doctor -f -")
+		return refuse(kustomization)
 	case has("kind") && (has("apiVersion") || has("metadata")), has("apiVersion") && (has("metadata") || doc.hadItems), doc.listKind != "" && has("metadata"):
 		return c.kubernetes, true
-	case has(snapshotMarker):
+	case has(snapshot.Marker):
 		return c.snapshot, true
 	case has("format_version") && !has("provider_schemas") && !has("diagnostics"):
 		return c.terraform, true
 	case has("terraform_version") && has("lineage"):
-		return refuse("is Terraform's own state file", showPlan)
+		return refuse(terraformState)
 	case has("@level") && has("@module"):
-		return refuse("is the log of `terraform plan -json`, not the plan", "save the plan with -out FILE, then "+showPlan)
+		return refuse(planLog)
 	case has("Statement"):
 		return func(doc document) error { return c.barePolicy(doc.whole()) }, true
 	}
@@ -102,7 +116,7 @@ func (c *contents) barePolicy(v value) error {
 	}
 	c.recognised++
 	if !strings.Contains(strings.ToLower(trust), `principal"`) && strings.Contains(trust, `Resource"`) {
-		return unusable(value{file: v.file}, "is a permissions policy, not a trust policy", "a role's trust policy is its AssumeRolePolicyDocument, which `aws iam get-role` prints")
+		return unusable(value{file: v.file}, permissionsPolicy)
 	}
 	v.line = max(v.line, 1)
 	c.layers[proposed].Roles = append(c.layers[proposed].Roles, facts.Role{Trust: trust, Origin: v.origin()})

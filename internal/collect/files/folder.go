@@ -1,67 +1,214 @@
 package files
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/irsactl/irsactl/internal/collect/mention"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/input"
 )
 
+// MaxSample is how much of a file in a folder is searched for signs of what it is.
+const MaxSample = 4 << 20
+
+// folderReading is the walk of one folder.
+type folderReading struct {
+	*Set
+	// sample is the start of the file in hand.
+	sample bytes.Buffer
+	// firstUnusable explains a folder in which nothing could be read.
+	firstUnusable error
+}
+
 func (s *Set) readFolder(root string) error {
-	before := s.recognised
-	var firstUnusable error
+	before, folder := s.recognised, folderReading{Set: s}
 	// The final separator makes the walk follow a root that is a symbolic link.
 	err := filepath.WalkDir(filepath.Clean(root)+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && filepath.Clean(path) != filepath.Clean(root) && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules")
+		isRoot := filepath.Clean(path) == filepath.Clean(root)
 		switch {
-		case err != nil:
+		case err != nil && isRoot:
 			return input.Unreadable(path, err)
-		case hidden && entry.IsDir():
-			return filepath.SkipDir
+		case err != nil:
+			folder.cannotOpen(path, err)
+			return nil
+		case !isRoot && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
+			if entry.IsDir() {
+				return filepath.SkipDir
+			}
+			s.skipFile()
+			return nil
 		case entry.IsDir():
 			return nil
-		case hidden || !isCandidate(path):
-			s.layers[observed].Skipped.Files++
-			return nil
 		}
-		err = s.readFile(path)
-		recognised, isUnusable := errors.AsType[unusableError](err)
-		if _, isForeign := errors.AsType[foreignError](err); !isUnusable && !isForeign {
-			return err
-		}
-		s.layers[observed].Skipped.Files++
-		if recognised.why != "" {
-			s.layers[observed].Coverage = append(s.layers[observed].Coverage, facts.Coverage{Kind: facts.KindFiles, Name: path, Gap: err.Error()})
-			if firstUnusable == nil {
-				firstUnusable = err
-			}
-		}
-		return nil
+		return folder.readEntry(path)
 	})
 	switch {
 	case err != nil || s.recognised > before:
 		return err
-	case firstUnusable != nil:
-		return firstUnusable
+	case folder.firstUnusable != nil:
+		return folder.firstUnusable
 	}
 	return hint.With(fmt.Errorf("the folder %s has no file that irsactl reads", root), readable)
 }
 
-// isCandidate leaves out documents, source code and backups, whose examples and
-// old versions are not facts, and anything that is not a plain file.
-func isCandidate(path string) bool {
+func (s *Set) skipFile() { s.layers[observed].Skipped.Files++ }
+
+func (s *Set) leaveUnread(path string, unread facts.Unread) {
+	unread.Origin.File = path
+	s.layers[observed].Unread = append(s.layers[observed].Unread, unread)
+}
+
+func (f *folderReading) cannotOpen(path string, err error) {
+	f.leaveUnread(path, facts.Unread{What: "path", Why: cmp.Or(errors.Unwrap(err), err).Error(), Unreadable: true})
+}
+
+func (f *folderReading) readEntry(path string) error {
+	extension := strings.ToLower(filepath.Ext(path))
+	isData, isSource := HasDataExtension(path) || extension == "", slices.Contains(sourceExtensions, extension)
 	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && (HasDataExtension(path) || filepath.Ext(path) == "")
+	switch {
+	case err != nil && HasDataExtension(path):
+		f.cannotOpen(path, err)
+		return nil
+	case err == nil && info.IsDir():
+		f.noteLink(path)
+		return nil
+	// Documents, programs and backups hold examples and old versions, not facts.
+	case err != nil, !info.Mode().IsRegular(), !isData && !isSource:
+		f.skipFile()
+		return nil //nolint:nilerr // A dangling link that is not named like data is unrelated.
+	}
+	if err := f.takeSample(path); err != nil {
+		f.cannotOpen(path, err)
+		return nil
+	}
+	sample := f.sample.Bytes()
+	switch {
+	case extension == ".tf":
+		return f.notRead(path, unusable(value{file: path}, terraformSource))
+	case isSource:
+		return f.notRead(path, unusableError{})
+	case len(sample) > smallFile && !hasKeys(sample, ourKeys) && !hasKeys(sample, commonKeys):
+		return f.notRead(path, unusableError{})
+	case len(sample) < MaxSample:
+		err = f.readStream(bytes.NewReader(sample), path, limit{})
+	default:
+		err = f.readFile(path)
+	}
+	if err != nil {
+		return f.notRead(path, err)
+	}
+	return nil
+}
+
+func (f *folderReading) takeSample(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	f.sample.Reset()
+	_, err = f.sample.ReadFrom(io.LimitReader(input.Text(file), MaxSample))
+	return err
+}
+
+// noteLink names a linked folder, unless what it leads to is read anyway.
+func (f *folderReading) noteLink(path string) {
+	if !slices.ContainsFunc(f.given, func(given string) bool { return isWithin(path, given) }) {
+		f.leaveUnread(path, facts.Unread{What: "linked folder", Why: "links that lead out of the folder are not followed; give it with -f", NamesIdentity: true})
+	}
+}
+
+// isWithin reports whether path, with its links resolved, is in a folder.
+func isWithin(path, folder string) bool {
+	resolve := func(path string) string {
+		resolved, _ := filepath.EvalSymlinks(path)
+		resolved, _ = filepath.Abs(cmp.Or(resolved, path))
+		return resolved
+	}
+	relative, err := filepath.Rel(resolve(folder), resolve(path))
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// notRead files what could not be read: as an error if it is damaged input, as
+// unread if it may bear on an identity, and otherwise only in the count.
+func (f *folderReading) notRead(path string, err error) error {
+	sample := f.sample.Bytes()
+	recognised, isUnusable := errors.AsType[unusableError](err)
+	if !isUnusable && hasKeys(sample, ourKeys) {
+		return err
+	}
+	why := recognised.cause
+	switch {
+	case why.is != "":
+		if f.firstUnusable == nil {
+			f.firstUnusable = err
+		}
+	case errors.Is(err, errCutOff) && len(sample) < tooShortToTell:
+		why = cutOff
+	default:
+		why = otherFormat
+	}
+	unread := facts.Unread{What: why.what, Why: why.remedy, Origin: recognised.at.origin()}
+	if markSigns(&unread, why, path, sample) {
+		f.leaveUnread(path, unread)
+	} else {
+		f.skipFile()
+	}
+	return nil
+}
+
+// markSigns reports whether a file may bear on an identity, and marks how.
+func markSigns(unread *facts.Unread, why cause, path string, text []byte) bool {
+	name := strings.ToLower(filepath.Base(path))
+	extension := filepath.Ext(name)
+	isProse := extension == ".txt" || extension == ""
+	switch {
+	case why == permissionsPolicy:
+	case why == empty:
+		// A file of comments is what a chart renders for a part that is switched off.
+		unread.Unreadable = len(bytes.TrimSpace(text)) == 0 && !isProse && !strings.HasPrefix(name, "values")
+	case why.damaged:
+		unread.Unreadable = !isProse
+	case why == binaryPlan:
+		unread.NamesIdentity = bytes.Contains(text, []byte("tfplan"))
+	case why == otherFormat && isProse:
+	case why == terraformSource, why == terraformState:
+		unread.NamesIdentity = mention.Binding(text)
+	default:
+		unread.NamesIdentity = mention.Identity(text) || why != otherFormat && mention.ServiceAccount(text)
+		unread.AffectsAny = why == kustomization && hasKeys(text, renamingKeys)
+	}
+	return unread.Unreadable || unread.NamesIdentity || unread.AffectsAny
+}
+
+// dropPlannedSource forgets the Terraform files for which a plan speaks.
+func (s *Set) dropPlannedSource() {
+	files := &s.layers[observed]
+	files.Unread = slices.DeleteFunc(files.Unread, func(u facts.Unread) bool {
+		isTerraform := u.What == terraformSource.what || u.What == binaryPlan.what || u.What == terraformState.what
+		planned := isTerraform && slices.ContainsFunc(s.planFolders, func(folder string) bool { return isWithin(u.Origin.File, folder) })
+		if planned {
+			s.skipFile()
+		}
+		return planned
+	})
 }
 
 // HasDataExtension reports whether a name ends as saved output usually does.
 func HasDataExtension(path string) bool {
 	return slices.Contains([]string{".json", ".yaml", ".yml", ".txt", ".out", ".tfplan", ".tfstate"}, strings.ToLower(filepath.Ext(path)))
 }
+
+// sourceExtensions are those of files from which manifests and plans are made.
+var sourceExtensions = []string{".tf", ".hcl", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template", ".jsonnet", ".libsonnet", ".cue"}

@@ -39,6 +39,8 @@ func (s *jsonStream) here() value {
 	return value{file: s.file, line: s.lines.lines - bytes.Count(s.decoder.UnreadBuffer(), []byte{'\n'})}
 }
 
+var errCutOff = errors.New("the JSON is cut off")
+
 // syntaxError is text that is not JSON or YAML, as opposed to a document with a fault.
 type syntaxError struct{ error }
 
@@ -50,7 +52,7 @@ func (s *jsonStream) malformed(err error) error {
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		at.line = s.lines.lines
-		return syntaxError{hint.With(at.fault("the JSON is cut off"), "save it again, and check that the command that wrote it succeeded")}
+		return syntaxError{hint.With(fmt.Errorf("%s: %w", at.origin(), errCutOff), cutOff.remedy)}
 	case isSyntax && strings.Count(string(syntax.JSONPointer), "/") > MaxDepth:
 		return at.fault(tooDeep)
 	case isSyntax:
@@ -112,6 +114,9 @@ func nestsDeeper(raw []byte, limit int) bool {
 // document reads one value. The items of a typed list, such as a PodList, may
 // leave their kind to it.
 func (s *jsonStream) document(listKind string) error {
+	if s.into.objects.Add(1) > MaxObjects {
+		return s.here().fault(fmt.Sprintf("there are more than the limit of %d objects", MaxObjects))
+	}
 	switch s.decoder.PeekKind() {
 	case '{':
 		return s.object(listKind)
@@ -147,6 +152,9 @@ func (s *jsonStream) object(listKind string) error {
 		token, err := s.token()
 		if err != nil {
 			return err
+		}
+		if len(doc.order) == MaxMembers {
+			return s.here().fault(fmt.Sprintf("one object has more than the limit of %d keys", MaxMembers))
 		}
 		if name := token.String(); name == "items" && s.decoder.PeekKind() == '[' {
 			doc.hadItems, err = true, s.list(doc.object["kind"].text())

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -12,7 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/irsactl/irsactl/internal/collect/kube"
+	"github.com/irsactl/irsactl/internal/collect/mention"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 )
@@ -44,16 +48,19 @@ func (c *contents) kubernetes(doc document) error {
 		return hint.With(doc.start.fault("the object has no kind"), "kubectl writes a List's kind last, so the file may be cut off")
 	case doc.hadItems || strings.HasSuffix(kind, "List"):
 		return nil
-	case !known:
-		for name := range groups {
-			if strings.EqualFold(name, strings.TrimSpace(kind)) {
-				return doc.folded("kind").fault(fmt.Sprintf("the kind %q must be spelt %q", kind, name))
-			}
+	}
+	if err := doc.checkSeparated(); err != nil {
+		return err
+	}
+	if isCustom := grouped && group != want && strings.Contains(group, "."); isCustom || !known {
+		if meant := misspeltKind(kind); meant != "" && !isCustom {
+			return doc.folded("kind").fault(fmt.Sprintf("the kind %q must be spelt %q", kind, meant))
 		}
-		fallthrough
-	case grouped && group != want && strings.Contains(group, "."):
-		c.layers[observed].Skipped.Objects++
+		c.unreadObject(doc, kind)
 		return nil
+	}
+	if bytes.Count(doc.object["spec"].raw, []byte{'{'})+bytes.Count(doc.object["spec"].raw, []byte("null")) > MaxParts {
+		return doc.start.fault(fmt.Sprintf("the %s has more than the limit of %d parts", kind, MaxParts))
 	}
 	var meta metadata
 	if err := decode(doc.object["metadata"], "metadata", &meta); err != nil {
@@ -74,6 +81,29 @@ func (c *contents) kubernetes(doc document) error {
 	return o.read()
 }
 
+// misspeltKind returns the kind that is read and that this one is a slip for, or "".
+func misspeltKind(kind string) string {
+	kind = strings.ToLower(strings.TrimSpace(kind))
+	for name := range groups {
+		if levenshtein.ComputeDistance(kind, strings.ToLower(name)) <= len(name)/5 {
+			return name
+		}
+	}
+	return ""
+}
+
+// unreadObject counts an object of another kind, and keeps what may bear on an identity.
+func (c *contents) unreadObject(doc document, kind string) {
+	meta := doc.object["metadata"].members()
+	ref := kube.RefOf(doc.object["apiVersion"].text(), kind, cmp.Or(meta["name"].text(), meta["generateName"].text()))
+	unread, shows := mention.Object(ref, cmp.Or(meta["namespace"].text(), c.namespace), doc.whole().raw)
+	c.layers[observed].Skipped.Objects++
+	if shows {
+		unread.Applied, unread.Origin = meta["uid"].present() || meta["resourceVersion"].present(), doc.start.origin()
+		c.layers[observed].Unread = append(c.layers[observed].Unread, unread)
+	}
+}
+
 func (o *kubeObject) read() error {
 	origin := o.start.origin()
 	switch o.kind {
@@ -86,6 +116,7 @@ func (o *kubeObject) read() error {
 	case facts.ServiceAccountKind:
 		account := kube.ServiceAccount(&o.meta, origin)
 		account.Origin = strayOrigin(o.object["metadata"], append(account.Strays, facts.Stray{On: "annotation", Key: facts.RoleAnnotation}), origin)
+		account.Proposed = !o.applied
 		o.into.ServiceAccounts = append(o.into.ServiceAccounts, account)
 	case facts.SecretKind, facts.ConfigMapKind:
 		o.envSource()
@@ -137,10 +168,17 @@ func (o *kubeObject) envSource() {
 		Key: facts.Key{Namespace: o.meta.Namespace, Name: o.meta.Name}, Kind: o.kind,
 		Keys: slices.Sorted(maps.Keys(entries)), KeysKnown: true, Origin: o.start.origin(),
 	})
+	// Flux takes a chart's values from these, and Spark its pod templates.
+	if o.kind == facts.ConfigMapKind && !o.applied && bytes.Contains(o.object["data"].raw, []byte(facts.RoleAnnotation)) {
+		o.into.Unread = append(o.into.Unread, facts.Unread{
+			What: o.kind, Why: "its data has the role annotation, and is not read", NamesIdentity: true,
+			Object: facts.Ref{Kind: o.kind, Name: o.meta.Name}, Namespace: o.meta.Namespace, Origin: o.start.origin(),
+		})
+	}
 }
 
 func (o *kubeObject) noContainers() error {
-	return unusable(o.start, "is a "+o.kind+" with no containers", "it may be cut off, or be a Kustomize patch; build those first: kubectl kustomize FOLDER | irsactl doctor -f -")
+	return unusable(o.start, patch)
 }
 
 func (o *kubeObject) pod() error {
@@ -175,6 +213,7 @@ func (o *kubeObject) workload() error {
 	}
 	template := corev1.PodTemplateSpec{ObjectMeta: spec.Template.Metadata.typed(), Spec: spec.Template.Spec.typed()}
 	workload, counts := kube.Workload(o.kind, &o.meta, &template, o.start.origin())
+	workload.RolloutHold = spec.rolloutHold()
 	if o.kind == facts.Job {
 		var state status[batchv1.JobCondition]
 		if err := decode(o.object["status"], "status", &state); err != nil {
@@ -193,7 +232,7 @@ func (o *kubeObject) workload() error {
 }
 
 func (o *kubeObject) addWorkload(workload facts.Workload, templateMeta value) {
-	workload.Proposed = !o.applied
+	workload.Proposed, workload.NameGenerated = !o.applied, o.meta.GenerateName == o.meta.Name
 	workload.Origin = strayOrigin(o.object["metadata"], workload.Strays, strayOrigin(templateMeta, workload.Template.Strays, workload.Origin))
 	o.into.Workloads = append(o.into.Workloads, workload)
 }

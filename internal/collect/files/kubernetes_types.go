@@ -2,10 +2,14 @@ package files
 
 import (
 	"cmp"
+	"strconv"
 
+	"github.com/go-json-experiment/json/jsontext"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/irsactl/irsactl/internal/collect/kube"
 )
 
 // The types below have only the fields that are read, so that a placeholder in
@@ -26,7 +30,7 @@ type metadata struct {
 
 func (m *metadata) typed() metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Name: cmp.Or(m.Name, m.GenerateName), Namespace: m.Namespace, CreationTimestamp: m.Created, DeletionTimestamp: m.Deleted,
+		Name: cmp.Or(m.Name, m.GenerateName), GenerateName: m.GenerateName, Namespace: m.Namespace, CreationTimestamp: m.Created, DeletionTimestamp: m.Deleted,
 		Labels: m.Labels, Annotations: m.Annotations, OwnerReferences: m.Owners,
 	}
 }
@@ -58,6 +62,12 @@ type podSpec struct {
 				Secret *struct{}                             `json:"secret"`
 			} `json:"sources"`
 		} `json:"projected"`
+		CSI *struct {
+			Driver string `json:"driver"`
+		} `json:"csi"`
+		Claim *struct {
+			Name string `json:"claimName"`
+		} `json:"persistentVolumeClaim"`
 	} `json:"volumes"`
 }
 
@@ -75,6 +85,12 @@ func (s *podSpec) typed() corev1.PodSpec {
 	}
 	for _, v := range s.Volumes {
 		volume := corev1.Volume{Name: v.Name}
+		if v.CSI != nil {
+			volume.CSI = &corev1.CSIVolumeSource{Driver: v.CSI.Driver}
+		}
+		if v.Claim != nil {
+			volume.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: v.Claim.Name}
+		}
 		if v.Projected != nil {
 			volume.Projected = &corev1.ProjectedVolumeSource{}
 			for _, source := range v.Projected.Sources {
@@ -98,6 +114,19 @@ type workloadSpec struct {
 	JobTemplate *struct {
 		Spec workloadSpec `json:"spec"`
 	} `json:"jobTemplate"`
+	Paused         jsontext.Value `json:"paused"`
+	UpdateStrategy struct {
+		Type          string `json:"type"`
+		RollingUpdate struct {
+			Partition jsontext.Value `json:"partition"`
+		} `json:"rollingUpdate"`
+	} `json:"updateStrategy"`
+}
+
+func (s *workloadSpec) rolloutHold() string {
+	// A placeholder counts as none.
+	partition, _ := strconv.ParseInt(string(s.UpdateStrategy.RollingUpdate.Partition), 10, 32)
+	return kube.RolloutHold(s.Paused.Kind() == 't', s.UpdateStrategy.Type, int32(partition))
 }
 
 type status[Condition corev1.PodCondition | batchv1.JobCondition] struct {

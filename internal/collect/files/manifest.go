@@ -21,7 +21,7 @@ var fieldsRead = []string{
 func (o *kubeObject) checkManifest() error {
 	for _, text := range []string{o.meta.Name, o.meta.Namespace, o.meta.Annotations[facts.RoleAnnotation]} {
 		if strings.Contains(text, "{{") {
-			return unusable(o.start, "is a template that has not been rendered", renderHelm)
+			return unusable(o.start, template)
 		}
 	}
 	return cmp.Or(o.checkLetterCase(), o.checkAnnotationsKept(), o.checkAccountNameKept())
@@ -99,4 +99,16 @@ func (o *kubeObject) refuseDropped(home string, enter, dropped func(name string)
 		return hint.With(v.fault(fmt.Sprintf("Kubernetes would drop this %s; it belongs under %s", name, home)),
 			"check its indentation, and that no key above it is misspelt or given twice")
 	})
+}
+
+// checkSeparated refuses two objects that run into one, of which the first would be lost.
+func (d document) checkSeparated() error {
+	seen := map[string]bool{}
+	for _, member := range d.order {
+		if seen[member.name] && slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, member.name) {
+			return hint.With(member.fault(member.name+" is given twice, so the first is lost"), "put a line of --- between two objects")
+		}
+		seen[member.name] = true
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package files
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -20,6 +21,8 @@ type rules[T any] struct {
 	// partial objects were only listed. They yield to any full description.
 	partial func(*T) bool
 	same    func(a, b *T) bool
+	// join adds to the first description what a second, which agrees, has more.
+	join func(first, second *T)
 }
 
 // overlay returns under with over's objects in place of their namesakes. Two in
@@ -47,6 +50,8 @@ func overlay[T any](under *[]T, over []T, r rules[T]) error {
 			(*under)[j], laid[j] = *item, true
 		case !r.agree((*under)[j], *item):
 			return hint.With(fmt.Errorf("%s and %s describe %s differently", r.origin(&(*under)[j]), r.origin(item), name), "give only the one that holds")
+		case r.join != nil:
+			r.join(&(*under)[j], item)
 		}
 	}
 	return nil
@@ -62,6 +67,17 @@ func (r rules[T]) agree(a, b T) bool {
 
 func sameProvider(a, b *facts.Provider) bool {
 	return slices.Equal(slices.Sorted(slices.Values(a.ClientIDs)), slices.Sorted(slices.Values(b.ClientIDs)))
+}
+
+// conflictOnSelectedLabel reports whether two manifests give different values to a label that a webhook tests.
+func conflictOnSelectedLabel(a, b *facts.Namespace, webhooks []facts.Webhook) bool {
+	return slices.ContainsFunc(webhooks, func(webhook facts.Webhook) bool {
+		return slices.ContainsFunc(webhook.NamespaceSelector, func(term facts.Requirement) bool {
+			x, inA := a.Labels[term.Key]
+			y, inB := b.Labels[term.Key]
+			return inA && inB && x != y
+		})
+	})
 }
 
 func sameRole(a, b *facts.Role) bool {
@@ -84,6 +100,9 @@ func layOver(s, layer *facts.Snapshot) error {
 	keepHistory(s, layer)
 	s.Quotas = append(s.Quotas, layer.Quotas...)
 	s.Coverage = append(s.Coverage, layer.Coverage...)
+	s.Permissions = append(s.Permissions, layer.Permissions...)
+	s.AddonVersions = append(s.AddonVersions, layer.AddonVersions...)
+	s.Unread = append(s.Unread, layer.Unread...)
 	s.Skipped.Files += layer.Skipped.Files
 	s.Skipped.Objects += layer.Skipped.Objects
 	return cmp.Or(
@@ -91,7 +110,13 @@ func layOver(s, layer *facts.Snapshot) error {
 			name: func(n *facts.Namespace) string { return "namespace " + n.Name }, origin: func(n *facts.Namespace) *facts.Origin { return &n.Origin },
 			partial: func(n *facts.Namespace) bool { return len(n.Labels) == 0 },
 			// Several charts often declare one namespace, each with labels of its own.
-			same: func(_, _ *facts.Namespace) bool { return true },
+			same: func(a, b *facts.Namespace) bool {
+				return !conflictOnSelectedLabel(a, b, slices.Concat(s.Webhooks, layer.Webhooks))
+			},
+			join: func(first, second *facts.Namespace) {
+				first.Labels = maps.Clone(first.Labels)
+				maps.Copy(first.Labels, second.Labels)
+			},
 		}),
 		overlay(&s.ServiceAccounts, layer.ServiceAccounts, rules[facts.ServiceAccount]{
 			name: func(a *facts.ServiceAccount) string { return "service account " + a.String() }, origin: func(a *facts.ServiceAccount) *facts.Origin { return &a.Origin },
@@ -137,7 +162,7 @@ func keepHistory(s, layer *facts.Snapshot) {
 	sizes := map[facts.RoleKey]int{}
 	for i := range s.Roles {
 		if len(layer.Roles) > 0 && !s.Roles[i].Planned {
-			sizes[facts.KeyOfRole(s.Roles[i].ARN)] = facts.TrustSize(s.Roles[i].Trust)
+			sizes[facts.KeyOfRole(s.Roles[i].ARN)] = s.Roles[i].Size()
 		}
 	}
 	for i := range layer.Roles {
@@ -206,7 +231,9 @@ func dropReplacedPods(s, layer *facts.Snapshot) {
 	})
 	restarted := map[facts.Key]bool{}
 	for _, addon := range layer.Addons {
-		restarted[facts.AddonAccounts[addon.Name]] = addon.Planned
+		for _, account := range addon.ServiceAccounts() {
+			restarted[account] = addon.Planned
+		}
 	}
 	s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool {
 		of := owner{p.Namespace, cmp.Or(p.Owner, facts.Ref{Kind: facts.PodKind, Name: p.Name})}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
@@ -27,10 +28,11 @@ func (s *Set) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, error)
 	case len(s.snapshots) > 1, len(s.snapshots) == 1 && base != nil:
 		return nil, hint.With(fmt.Errorf("%s is a snapshot, and there is already another view of the cluster", s.snapshots[0].file), "give one snapshot, without --live")
 	case len(s.snapshots) == 1:
-		base = &s.snapshots[0].Facts
+		base = s.snapshots[0].facts
 	}
 	if base != nil {
-		result.TakenAt, result.Cluster, result.Namespace, result.Profiles = base.TakenAt, base.Cluster, base.Namespace, base.Profiles
+		result.TakenAt, result.Cluster, result.Namespace = base.TakenAt, base.Cluster, base.Namespace
+		result.Profiles, result.Before = maps.Clone(base.Profiles), base.Before
 		result.Add(base)
 	}
 	var layers [layerCount]facts.Snapshot
@@ -55,12 +57,47 @@ func (s *Set) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, error)
 	}
 	result.Cluster.Account = home.account
 	home.adopt(&layers[observed], result)
-	for i := range layers {
-		if err := layOver(result, &layers[i]); err != nil {
-			return nil, err
-		}
+	doubtShortListings(&layers[observed])
+	if err := cmp.Or(layOver(result, &layers[recorded]), layOver(result, &layers[observed])); err != nil {
+		return nil, err
+	}
+	if result.Before == nil {
+		result.Before = before(result, &layers[prior], &layers[proposed])
+	}
+	numberGeneratedNames(layers[proposed].Workloads)
+	if err := layOver(result, &layers[proposed]); err != nil {
+		return nil, err
 	}
 	return result, nil
+}
+
+// before returns how things stand without the change, or nil if there is no
+// change or nothing is known of what it replaces.
+func before(known, prior, change *facts.Snapshot) *facts.Snapshot {
+	size := func(s *facts.Snapshot) int {
+		return len(s.ServiceAccounts) + len(s.Workloads) + len(s.Pods) + len(s.Associations) + len(s.Roles) + len(s.Providers)
+	}
+	if size(change)+len(change.Coverage) == 0 || size(known)+size(prior) == 0 {
+		return nil
+	}
+	result := &facts.Snapshot{Cluster: known.Cluster}
+	result.Add(known)
+	// Two plans may disagree about the past. Either is good enough to compare with.
+	_ = layOver(result, prior)
+	return result
+}
+
+// numberGeneratedNames tells apart the manifests that share a generateName.
+func numberGeneratedNames(workloads []facts.Workload) {
+	counts := map[string]int{}
+	for i := range workloads {
+		if w := &workloads[i]; w.NameGenerated {
+			name := w.Kind + " " + w.String()
+			if counts[name]++; counts[name] > 1 {
+				w.Name += strconv.Itoa(counts[name])
+			}
+		}
+	}
 }
 
 func isSameCluster(a, b facts.Cluster) bool {

@@ -25,13 +25,6 @@ const (
 
 var tfTypes = []string{tfRole, tfProvider, tfPolicyDocument, tfAssociation, tfCluster, tfAddon, tfCaller, tfServiceAccount}
 
-// tfOpaqueTypes can change a chain too, and are not read.
-var tfOpaqueTypes = []string{
-	"helm_release", "kubectl_manifest", "kubernetes_manifest", "kubernetes_annotations", "kubernetes_env", "kubernetes_default_service_account",
-	"kubernetes_pod", "kubernetes_deployment", "kubernetes_stateful_set", "kubernetes_daemonset", "kubernetes_daemon_set", "kubernetes_job", "kubernetes_cron_job",
-	"aws_cloudformation_stack", "aws_eks_fargate_profile", "awscc_iam_role", "awscc_iam_oidc_provider", "awscc_eks_pod_identity_association",
-}
-
 // terraform is a plan or a state, as `show -json` prints it.
 type terraform struct {
 	resources []*resource
@@ -44,8 +37,8 @@ type terraform struct {
 	// accounts are those of the provider configurations, where the file shows them.
 	accounts map[string]facts.Account
 	home     home
-	// opaque are those of tfOpaqueTypes that the plan changes.
-	opaque []string
+	// secrets are the values that Terraform marks sensitive in the resources that are read.
+	secrets []string
 }
 
 // resource is one instance of a resource or data source.
@@ -100,13 +93,12 @@ func (c *contents) terraform(doc document) error {
 	}
 	t := &terraform{instances: map[string][]*resource{}, moduleKeys: map[string][]string{}, configs: map[*tfjson.ConfigModule]map[string]*tfjson.ConfigResource{}}
 	for _, change := range doc.object["resource_changes"].items() {
-		if err := t.addChange(change); err != nil {
+		members := change.members()
+		if r := t.newResource(members, members["module_address"].text()); r == nil {
+			c.unreadResource(change, members)
+		} else if err := t.addChange(r, members["change"].members()); err != nil {
 			return err
 		}
-	}
-	if len(t.opaque) > 0 {
-		gap := doc.start.file + " changes resources that irsactl does not read: " + strings.Join(slices.Sorted(slices.Values(t.opaque)), ", ")
-		c.layers[proposed].Coverage = append(c.layers[proposed].Coverage, facts.Coverage{Kind: facts.KindFiles, Name: doc.start.file, Gap: gap})
 	}
 	t.addModule(doc.object["values"].get("root_module"), false)
 	t.addModule(doc.object["prior_state"].get("values", "root_module"), true)
@@ -115,6 +107,7 @@ func (c *contents) terraform(doc document) error {
 			return err
 		}
 	}
+	t.maskSecrets(doc.object["variables"])
 	c.plans = append(c.plans, t)
 	return nil
 }
@@ -153,22 +146,9 @@ func (t *terraform) add(r *resource) {
 	}
 }
 
-func (t *terraform) addChange(v value) error {
-	members := v.members()
-	if kind := strings.TrimSuffix(members["type"].text(), "_v1"); slices.Contains(tfOpaqueTypes, kind) && !slices.Contains(t.opaque, kind) {
-		var actions tfjson.Actions
-		err := decode(members["change"].get("actions"), "actions", &actions)
-		if !actions.NoOp() && !actions.Read() && !actions.Forget() {
-			t.opaque = append(t.opaque, kind)
-		}
-		return err
-	}
-	r := t.newResource(members, members["module_address"].text())
-	if r == nil {
-		return nil
-	}
-	change := members["change"].members()
-	r.layer, r.values, r.unknown, r.before = proposed, change["after"], change["after_unknown"], change["before"]
+func (t *terraform) addChange(r *resource, change object) error {
+	r.layer, r.unknown = proposed, change["after_unknown"]
+	r.values, r.before = t.withoutSensitive(change["after"], change["after_sensitive"]), t.withoutSensitive(change["before"], change["before_sensitive"])
 	if err := decode(change["actions"], "actions", &r.actions); err != nil {
 		return err
 	}
@@ -190,7 +170,7 @@ func (t *terraform) addModule(module value, dataOnly bool) {
 		if r == nil || dataOnly && !r.data || slices.ContainsFunc(t.instances[joinAddress(r.module, r.local)], func(other *resource) bool { return other.key == r.key }) {
 			continue
 		}
-		r.layer, r.values = recorded, fields["values"]
+		r.layer, r.values = recorded, t.withoutSensitive(fields["values"], fields["sensitive_values"])
 		t.add(r)
 	}
 	for _, child := range members["child_modules"].items() {
@@ -240,27 +220,37 @@ func (t *terraform) read(h home, layers *[layerCount]facts.Snapshot) []clusterFa
 	t.findAccounts()
 	var perCluster []clusterFacts
 	for _, r := range t.resources {
-		found := clusterFacts{layer: r.layer}
-		if r.changes() && r.before.present() {
-			// What is changed is deleted and made again, so that a new name frees the old.
+		found, was := clusterFacts{layer: r.layer}, clusterFacts{layer: prior}
+		if r.before.present() && !r.data {
 			old := *r
 			old.values, old.unknown, old.actions = r.before, value{}, nil
-			t.convert(&old, &found.Snapshot)
-			if r.kind == tfAddon {
-				// Its ServiceAccount outlives a change, and goes only together with its pods.
-				found.ServiceAccounts = nil
+			t.convert(&old, &was.Snapshot)
+			was.cluster = t.clusterOf(&old)
+			if r.changes() {
+				// What is changed is deleted and made again, so that a new name frees the old.
+				gone := was.Snapshot
+				if r.kind == tfAddon {
+					// Its ServiceAccount outlives a change, and goes only together with its pods.
+					gone.ServiceAccounts = nil
+				}
+				found.Coverage, found.cluster = deletionsOf(&gone, old.origin()), was.cluster
 			}
-			found.Snapshot = facts.Snapshot{Coverage: deletionsOf(&found.Snapshot, old.origin())}
-			found.cluster = t.clusterOf(&old)
 		}
 		if r.values.present() && (!r.data || !r.unknown.present()) {
 			t.convert(r, &found.Snapshot)
 			found.cluster = t.clusterOf(r)
 		}
+		for i := range found.ServiceAccounts {
+			found.ServiceAccounts[i].Proposed = r.layer == proposed
+		}
+		for i := range found.Associations {
+			found.Associations[i].Proposed = r.layer == proposed
+		}
 		if r.kind == tfAssociation || r.kind == tfAddon {
-			perCluster = append(perCluster, found)
+			perCluster = append(perCluster, found, was)
 		} else {
 			layers[r.layer].Add(&found.Snapshot)
+			layers[prior].Add(&was.Snapshot)
 		}
 	}
 	return perCluster

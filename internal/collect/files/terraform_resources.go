@@ -2,12 +2,15 @@ package files
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/irsactl/irsactl/internal/collect/kube"
+	"github.com/irsactl/irsactl/internal/collect/mention"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
 func (t *terraform) convert(r *resource, into *facts.Snapshot) {
@@ -20,7 +23,7 @@ func (t *terraform) convert(r *resource, into *facts.Snapshot) {
 		into.Associations = append(into.Associations, facts.Association{
 			Key: facts.Key{Namespace: r.text("namespace"), Name: r.text("service_account")}, ID: r.values.get("association_id").text(),
 			RoleARN: t.roleAt(r, "role_arn"), TargetRoleARN: t.roleAt(r, "target_role_arn"), ExternalID: r.values.get("external_id").text(),
-			TagsDisabled: r.values.get("disable_session_tags").is('t'), Origin: r.origin(),
+			TagsDisabled: r.values.get("disable_session_tags").is('t'), SessionPolicy: r.values.get("policy").text(), Origin: r.origin(),
 		})
 	case tfAddon:
 		t.addon(r, into)
@@ -111,8 +114,14 @@ func (t *terraform) role(r *resource) facts.Role {
 	} else if document := t.referenced(r, tfPolicyDocument, t.expression(r, "assume_role_policy")); document != nil {
 		role.Trust, role.Origin = t.policyDocument(document, 0), document.origin("statement")
 	}
-	if role.Trust == "" {
+	switch role.Trust {
+	case "":
 		role.Gap = "it is not known until apply"
+		role.Federated = slices.ContainsFunc(t.expression(r, "assume_role_policy"), func(reference string) bool {
+			return strings.Contains(reference, "oidc") || strings.Contains(reference, "openid") || strings.Contains(reference, tfCluster)
+		})
+	case secret.Mask:
+		role.Trust, role.Gap, role.Federated = "", "Terraform marks it sensitive", true
 	}
 	prior := r.before.get("assume_role_policy").text()
 	role.Planned, role.PriorTrustSize = r.changes() && (prior != policy.text() || role.Trust == "" || prior == ""), facts.TrustSize(prior)
@@ -151,33 +160,40 @@ func texts(list, unknown value) []string {
 }
 
 func (t *terraform) addon(r *resource, into *facts.Snapshot) {
-	name := r.text("addon_name")
-	account, wellKnown := facts.AddonAccounts[name]
-	account.Namespace = cmp.Or(r.values.get("namespace_config", "namespace").text(), account.Namespace, facts.AfterApply)
 	addon := facts.Addon{
-		Name: name, Version: r.values.get("addon_version").text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
-		Planned: r.changes(), Origin: r.origin(),
+		Name: r.text("addon_name"), Version: r.values.get("addon_version").text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
+		Namespace: r.values.get("namespace_config", "namespace").text(), Planned: r.changes(), Origin: r.origin(),
 	}
 	into.Addons = append(into.Addons, addon)
+	namespace := cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace, facts.AfterApply)
 	blocks := r.values.get("pod_identity_association").items()
 	for _, block := range blocks {
 		association := facts.Association{
-			Key:     facts.Key{Namespace: account.Namespace, Name: cmp.Or(block.get("service_account").text(), facts.AfterApply)},
+			Key:     facts.Key{Namespace: namespace, Name: cmp.Or(block.get("service_account").text(), facts.AfterApply)},
 			RoleARN: cmp.Or(block.get("role_arn").text(), facts.AfterApply), Origin: r.origin("pod_identity_association"),
+			OwnerARN: r.values.get("arn").text(),
 		}
 		if len(blocks) == 1 {
 			association.RoleARN = t.roleAt(r, "pod_identity_association", "role_arn")
 		}
 		into.Associations = append(into.Associations, association)
 	}
-	// EKS writes the add-on's role onto its ServiceAccount, unless there is an association.
-	if len(blocks) > 0 {
-		addon.RoleARN = ""
+	// EKS writes the add-on's role onto its ServiceAccounts, unless there is an association.
+	annotations := map[string]string{}
+	if len(blocks) == 0 && addon.RoleARN != "" {
+		annotations[facts.RoleAnnotation] = addon.RoleARN
 	}
-	if wellKnown && addon.RoleARN+r.before.get("service_account_role_arn").text() != "" {
-		into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
-			Key: account, Annotations: map[string]string{facts.RoleAnnotation: addon.RoleARN}, Origin: r.origin("service_account_role_arn"),
+	accounts := addon.ServiceAccounts()
+	switch {
+	case addon.RoleARN+r.before.get("service_account_role_arn").text() == "":
+	case len(accounts) == 0 && len(blocks) == 0 && r.changes():
+		into.Unread = append(into.Unread, facts.Unread{
+			What: tfAddon, Why: "it has a role, and the names of its service accounts are not known", NamesIdentity: true, Origin: r.origin(),
 		})
+	default:
+		for _, account := range accounts {
+			into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{Key: account, Annotations: annotations, Origin: r.origin("service_account_role_arn")})
+		}
 	}
 }
 
@@ -186,8 +202,11 @@ func (t *terraform) serviceAccount(r *resource, into *facts.Snapshot) {
 		Name: r.text("metadata", "name"), Namespace: cmp.Or(r.text("metadata", "namespace"), "default"),
 		Annotations: map[string]string{}, Labels: map[string]string{},
 	}
-	if meta.Name == facts.AfterApply || meta.Namespace == facts.AfterApply {
-		into.Coverage = append(into.Coverage, facts.Coverage{Kind: facts.KindFiles, Name: r.address, Gap: "the name of " + r.address + " is not known until apply"})
+	if facts.IsUnresolved(meta.Name + meta.Namespace) {
+		into.Unread = append(into.Unread, facts.Unread{
+			What: tfServiceAccount, Why: "its name is masked, or not known until apply", Origin: r.origin(), AffectsAny: true,
+			NamesIdentity: mention.Identity(r.values.raw) || r.isUnknown("metadata", "annotations") || mention.Identity(r.unknown.raw),
+		})
 		return
 	}
 	for key, label := range r.values.get("metadata", "labels").members() {

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
@@ -22,6 +22,9 @@ import (
 // times its text, so a large dump is cut between documents and List items.
 const batchSize = 1 << 20
 
+// maxWorkers bounds the trees that are in memory at once.
+const maxWorkers = 4
+
 type yamlBatch struct {
 	text      []byte
 	firstLine int
@@ -32,14 +35,23 @@ type yamlBatch struct {
 func (c *contents) readYAML(r io.Reader, file string) error {
 	var batches []*yamlBatch
 	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	err := splitYAML(r, file, func(text []byte, firstLine int) {
-		batch := &yamlBatch{text: text, firstLine: firstLine, into: contents{namespace: c.namespace}}
+	var failed atomic.Bool
+	workers.SetLimit(min(maxWorkers, runtime.GOMAXPROCS(0)))
+	err := splitYAML(r, file, func(text []byte, firstLine int) bool {
+		batch := &yamlBatch{text: text, firstLine: firstLine, into: contents{namespace: c.namespace, objects: c.objects}}
 		batches = append(batches, batch)
 		workers.Go(func() error {
 			batch.err, batch.text = batch.read(file), nil
+			if batch.err != nil {
+				failed.Store(true)
+			}
 			return nil
 		})
+		// One large object takes all the memory that may be spent at a time.
+		if len(text) > 2*batchSize {
+			_ = workers.Wait()
+		}
+		return !failed.Load()
 	})
 	// The workers keep their errors, so that the first in the file is the one told.
 	_ = workers.Wait()
@@ -52,71 +64,76 @@ func (c *contents) readYAML(r io.Reader, file string) error {
 	return err
 }
 
-func splitYAML(r io.Reader, file string, emit func(text []byte, firstLine int)) error {
-	const listHead = "apiVersion: v1\nitems:\n"
-	lines := bufio.NewReaderSize(r, 64<<10)
-	var text []byte
-	number, firstLine, inItems, lineStart := 1, 1, false, true
-	for {
-		line, err := lines.ReadSlice('\n')
-		if lineStart && len(line) > 0 {
-			isItem := bytes.HasPrefix(line, []byte("- "))
-			switch full := len(text) > batchSize; {
-			case full && inItems && isItem:
-				emit(append(text, "kind: List\n"...), firstLine)
-				text, firstLine = []byte(listHead), number-strings.Count(listHead, "\n")
-			case full && bytes.Equal(bytes.TrimRight(line, " \r\n"), []byte("---")):
-				emit(text, firstLine)
-				text, firstLine = nil, number
-			}
-			if !isItem && !bytes.ContainsAny(line[:1], " #\r\n") {
-				inItems = bytes.Equal(bytes.TrimSpace(line), []byte("items:"))
-			}
-		}
-		if text = append(text, line...); len(text) > MaxYAMLObject {
-			return value{file: file, line: number}.fault(fmt.Sprintf("one YAML object is larger than the limit of %d MiB; save it as JSON", MaxYAMLObject>>20))
-		}
-		if lineStart = err == nil; lineStart {
-			number++
-		}
-		switch {
-		case errors.Is(err, io.EOF):
-			emit(text, firstLine)
-			return nil
-		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
-			return value{file: file, line: number}.fault(err.Error())
-		}
+func (b *yamlBatch) read(file string) error {
+	if mostValues(b.text) > MaxValues {
+		return value{file: file, line: b.firstLine}.fault(fmt.Sprintf("one YAML object has more than the limit of %d values; save it as JSON", MaxValues))
 	}
+	text, err := yamlAsJSON(b.text)
+	if err != nil {
+		return b.malformed(file, err)
+	}
+	return b.into.readJSON(bytes.NewReader(text), file, b.firstLine, limit{})
 }
 
-func (b *yamlBatch) read(file string) error {
-	decoder := yaml.NewDecoder(bytes.NewReader(b.text))
-	w := jsonWriter{line: 1, budget: 16*len(b.text) + 1<<20}
+// mostValues counts, in a batch that is past its usual size, the characters that can begin a value.
+func mostValues(text []byte) int {
+	count := 0
+	if len(text) > 2*batchSize {
+		for _, mark := range []string{",", ": ", "- ", "\n"} {
+			count += bytes.Count(text, []byte(mark))
+		}
+	}
+	return count
+}
+
+func yamlAsJSON(text []byte) ([]byte, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	w := jsonWriter{line: 1, budget: 16*min(len(text), 2*batchSize) + len(text) + 1<<20}
 	for {
 		var root yaml.Node
 		err := decoder.Decode(&root)
 		if errors.Is(err, io.EOF) {
-			return b.into.readJSON(bytes.NewReader(w.text), file, b.firstLine, limit{})
+			return w.text, nil
 		}
 		if err == nil {
 			err = w.node(&root, 0)
 		}
 		if err != nil {
-			return b.malformed(file, err)
+			return nil, err
 		}
 		w.text = append(w.text, ' ')
 	}
 }
 
+var (
+	templateStart  = pattern(`(?m)^[^#\n]*?(?:^|[^$])\{[{%]`)
+	templateAction = pattern(`\{\{.*?\}\}|\{%.*?%\}|\{[{%].*`)
+)
+
+// isTemplate reports whether a template's actions are why the text does not
+// parse. A sound manifest can have them in a string, for Prometheus or Argo.
+func (b *yamlBatch) isTemplate(err error) bool {
+	_, without := yamlAsJSON(templateAction().ReplaceAllLiteral(b.text, []byte("x")))
+	return without == nil || without.Error() != err.Error() || actionLine().Match(b.text)
+}
+
+// actionLine is how Helm's templates switch lines on and off, which no string needs.
+var actionLine = pattern(`(?m)^\{[{%]|\{\{-? *(?:include|toYaml|tpl|template|with \.Values|if \.Values|\.Values|\.Release)\b`)
+
 func (b *yamlBatch) malformed(file string, err error) error {
-	if template := regexp.MustCompile(`(?m)^[^#\n]*?(?:^|[^$])\{\{`).FindIndex(b.text); template != nil {
-		at := value{b.text, file, b.firstLine}.at(int64(template[1]))
-		return unusable(at, "is a template that has not been rendered", renderHelm)
+	if action := templateStart().FindIndex(b.text); action != nil && b.isTemplate(err) {
+		return unusable(value{b.text, file, b.firstLine}.at(int64(action[1])), template)
 	}
 	at, reason := value{file: file, line: b.firstLine}, strings.TrimPrefix(err.Error(), "yaml: ")
 	if match := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(reason); match != nil {
 		line, _ := strconv.Atoi(match[1])
 		at.line, reason = b.firstLine+line-1, match[2]
+	}
+	// The library would repeat the value, which is most often a password.
+	if _, name, isAlias := strings.Cut(reason, "unknown anchor '"); isAlias {
+		name, _, _ = strings.Cut(name, "'")
+		at = value{b.text, file, b.firstLine}.at(int64(max(0, bytes.Index(b.text, []byte("*"+name)))))
+		return syntaxError{hint.With(at.fault("cannot read the YAML: a value starts with *, and no anchor has that name"), "put the value in quotes")}
 	}
 	if strings.Contains(reason, "exceeded max depth") {
 		reason = tooDeep
@@ -241,10 +258,18 @@ func (w *jsonWriter) scalar(n *yaml.Node) {
 		w.text = append(w.text, "null"...)
 	case tag == "!!bool":
 		w.text = strconv.AppendBool(w.text, strings.EqualFold(n.Value, "true"))
+	// Kubernetes reads YAML 1.1, which has more words for true and false.
+	case n.Style == 0 && yaml11Booleans[n.Value] != "":
+		w.text = append(w.text, yaml11Booleans[n.Value]...)
 	// An account id with a leading zero is not a JSON number, and stays text.
 	case (tag == "!!int" || tag == "!!float") && jsontext.Value(n.Value).Kind() == '0' && jsontext.Value(n.Value).IsValid():
 		w.text = append(w.text, n.Value...)
 	default:
 		w.text, _ = jsontext.AppendQuote(w.text, n.Value)
 	}
+}
+
+var yaml11Booleans = map[string]string{
+	"yes": "true", "Yes": "true", "YES": "true", "on": "true", "On": "true", "ON": "true",
+	"no": "false", "No": "false", "NO": "false", "off": "false", "Off": "false", "OFF": "false",
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -38,6 +39,9 @@ type Client struct {
 	// Namespace is the context's.
 	Namespace string
 	rest      *rest.RESTClient
+	// loggedIn is closed when the kubeconfig's login command, if any, has ended, with loginErr.
+	loggedIn func() <-chan struct{}
+	loginErr error
 }
 
 // newClient knows only the five API groups that are read. client-go's full
@@ -56,7 +60,9 @@ func newClient(config *rest.Config) (*Client, error) {
 	config.QPS, config.UserAgent, config.WarningHandler = -1, "irsactl", rest.NoWarnings{}
 	config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
 	client, err := rest.UnversionedRESTClientFor(config)
-	return &Client{rest: client}, err
+	c := &Client{rest: client}
+	c.loggedIn = sync.OnceValue(func() <-chan struct{} { return c.startLogin(config) })
+	return c, err
 }
 
 // resource is a collection of the API.
@@ -91,9 +97,12 @@ func (c *Client) request(r resource, namespace, name string) *rest.Request {
 	return request
 }
 
-// send retries a fault of the server or of the connection. A login plugin that
-// hangs ignores contexts, so the request is abandoned rather than waited for.
-func send(ctx context.Context, request *rest.Request) (rest.Result, error) {
+// send retries a fault of the server or of the connection. client-go runs the
+// login command again after a 401, so a request is abandoned rather than waited for.
+func (c *Client) send(ctx context.Context, request *rest.Request) (rest.Result, error) {
+	if err := c.Login(ctx); err != nil {
+		return rest.Result{}, err
+	}
 	for attempt := 1; ; attempt++ {
 		answer := make(chan rest.Result, 1)
 		go func() {
@@ -113,7 +122,11 @@ func send(ctx context.Context, request *rest.Request) (rest.Result, error) {
 		if !passing || attempt == attempts {
 			return result, err
 		}
-		time.Sleep(time.Duration(attempt) * 100 * time.Millisecond)
+		select {
+		case <-time.After(time.Duration(attempt) * 100 * time.Millisecond):
+		case <-ctx.Done():
+			return result, ctx.Err()
+		}
 	}
 }
 
@@ -122,7 +135,7 @@ func get[T any, P interface {
 	runtime.Object
 }](ctx context.Context, c *Client, r resource, namespace, name string) (P, error) {
 	object := P(new(T))
-	result, err := send(ctx, c.request(r, namespace, name))
+	result, err := c.send(ctx, c.request(r, namespace, name))
 	if err == nil {
 		err = result.Into(object)
 	}
@@ -144,7 +157,7 @@ func list[T any, P interface {
 			}
 		}
 		page := P(new(T))
-		result, err := send(ctx, request)
+		result, err := c.send(ctx, request)
 		if err == nil {
 			err = result.Into(page)
 		}
@@ -180,9 +193,8 @@ func Why(action, namespace string, err error) string {
 		return "the cluster does not accept the credentials, which may have expired; log in again"
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return "the cluster did not answer in time"
-	case strings.HasPrefix(err.Error(), "getting credentials"):
-		line, _, _ := strings.Cut(err.Error(), "\n")
-		return "the kubeconfig's login command failed (" + line + "); log in again"
+	case errors.As(err, new(loginError)):
+		return err.Error()
 	}
 	if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
 		return fmt.Sprintf("the cluster cannot be reached: %v", err)
@@ -191,7 +203,7 @@ func Why(action, namespace string, err error) string {
 }
 
 func (c *Client) raw(ctx context.Context, path string) ([]byte, error) {
-	result, err := send(ctx, c.rest.Get().AbsPath(path).SetHeader("Accept", "application/json, */*"))
+	result, err := c.send(ctx, c.rest.Get().AbsPath(path).SetHeader("Accept", "application/json, */*"))
 	if err != nil {
 		return nil, errors.New(Why("get "+path, "", err))
 	}
@@ -240,7 +252,7 @@ func (c *Client) MintToken(ctx context.Context, account facts.Key, audience stri
 		return "", err
 	}
 	var minted authenticationv1.TokenRequest
-	result, err := send(ctx, c.rest.Post().AbsPath(serviceAccounts.prefix).Namespace(account.Namespace).Resource(serviceAccounts.name).
+	result, err := c.send(ctx, c.rest.Post().AbsPath(serviceAccounts.prefix).Namespace(account.Namespace).Resource(serviceAccounts.name).
 		Name(account.Name).SubResource("token").SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body))
 	if err == nil {
 		err = result.Into(&minted)

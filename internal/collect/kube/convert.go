@@ -13,11 +13,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
 const (
 	computeTypeLabel = "eks.amazonaws.com/compute-type"
 	nodeGroupLabel   = "eks.amazonaws.com/nodegroup"
+	// podENI is the annotation, and the resource, of a pod with security groups of its own.
+	podENI = "vpc.amazonaws.com/pod-eni"
 )
 
 func keyOf(meta *metav1.ObjectMeta) facts.Key {
@@ -106,7 +109,7 @@ func webhookAnnotations(all map[string]string) map[string]string {
 			if kept == nil {
 				kept = map[string]string{}
 			}
-			kept[key] = value
+			kept[key] = secret.Redact(value)
 		}
 	}
 	return kept
@@ -124,7 +127,7 @@ func strays(meta *metav1.ObjectMeta, place string) []facts.Stray {
 			if !strings.HasPrefix(value, "arn:") {
 				value = ""
 			}
-			found = append(found, facts.Stray{On: place + on, Key: key, Value: value})
+			found = append(found, facts.Stray{On: place + on, Key: key, Value: secret.Redact(value)})
 		}
 	}
 	search(meta.Annotations, "annotation")

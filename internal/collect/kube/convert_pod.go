@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
 // Pod converts an admitted pod. It returns false for one that has finished.
@@ -30,9 +31,10 @@ func Pod(pod *corev1.Pod, origin facts.Origin) (facts.Pod, bool) {
 	}
 	// A Deployment names its ReplicaSets after itself and the template's hash,
 	// which saves reading every old revision.
-	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" && converted.Owner.Kind == facts.ReplicaSet {
+	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" && owner.Kind == facts.ReplicaSet && owner.Group == "" {
 		if name, ok := strings.CutSuffix(converted.Owner.Name, "-"+hash); ok {
 			converted.Owner = facts.Ref{Kind: facts.Deployment, Name: name}
+			converted.ReplicaSet = owner.Name
 		}
 	}
 	if pod.Status.Phase == corev1.PodPending {
@@ -50,7 +52,7 @@ func Pod(pod *corev1.Pod, origin facts.Origin) (facts.Pod, bool) {
 // ReplicaSet whose Deployment speaks for it.
 func Workload(kind string, meta *metav1.ObjectMeta, template *corev1.PodTemplateSpec, origin facts.Origin) (facts.Workload, bool) {
 	owner := ownerOf(meta)
-	if template == nil || kind == facts.ReplicaSet && owner.Kind == facts.Deployment {
+	if template == nil || kind == facts.ReplicaSet && owner.Kind == facts.Deployment && owner.Group == "" {
 		return facts.Workload{}, false
 	}
 	return facts.Workload{
@@ -75,11 +77,33 @@ func Finished(conditions []batchv1.JobCondition) bool {
 	})
 }
 
+// RolloutHold says why a restart would not replace all of a workload's pods, or is "".
+func RolloutHold(paused bool, updateStrategy string, partition int32) string {
+	switch {
+	case paused:
+		return "it is paused"
+	case updateStrategy == string(appsv1.OnDeleteStatefulSetStrategyType):
+		return "its update strategy is OnDelete"
+	case partition > 0:
+		return "its rolling update has a partition"
+	}
+	return ""
+}
+
 func ownerOf(meta *metav1.ObjectMeta) facts.Ref {
 	if owner := metav1.GetControllerOfNoCopy(meta); owner != nil {
-		return facts.Ref{Kind: owner.Kind, Name: owner.Name}
+		return RefOf(owner.APIVersion, owner.Kind, owner.Name)
 	}
 	return facts.Ref{}
+}
+
+// RefOf names an object. Only a custom group has a dot in it and a workload's kind.
+func RefOf(apiVersion, kind, name string) facts.Ref {
+	ref := facts.Ref{Kind: kind, Name: name}
+	if group, _, grouped := strings.Cut(apiVersion, "/"); grouped && strings.Contains(group, ".") {
+		ref.Group = group
+	}
+	return ref
 }
 
 func podSpec(controller string, meta *metav1.ObjectMeta, spec *corev1.PodSpec, place string) facts.PodSpec {
@@ -98,6 +122,10 @@ func podSpec(controller string, meta *metav1.ObjectMeta, spec *corev1.PodSpec, p
 		strings.HasPrefix(spec.NodeName, "fargate-ip-") {
 		converted.Compute = facts.ComputeFargate
 	}
+	converted.SecurityGroups = meta.Annotations[podENI] != "" || slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
+		_, limited := c.Resources.Limits[podENI]
+		return limited
+	})
 	for i := range spec.InitContainers {
 		converted.Containers = append(converted.Containers, container(&spec.InitContainers[i], true))
 	}
@@ -175,7 +203,7 @@ func envVar(v *corev1.EnvVar, retention facts.Retention) facts.EnvVar {
 	case v.Name == facts.EnvContainerURI && !isPlainURL(v.Value):
 		converted.Hidden = true
 	default:
-		converted.Value = v.Value
+		converted.Value = secret.Redact(v.Value)
 	}
 	return converted
 }
@@ -188,12 +216,18 @@ func isPlainURL(text string) bool {
 
 func volume(v *corev1.Volume) facts.Volume {
 	converted := facts.Volume{Name: v.Name, Opaque: v.Projected == nil}
+	if v.CSI != nil {
+		converted.CSIDriver = v.CSI.Driver
+	}
+	if v.PersistentVolumeClaim != nil {
+		converted.Claim = v.PersistentVolumeClaim.ClaimName
+	}
 	if v.Projected == nil {
 		return converted
 	}
 	for _, source := range v.Projected.Sources {
 		if token := source.ServiceAccountToken; token != nil {
-			projection := facts.Projection{Path: token.Path, Audience: token.Audience}
+			projection := facts.Projection{Path: token.Path, Audience: secret.Redact(token.Audience)}
 			if token.ExpirationSeconds != nil {
 				projection.Seconds = *token.ExpirationSeconds
 			}

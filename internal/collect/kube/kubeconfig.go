@@ -21,6 +21,9 @@ import (
 type Hints struct {
 	Cluster facts.Cluster
 	Profile string
+	// ProfileYields is whether the profile is only the login command's AWS_PROFILE,
+	// which keys in the environment beat.
+	ProfileYields bool
 	// Guessed is whether the name comes from a tool that is also used outside EKS.
 	Guessed bool
 	// EKSHost is the API server's host, when it is one of EKS's own.
@@ -80,6 +83,9 @@ func Connect(kubeconfig, context string) (*Client, error) {
 	}
 	client.Hints = hintsFrom(entry, rest.Host, rest.ExecProvider)
 	client.Hints.Cluster.Context = context
+	if server, err := url.Parse(rest.Host); err == nil && server.User == nil && server.RawQuery == "" {
+		client.Hints.Cluster.Endpoint = rest.Host
+	}
 	return client, nil
 }
 
@@ -118,8 +124,11 @@ func hintsFrom(entry, server string, exec *clientcmdapi.ExecConfig) Hints {
 	if name, ok := strings.CutPrefix(entry, "eks_"); ok && hints.Cluster.Name == "" {
 		hints.Cluster.Name, hints.Guessed = name, true
 	}
-	if hints.Profile = env["AWS_PROFILE"]; login.Name != "" {
-		hints.Profile = cmp.Or(flagValue(args, "--profile"), hints.Profile)
+	if login.Name != "" {
+		hints.Profile = flagValue(args, "--profile")
+	}
+	if hints.Profile == "" {
+		hints.Profile, hints.ProfileYields = env["AWS_PROFILE"], true
 	}
 	return hints
 }

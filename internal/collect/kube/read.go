@@ -167,8 +167,35 @@ func (r *Reading) All(namespace string) {
 			r.keep(found, facts.Coverage{Kind: facts.KindNamespaces}, "list namespaces", err)
 		})
 	}
+	reads.Go(func() { r.borrowers(namespace) })
 	reads.Wait()
+	reads.Go(r.confirmDeployments)
 	r.confirmAccounts()
+	reads.Wait()
+}
+
+// confirmDeployments looks up the ReplicaSet of each pod whose Deployment was
+// inferred and not found, since other controllers label their pods alike.
+func (r *Reading) confirmDeployments() {
+	r.mu.Lock()
+	seen, doubted := map[facts.Key]bool{}, map[facts.Key]bool{}
+	for i := range r.found.Workloads {
+		if workload := &r.found.Workloads[i]; workload.Kind == facts.Deployment {
+			seen[workload.Key] = true
+		}
+	}
+	for i := range r.found.Pods {
+		pod := &r.found.Pods[i]
+		if pod.ReplicaSet != "" && !seen[facts.Key{Namespace: pod.Namespace, Name: pod.Owner.Name}] && len(doubted) < mostLookUps {
+			doubted[facts.Key{Namespace: pod.Namespace, Name: pod.ReplicaSet}] = true
+		}
+	}
+	r.mu.Unlock()
+	inParallel(slices.Collect(maps.Keys(doubted)), func(key facts.Key) {
+		if found, _, err := workloadKinds[facts.ReplicaSet].get(r.ctx, r.client, key.Namespace, key.Name); err == nil {
+			r.keep(found, facts.Coverage{}, "", nil)
+		}
+	})
 }
 
 func (r *Reading) listWorkloads(namespace string, kinds ...string) {

@@ -108,7 +108,7 @@ func (r *Reading) OptionalSecrets() {
 		}
 	})
 	inParallel(slices.Collect(maps.Keys(wanted)), func(key facts.Key) {
-		_, err := send(r.ctx, r.client.request(secrets, key.Namespace, key.Name).
+		_, err := r.client.send(r.ctx, r.client.request(secrets, key.Namespace, key.Name).
 			SetHeader("Accept", "application/json;as=Table;g=meta.k8s.io;v=v1").Param("includeObject", string(metav1.IncludeNone)))
 		found := &facts.Snapshot{}
 		if err == nil {

@@ -83,6 +83,7 @@ func (t *targetReading) target(target facts.Ref) {
 	switch target.Kind {
 	case facts.ServiceAccountKind:
 		t.use(target.Name)
+		t.pending.Go(func() { t.borrowers(t.namespace) })
 		t.pending.Go(func() { t.podsOf(target, runningAs(target.Name)) })
 		t.listWorkloads(t.namespace, slices.Collect(maps.Keys(workloadKinds))...)
 	case facts.PodKind:
@@ -100,8 +101,11 @@ func (t *targetReading) pod(target facts.Ref) {
 		found.Pods = []facts.Pod{pod}
 		t.use(pod.Spec.ServiceAccount)
 		// The template tells variables that were set by hand from injected ones.
-		if kind, known := workloadKinds[pod.Owner.Kind]; known {
-			owner, _, _ := kind.get(t.ctx, t.client, t.namespace, pod.Owner.Name)
+		if kind, known := workloadKinds[pod.Owner.Kind]; known && pod.Owner.Group == "" {
+			owner, _, err := kind.get(t.ctx, t.client, t.namespace, pod.Owner.Name)
+			if apierrors.IsNotFound(err) && pod.ReplicaSet != "" {
+				owner, _, _ = workloadKinds[facts.ReplicaSet].get(t.ctx, t.client, t.namespace, pod.ReplicaSet)
+			}
 			found.Add(owner)
 		}
 	}

@@ -26,6 +26,7 @@ type parts struct {
 	template *corev1.PodTemplateSpec
 	selector *metav1.LabelSelector
 	finished bool
+	hold     string
 }
 
 func newWorkloadKind[T, L any, PT interface {
@@ -40,7 +41,7 @@ func newWorkloadKind[T, L any, PT interface {
 	add := func(object PT, verb string, into *facts.Snapshot) {
 		p := partsOf(object)
 		if workload, counts := Workload(kind, p.meta, p.template, facts.Origin{Call: verb + plural}); counts {
-			workload.Finished = p.finished
+			workload.Finished, workload.RolloutHold = p.finished, p.hold
 			into.Workloads = append(into.Workloads, workload)
 		}
 	}
@@ -68,34 +69,40 @@ var workloadKinds = map[string]workloadKind{
 	facts.Deployment: newWorkloadKind(facts.Deployment, "/apis/apps/v1", "deployments",
 		func(l *appsv1.DeploymentList) []appsv1.Deployment { return l.Items },
 		func(w *appsv1.Deployment) parts {
-			return parts{&w.ObjectMeta, &w.Spec.Template, w.Spec.Selector, false}
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: RolloutHold(w.Spec.Paused, "", 0)}
 		}),
 	facts.StatefulSet: newWorkloadKind(facts.StatefulSet, "/apis/apps/v1", "statefulsets",
 		func(l *appsv1.StatefulSetList) []appsv1.StatefulSet { return l.Items },
 		func(w *appsv1.StatefulSet) parts {
-			return parts{&w.ObjectMeta, &w.Spec.Template, w.Spec.Selector, false}
+			strategy, partition := w.Spec.UpdateStrategy, int32(0)
+			if strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil {
+				partition = *strategy.RollingUpdate.Partition
+			}
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: RolloutHold(false, string(strategy.Type), partition)}
 		}),
 	facts.DaemonSet: newWorkloadKind(facts.DaemonSet, "/apis/apps/v1", "daemonsets",
 		func(l *appsv1.DaemonSetList) []appsv1.DaemonSet { return l.Items },
-		func(w *appsv1.DaemonSet) parts { return parts{&w.ObjectMeta, &w.Spec.Template, w.Spec.Selector, false} }),
+		func(w *appsv1.DaemonSet) parts {
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: RolloutHold(false, string(w.Spec.UpdateStrategy.Type), 0)}
+		}),
 	facts.ReplicaSet: newWorkloadKind(facts.ReplicaSet, "/apis/apps/v1", "replicasets",
 		func(l *appsv1.ReplicaSetList) []appsv1.ReplicaSet { return l.Items },
 		func(w *appsv1.ReplicaSet) parts {
-			return parts{&w.ObjectMeta, &w.Spec.Template, w.Spec.Selector, false}
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector}
 		}),
 	facts.ReplicationController: newWorkloadKind(facts.ReplicationController, "/api/v1", "replicationcontrollers",
 		func(l *corev1.ReplicationControllerList) []corev1.ReplicationController { return l.Items },
 		func(w *corev1.ReplicationController) parts {
-			return parts{&w.ObjectMeta, w.Spec.Template, &metav1.LabelSelector{MatchLabels: w.Spec.Selector}, false}
+			return parts{meta: &w.ObjectMeta, template: w.Spec.Template, selector: &metav1.LabelSelector{MatchLabels: w.Spec.Selector}}
 		}),
 	facts.Job: newWorkloadKind(facts.Job, "/apis/batch/v1", "jobs",
 		func(l *batchv1.JobList) []batchv1.Job { return l.Items },
 		func(w *batchv1.Job) parts {
-			return parts{&w.ObjectMeta, &w.Spec.Template, w.Spec.Selector, Finished(w.Status.Conditions)}
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, finished: Finished(w.Status.Conditions)}
 		}),
 	facts.CronJob: newWorkloadKind(facts.CronJob, "/apis/batch/v1", "cronjobs",
 		func(l *batchv1.CronJobList) []batchv1.CronJob { return l.Items },
 		func(w *batchv1.CronJob) parts {
-			return parts{&w.ObjectMeta, &w.Spec.JobTemplate.Spec.Template, nil, false}
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.JobTemplate.Spec.Template}
 		}),
 }

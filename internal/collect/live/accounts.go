@@ -17,12 +17,12 @@ import (
 )
 
 // open returns the one reader for a profile in a partition.
-func (c *Collector) open(profile, region string) (*aws.Account, error) {
+func (c *Collector) open(profile, region string, askCode func() (string, error)) (*aws.Account, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	key := [2]string{profile, facts.PartitionOf(region)}
 	if c.opened[key] == nil {
-		account, err := aws.Open(c.ctx, profile, region)
+		account, err := aws.Open(c.ctx, profile, region, askCode)
 		if err != nil {
 			return nil, err
 		}
@@ -31,18 +31,60 @@ func (c *Collector) open(profile, region string) (*aws.Account, error) {
 	return c.opened[key], nil
 }
 
+// askCode returns the way to an MFA code, or nil without a terminal. The
+// kubeconfig's login command may be asking for one too, and goes first.
+func (r *run) askCode(profile string) func() (string, error) {
+	if r.Ask == nil {
+		return nil
+	}
+	return func() (string, error) {
+		if r.kube != nil {
+			// Its failure is reported with the requests that need it.
+			_ = r.kube.Login(r.ctx)
+		}
+		return r.Ask("MFA code for the AWS profile " + cmp.Or(profile, os.Getenv("AWS_PROFILE"), "default") + ": ")
+	}
+}
+
+// sessionOfKeys returns the keys in the environment, if they are to beat the
+// kubeconfig's profile as they do in the AWS CLI: aws-vault leaves none in the
+// profile. Keys for another account than the cluster's are passed over.
+func (r *run) sessionOfKeys() *aws.Account {
+	if r.Profile != "" || r.hints.Profile == "" || !r.hints.ProfileYields || os.Getenv("AWS_ACCESS_KEY_ID") == "" {
+		return nil
+	}
+	session, err := r.open("", r.issuerRegion(), nil)
+	if err != nil {
+		return nil
+	}
+	cluster := r.hints.Cluster
+	caller, failed := session.Identity()
+	switch {
+	case failed != nil, cluster.Account != "" && cluster.Account != caller:
+		return nil
+	case cluster.Account == "" && cluster.Name != "":
+		if failed := session.In(r.region(session)).Describe(cluster.Name).Failed; failed != nil {
+			return nil
+		}
+	}
+	return session
+}
+
 // defaultSession has the credentials of --profile, of the kubeconfig's profile,
 // or of the environment.
 func (r *run) defaultSession() (*aws.Account, error) {
-	session, err := r.open(cmp.Or(r.Profile, r.hints.Profile), r.issuerRegion())
-	// A kubeconfig is often copied to a machine that lacks its profile, and a
-	// session that took an MFA code can only be handed over in the environment.
-	needsCode := func() bool { return errors.As(err, new(config.AssumeRoleTokenProviderNotSetError)) }
-	if (errors.Is(err, aws.ErrNoSuchProfile) || needsCode() && os.Getenv("AWS_SESSION_TOKEN") != "") && r.Profile == "" {
-		session, err = r.open("", r.issuerRegion())
+	if session := r.sessionOfKeys(); session != nil {
+		return session, nil
 	}
-	if needsCode() {
-		return nil, hint.With(errors.New("the AWS profile asks for an MFA code"), `let the AWS CLI ask for it: eval "$(aws configure export-credentials --format env --profile NAME)"`)
+	profile := cmp.Or(r.Profile, r.hints.Profile)
+	session, err := r.open(profile, r.issuerRegion(), r.askCode(profile))
+	// A kubeconfig is often copied to a machine that lacks its profile, or the profile's keys.
+	if r.Profile == "" && (errors.Is(err, aws.ErrNoSuchProfile) || err != nil && os.Getenv("AWS_ACCESS_KEY_ID") != "") {
+		session, err = r.open("", r.issuerRegion(), r.askCode(""))
+	}
+	if errors.As(err, new(config.AssumeRoleTokenProviderNotSetError)) {
+		return nil, hint.With(errors.New("the AWS profile asks for an MFA code, and there is no terminal to ask on"),
+			`let the AWS CLI ask for it: eval "$(aws configure export-credentials --format env --profile NAME)"`)
 	}
 	if err != nil {
 		return nil, hint.With(err, "check --profile and AWS_PROFILE; `aws configure list-profiles` lists them")
@@ -65,7 +107,7 @@ func (r *run) openOther(account facts.Account) (*aws.Account, error) {
 		if facts.PartitionOf(region) != account.Partition() {
 			region = ""
 		}
-		return r.open(way, region)
+		return r.open(way, region, r.askCode(way))
 	}
 	session, err := r.defaultSession()
 	if err != nil {
@@ -174,13 +216,16 @@ func (r *run) readAccounts(cluster facts.Cluster) {
 			if reader.Profile != "" {
 				r.found.Profiles[account] = reader.Profile
 			}
+			if reader.Assumed {
+				r.found.AssumedAccounts = append(r.found.AssumedAccounts, account)
+			}
 			r.mu.Unlock()
 			r.readAccount(reader, account, wanted, cluster, account == home)
 		})
 	}
 	for _, association := range associations {
 		if association.TargetRoleARN != "" {
-			r.fetch(func() *facts.Snapshot { return r.simulateChain(association) })
+			r.fetch(func() *facts.Snapshot { return r.simulateChain(cluster, association) })
 		}
 	}
 }
@@ -231,11 +276,12 @@ func (r *run) readOtherClusters(reader *aws.Account, providers []facts.Provider,
 	}
 }
 
-func (r *run) simulateChain(association facts.Association) *facts.Snapshot {
+func (r *run) simulateChain(cluster facts.Cluster, association facts.Association) *facts.Snapshot {
 	found, account := &facts.Snapshot{}, facts.AccountOf(association.RoleARN)
 	reader, failed := r.account(account)
 	if failed == nil {
-		found.Permissions, failed = reader.Simulate(association.RoleARN, []string{policy.AssumeRole, policy.TagSession}, association.TargetRoleARN)
+		found.Permissions, failed = reader.Simulate(association.RoleARN, []string{policy.AssumeRole, policy.TagSession},
+			association.TargetRoleARN, aws.SessionKeys(cluster, &association))
 	}
 	if failed != nil {
 		found.Coverage = []facts.Coverage{failed.Gap(facts.Coverage{Kind: facts.KindPermissions, Account: account})}

@@ -17,7 +17,7 @@ func (r *run) targeted() bool {
 
 func (r *run) readChains() error {
 	reading := r.kube.Begin(r.ctx)
-	targeted := r.targeted()
+	targeted := r.targeted() && !r.WholeNamespace
 	var reads sync.WaitGroup
 	var namespaces []string
 	var missing bool
@@ -79,15 +79,43 @@ func (r *run) readPlacement(reading *kube.Reading) {
 		r.fetch(func() *facts.Snapshot { return settled.eks.FargateProfiles(settled.cluster.Name) })
 	}
 	if settled.eks != nil && r.Placement {
-		r.fetch(func() *facts.Snapshot { return settled.eks.Addons(settled.cluster.Name) })
+		r.fetch(func() *facts.Snapshot {
+			return readAddons(settled, func(a facts.Addon) bool { return a.RoleARN != "" })
+		})
 	}
 	nodes := reading.NodesInUse()
 	var reads sync.WaitGroup
 	if r.Namespace != "" {
 		reads.Go(func() { reading.Nodes(nodes) })
 	}
+	if r.Placement && !r.NewNamespace {
+		reads.Go(reading.Volumes)
+	}
 	reading.Agents(nodes)
 	reads.Wait()
+	r.tasks.Wait()
+}
+
+// readAddons reads the add-ons, and what the versions of the wanted ones take.
+func readAddons(settled settlement, wanted func(facts.Addon) bool) *facts.Snapshot {
+	found := settled.eks.Addons(settled.cluster.Name)
+	found.AddonVersions = settled.eks.AddonVersions(slices.DeleteFunc(slices.Clone(found.Addons), func(a facts.Addon) bool { return !wanted(a) }))
+	return found
+}
+
+// readDestination reads what a cluster needs in order to serve Pod Identity.
+func (r *run) readDestination() {
+	r.readAssociations(facts.Key{})
+	if settled := r.settled(); settled.eks != nil {
+		r.fetch(func() *facts.Snapshot {
+			return readAddons(settled, func(a facts.Addon) bool { return a.Name != facts.AgentName })
+		})
+	}
+	if r.kube != nil {
+		reading := r.kube.Begin(r.ctx)
+		reading.Agents(nil)
+		r.keep(reading.Facts())
+	}
 	r.tasks.Wait()
 }
 

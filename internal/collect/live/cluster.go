@@ -80,6 +80,7 @@ func (r *run) settle() settlement {
 			return s.mismatched(why + "; check --cluster, --region and --profile")
 		}
 		described.Cluster.Issuer = cmp.Or(s.cluster.Issuer, described.Cluster.Issuer)
+		described.Cluster.Endpoint = cmp.Or(s.cluster.Endpoint, described.Cluster.Endpoint)
 		s.cluster, s.eks = described.Cluster.Or(s.cluster), region
 	case described.Failed.NotFound():
 		s.cluster.Account = cmp.Or(hinted, caller)
@@ -87,7 +88,7 @@ func (r *run) settle() settlement {
 			caller.ID(), cmp.Or(s.cluster.Name, "with this issuer"), region.Name), false)
 	case s.cluster.Name == "":
 		s.cluster.Account = caller
-		s.lacksEKS("the kubeconfig does not name the EKS cluster, and "+described.Failed.Error()+"; give --cluster", described.Failed.TimedOut)
+		s.lacksEKS("the kubeconfig does not name the EKS cluster, and "+described.Failed.Error()+"; give --cluster", described.Failed.TimedOut || described.Failed.Total)
 	default:
 		s.cluster.Account, s.cluster.Region, s.eks = cmp.Or(hinted, caller), region.Name, region
 		s.coverage = append(s.coverage, described.Failed.Gap(facts.Coverage{Kind: facts.KindCluster}))
@@ -116,8 +117,8 @@ func (r *run) whyAnother(described aws.Description, issuer string) string {
 		if !facts.SameIssuer(issuer, theirs) {
 			return fmt.Sprintf("the EKS cluster %s has the issuer %s, and the API server has %s, so they are not the same cluster", name, theirs, issuer)
 		}
-	case r.hints.EKSHost != "" && described.Endpoint != "" && !r.isEndpoint(described.Endpoint):
-		return fmt.Sprintf("the EKS cluster %s is at %s, and the kubeconfig points to %s", name, described.Endpoint, r.hints.EKSHost)
+	case r.hints.EKSHost != "" && described.Cluster.Endpoint != "" && !r.isEndpoint(described.Cluster.Endpoint):
+		return fmt.Sprintf("the EKS cluster %s is at %s, and the kubeconfig points to %s", name, described.Cluster.Endpoint, r.hints.EKSHost)
 	}
 	return ""
 }
@@ -130,7 +131,7 @@ func (r *run) isEndpoint(endpoint string) bool {
 func (r *run) search(region *aws.Region, issuer string, guess aws.Description) aws.Description {
 	all, failed := region.DescribeAll()
 	for _, described := range all {
-		if issuer != "" && facts.SameIssuer(issuer, described.Cluster.Issuer) || r.isEndpoint(described.Endpoint) {
+		if issuer != "" && facts.SameIssuer(issuer, described.Cluster.Issuer) || r.isEndpoint(described.Cluster.Endpoint) {
 			return described
 		}
 	}

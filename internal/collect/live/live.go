@@ -28,6 +28,8 @@ type Options struct {
 	Accounts map[string]string
 	// Progress is told of each stage, from any goroutine.
 	Progress func(string)
+	// Ask puts a question to the user. It is nil without a terminal.
+	Ask func(question string) (string, error)
 }
 
 // Request says what to read of one cluster. The cluster's identity always is.
@@ -58,8 +60,10 @@ type Request struct {
 	Placement bool
 	// OtherClusters reads the clusters of each region that a provider names.
 	OtherClusters bool
-	// Associations reads the associations without the rest of Chains.
-	Associations bool
+	// Destination reads the associations, add-ons and agent of a cluster that workloads are to move to.
+	Destination bool
+	// WholeNamespace reads all of the targets' namespace, so that absence there is proven.
+	WholeNamespace bool
 	// AWSOptional lets a request without Chains go on when AWS does not answer.
 	AWSOptional bool
 }
@@ -129,6 +133,8 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 	if err := r.connect(); err != nil {
 		return nil, err
 	}
+	// Any role of the account may admit a pod, whether or not one is bound to it.
+	r.AllRoles = r.AllRoles || r.wholeCluster()
 	if r.targeted() || r.ObjectsOnly {
 		r.Namespace = cmp.Or(r.Namespace, r.kube.Namespace)
 	}
@@ -138,16 +144,20 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 		reading.Facts().Cluster = r.hints.Cluster
 		return &Result{Snapshot: reading.Facts(), Scope: r.Namespace}, nil
 	}
-	c.Progress("reading the cluster and AWS")
+	// A login command may be asking for a code, which the progress line would wipe.
+	go func() {
+		if r.kube == nil || r.kube.Login(r.ctx) == nil {
+			c.Progress("reading the cluster and AWS")
+		}
+	}()
 	go r.prefetch()
 	if r.Chains {
 		if err := r.readChains(); err != nil {
 			return nil, err
 		}
 	}
-	if r.Associations {
-		r.readAssociations(facts.Key{})
-		r.tasks.Wait()
+	if r.Destination {
+		r.readDestination()
 	}
 	session, err := r.session()
 	if err != nil {
@@ -213,7 +223,7 @@ func (r *run) prefetch() {
 		}
 	}
 	session.Prefetch(r.Providers || r.AllProviders || r.Chains && len(r.Targets) == 0, r.Chains || r.Quotas)
-	if r.AllRoles || r.wholeCluster() {
+	if r.AllRoles {
 		session.StartSweep()
 	}
 	if cluster := r.settled().cluster; cluster.Issuer != "" && r.Chains && len(r.Targets) == 0 {
@@ -228,6 +238,8 @@ func sortFacts(s *facts.Snapshot) {
 	slices.SortStableFunc(s.Coverage, func(a, b facts.Coverage) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
+	slices.Sort(s.AssumedAccounts)
+	slices.SortStableFunc(s.Unread, func(a, b facts.Unread) int { return strings.Compare(a.What, b.What) })
 	slices.SortStableFunc(s.Workloads, func(a, b facts.Workload) int { return strings.Compare(a.Kind, b.Kind) })
 	slices.SortFunc(s.Roles, func(a, b facts.Role) int { return strings.Compare(a.ARN, b.ARN) })
 	s.Roles = slices.CompactFunc(s.Roles, func(a, b facts.Role) bool { return a.ARN == b.ARN })

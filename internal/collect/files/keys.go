@@ -1,0 +1,51 @@
+package files
+
+import (
+	"bytes"
+	"slices"
+)
+
+const (
+	// smallFile is a size that costs little to parse, whatever it holds.
+	smallFile = 16 << 10
+	// tooShortToTell is less than any output needs in order to show one of ourKeys.
+	tooShortToTell = 200
+)
+
+// Each row is a set of keys, in lower case, that mark a document when all are there.
+var (
+	// ourKeys are those of a file that was meant as input.
+	ourKeys = [][]string{
+		{"apiversion", "kind"}, {"apiversion", "items"}, {"apiversion", "metadata"}, {"kind", "metadata", "name"},
+		{"format_version"}, {"terraform_version", "lineage"}, {"@level", "@module"}, {"irsactlsnapshot"},
+		{"statement", "effect"}, {"assumerolepolicydocument"}, {"rolename", "path"}, {"roledetaillist"}, {"userdetaillist"},
+		{"openidconnectproviderlist"}, {"clientidlist"}, {"summarymap"}, {"quotacode"},
+		{"cluster", "arn"}, {"clustername", "serviceaccount"}, {"addonname"}, {"fargateprofilename"},
+	}
+	// commonKeys are those of input, and of much else.
+	commonKeys = [][]string{{"roles", "arn"}, {"role", "arn"}, {"userid", "arn"}, {"jwks_uri"}}
+	// renamingKeys are those with which a kustomization changes a ServiceAccount's subject.
+	renamingKeys = [][]string{{"namespace"}, {"nameprefix"}, {"namesuffix"}}
+)
+
+// hasKeys reports whether text, which need not parse, has every key of some row.
+func hasKeys(text []byte, rows [][]string) bool {
+	text = bytes.ToLower(text)
+	return slices.ContainsFunc(rows, func(row []string) bool {
+		return !slices.ContainsFunc(row, func(key string) bool { return !hasKey(text, key) })
+	})
+}
+
+func hasKey(text []byte, key string) bool {
+	for rest := text; ; {
+		before, after, found := bytes.Cut(rest, []byte(key))
+		if !found {
+			return false
+		}
+		startsKey := len(before) == 0 || bytes.ContainsAny(before[len(before)-1:], " \t\r\n\"'{,")
+		if startsKey && bytes.HasPrefix(bytes.TrimLeft(after, `"' `), []byte{':'}) {
+			return true
+		}
+		rest = after
+	}
+}

@@ -1,0 +1,271 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	d "github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/policy"
+	"github.com/irsactl/irsactl/internal/repair"
+)
+
+// neighbours are what a script could harm beside payments/api.
+var neighbours = []func(*lab.World){
+	func(*lab.World) {},
+	func(w *lab.World) { sibling(w, "node-a") },
+	func(w *lab.World) {
+		w.AddNode("node-f", map[string]string{"eks.amazonaws.com/compute-type": "fargate"})
+		sibling(w, "node-f")
+	},
+	func(w *lab.World) {
+		w.AddNode("node-h", map[string]string{"eks.amazonaws.com/compute-type": "hybrid"})
+		sibling(w, "node-h")
+	},
+	func(w *lab.World) { w.AddRole(lab.RoleARN("open"), lab.Web("")) },
+	func(w *lab.World) { w.AddApp("shop", "cart", apiRole).Run("node-a") },
+}
+
+// sibling adds a second workload on payments/api's service account.
+func sibling(w *lab.World, node string) {
+	account := accountOf(w)
+	if account == nil {
+		return
+	}
+	app := w.AddApp("payments", "sibling", "")
+	lab.Remove[*corev1.ServiceAccount](w, "sibling")
+	app.Account, app.Template().ServiceAccountName = account, account.Name
+	app.Run(node)
+}
+
+// wholeFacts are a setup's facts as a live run with every permission has them.
+func wholeFacts(t testing.TB, w *lab.World) *facts.Snapshot {
+	whole := snapshotOf(t, w)
+	for _, kind := range []facts.Kind{
+		facts.KindServiceAccounts, facts.KindWorkloads, facts.KindPods, facts.KindAgents, facts.KindWebhooks, facts.KindNodes,
+		facts.KindResources, facts.KindVolumes, facts.KindAddons, facts.KindFargateProfiles,
+	} {
+		whole.Coverage = append(whole.Coverage, facts.Coverage{Kind: kind})
+	}
+	for _, allowed := range w.Home().Allowed {
+		role, action, _ := strings.Cut(allowed, " ")
+		whole.Permissions = append(whole.Permissions, facts.Permission{RoleARN: role, Action: action, Resource: foreignRole, Allowed: true})
+	}
+	return whole
+}
+
+// partOf hides some facts. Their listing then either failed or was never made.
+func partOf(random *rand.Rand, whole *facts.Snapshot) *facts.Snapshot {
+	part := *whole
+	part.Coverage = slices.Clone(whole.Coverage)
+	for range random.IntN(3) {
+		var kinds []facts.Kind
+		switch random.IntN(6) {
+		case 0:
+			hideSome(random, &part.Pods, nil)
+			kinds = []facts.Kind{facts.KindPods, facts.KindAgents}
+		case 1:
+			part.Pods = slices.DeleteFunc(slices.Clone(part.Pods), func(p facts.Pod) bool { return strings.HasPrefix(p.Name, "sibling") })
+			part.Workloads = slices.DeleteFunc(slices.Clone(part.Workloads), func(w facts.Workload) bool { return w.Name == "sibling" })
+			kinds = []facts.Kind{facts.KindPods, facts.KindWorkloads}
+		case 2:
+			part.Roles, kinds = part.Roles[:random.IntN(len(part.Roles)+1)], []facts.Kind{facts.KindRoles}
+		case 3:
+			part.Providers, kinds = nil, []facts.Kind{facts.KindProviders}
+		case 4:
+			part.Nodes, kinds = nil, []facts.Kind{facts.KindNodes}
+		case 5:
+			part.Associations, kinds = nil, []facts.Kind{facts.KindAssociations}
+		}
+		part.Coverage = slices.DeleteFunc(part.Coverage, func(c facts.Coverage) bool { return slices.Contains(kinds, c.Kind) })
+		if random.IntN(2) == 0 {
+			part.Coverage = append(part.Coverage, facts.Coverage{Kind: kinds[0], Gap: "the call failed"})
+		}
+	}
+	return &part
+}
+
+// passesGuards does what require_workloads would.
+func passesGuards(w *lab.World, changes []repair.Change) bool {
+	for _, change := range changes {
+		for _, guard := range change.Guards {
+			if guard.Kind == repair.RequireWorkloads && slices.ContainsFunc(w.Objects, func(o client.Object) bool {
+				deployment, is := o.(*appsv1.Deployment)
+				return is && deployment.Spec.Template.Spec.ServiceAccountName == guard.Args[0] && !slices.Contains(strings.Fields(guard.Args[1]), o.GetName())
+			}) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func wordAfter(prefix, command string) string {
+	if found := regexp.MustCompile(prefix + `'?([^ ']+)`).FindStringSubmatch(command); found != nil {
+		return found[1]
+	}
+	return ""
+}
+
+// perform does to a setup what a step's commands would, and returns false where they would fail.
+func perform(t *testing.T, w *lab.World, change repair.Change) bool {
+	command, account := strings.Join(change.Commands, " "), w.Accounts[change.Account.ID()]
+	switch change.Kind {
+	case repair.EditTrust, repair.RemoveTrust:
+		account.Roles[slices.IndexFunc(account.Roles, func(r *lab.Role) bool { return r.ARN == change.RoleARN })].Trust = string(change.TrustPolicy)
+	case repair.CreateProvider:
+		account.Providers = append(account.Providers, &lab.Provider{URL: wordAfter("--url https://", command), ClientIDs: []string{wordAfter("--client-id-list ", command)}})
+	case repair.AddClientID:
+		account.Providers[0].ClientIDs = append(account.Providers[0].ClientIDs, wordAfter("--client-id ", command))
+	case repair.CreateRole:
+		w.AddRole(change.RoleARN).Trust = wordAfter("--assume-role-policy-document ", command)
+		account.Allowed = append(account.Allowed, change.RoleARN+" sts:AssumeRole", change.RoleARN+" sts:TagSession")
+	case repair.InstallAgent:
+		w.AddAgent("node-a", true)
+	case repair.Associate:
+		namespace, name := wordAfter("--namespace ", command), wordAfter("--service-account ", command)
+		if slices.ContainsFunc(w.Cluster.Associations, func(a *lab.Association) bool { return a.Namespace == namespace && a.ServiceAccount == name }) {
+			return false
+		}
+		w.Cluster.Associate(namespace, name, wordAfter("--role-arn ", command)).TargetRoleARN = wordAfter("--target-role-arn ", command)
+	case repair.Annotate, repair.RemoveAnnotation:
+		changed := accountNamed(w, change.ServiceAccounts[0])
+		changed.Annotations = map[string]string{}
+		if role := wordAfter("role-arn=", command); role != "" {
+			changed.Annotations[lab.RoleAnnotation] = role
+		}
+	case repair.Restart:
+		restart(w, wordAfter("restart deployment/", command))
+	case repair.Verify:
+	default:
+		t.Fatalf("no model of %s", change.Kind)
+	}
+	return true
+}
+
+func accountNamed(w *lab.World, key string) *corev1.ServiceAccount {
+	return w.Objects[slices.IndexFunc(w.Objects, func(o client.Object) bool {
+		_, is := o.(*corev1.ServiceAccount)
+		return is && o.GetNamespace()+"/"+o.GetName() == key
+	})].(*corev1.ServiceAccount)
+}
+
+func restart(w *lab.World, name string) {
+	for _, object := range w.Objects {
+		deployment, is := object.(*appsv1.Deployment)
+		if !is || deployment.Name != name {
+			continue
+		}
+		account := accountNamed(w, deployment.Namespace+"/"+deployment.Spec.Template.Spec.ServiceAccountName)
+		for i, other := range w.Objects {
+			if pod, is := other.(*corev1.Pod); is && pod.Labels["app"] == name {
+				w.Objects[i] = lab.NewPod(deployment, account, w.Cluster, pod.Spec.NodeName, 100+i)
+			}
+		}
+	}
+}
+
+// standing is which workloads work, and who may assume which role.
+type standing struct {
+	verdicts map[string]d.Verdict
+	grants   []d.Grant
+}
+
+func standingOf(t *testing.T, w *lab.World) standing {
+	known := d.Index(wholeFacts(t, w), time.Now())
+	report, err := known.Diagnose(d.Scope{})
+	must(t, err)
+	access, err := known.Access(d.Scope{})
+	must(t, err)
+	s := standing{map[string]d.Verdict{}, slices.Concat(access.Grants, access.Patterns)}
+	for _, identity := range report.Identities {
+		for _, chain := range identity.Chains {
+			key := fmt.Sprint(identity.Namespace, "/", chain.Workload)
+			if was, seen := s.verdicts[key]; !seen || was == d.OK {
+				s.verdicts[key] = chain.Verdict
+			}
+		}
+	}
+	return s
+}
+
+func announces(changes []repair.Change, grant d.Grant) bool {
+	key, role := grant.Namespace+"/"+grant.ServiceAccount, grant.RoleARN[strings.LastIndex(grant.RoleARN, "/")+1:]
+	return slices.ContainsFunc(changes, func(c repair.Change) bool {
+		isOther := func(other string) bool { return strings.Contains(other, role) }
+		return slices.ContainsFunc(c.AlsoAdmits, isOther) || slices.ContainsFunc(c.ServiceAccounts, func(named string) bool { return policy.Like(key, named) })
+	})
+}
+
+// wantNoHarm performs a plan's live steps, and counts them.
+func wantNoHarm(t *testing.T, name string, w *lab.World, plan *repair.Plan, performed map[repair.Kind]int) {
+	changes := slices.DeleteFunc(plan.Changes, func(c repair.Change) bool { return c.Review })
+	if len(changes) == 0 || !passesGuards(w, changes) {
+		return
+	}
+	before := standingOf(t, w)
+	for _, change := range changes {
+		if performed[change.Kind]++; !perform(t, w, change) {
+			break
+		}
+	}
+	after := standingOf(t, w)
+	for workload, verdict := range before.verdicts {
+		if verdict == d.OK && after.verdicts[workload] != d.OK {
+			t.Errorf("%s: %s is now %q after %s", name, workload, after.verdicts[workload], summaries(changes))
+		}
+	}
+	for _, grant := range after.grants {
+		covers := func(g d.Grant) bool {
+			return g.RoleARN == grant.RoleARN && policy.Like(g.Namespace, grant.Namespace) && policy.Like(g.ServiceAccount, grant.ServiceAccount)
+		}
+		if !slices.ContainsFunc(before.grants, covers) && !announces(changes, grant) {
+			t.Errorf("%s: %+v is not announced by %s", name, grant, summaries(changes))
+		}
+	}
+}
+
+func TestAScriptFromPartOfTheFactsDoesNoHarm(t *testing.T) {
+	random, performed := rand.New(rand.NewPCG(12, 12)), map[repair.Kind]int{}
+	fix := func(part *facts.Snapshot) (*repair.Plan, error) {
+		return repair.Fixer{Grants: []string{who}, Now: time.Now()}.Fix(part)
+	}
+	migrate := func(part *facts.Snapshot) (*repair.Plan, error) {
+		return repair.ToPodIdentity(part, d.Scope{}, time.Now())
+	}
+	for _, s := range setups {
+		for round := range 2 * len(neighbours) {
+			w := s.world()
+			neighbours[round%len(neighbours)](w)
+			// A migration takes two runs: the second removes IRSA.
+			for _, command := range []func(*facts.Snapshot) (*repair.Plan, error){fix, migrate, migrate} {
+				// An error is a part in which there is nothing to examine.
+				if plan, err := command(partOf(random, wholeFacts(t, w))); err == nil {
+					wantNoHarm(t, fmt.Sprint(s.name, ", round ", round), w, plan, performed)
+				}
+			}
+		}
+	}
+	for _, kind := range []repair.Kind{repair.EditTrust, repair.Associate, repair.Restart, repair.Annotate, repair.RemoveTrust, repair.CreateProvider} {
+		if performed[kind] == 0 {
+			t.Errorf("no script had a step of the kind %s", kind)
+		}
+	}
+}
+
+func summaries(changes []repair.Change) (all []string) {
+	for _, change := range changes {
+		all = append(all, fmt.Sprint("\n  ", change.Summary, change.ServiceAccounts, change.AlsoAdmits))
+	}
+	return all
+}

@@ -1,0 +1,138 @@
+package repair
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
+)
+
+// removal is the subjects that go from one role, for one reason for review or none.
+type removal struct {
+	roleARN string
+	review  doubt
+}
+
+// retireIRSA takes IRSA away from each ServiceAccount that is proven to need it
+// no more. f has the facts as they are, with no step made.
+func (m *migration) retireIRSA(e *editor, f *diagnose.Facts) {
+	pods := map[facts.Key][]*facts.Pod{}
+	for i := range f.Pods {
+		key := facts.Key{Namespace: f.Pods[i].Namespace, Name: f.Pods[i].Spec.ServiceAccount}
+		pods[key] = append(pods[key], &f.Pods[i])
+	}
+	removals := map[removal][]facts.Key{}
+	for _, identity := range m.identities {
+		key, annotated := identity.Key(), ""
+		if m.states[key].state != Done {
+			continue
+		}
+		if account := f.ServiceAccount(key); account != nil {
+			annotated = account.Annotations[facts.RoleAnnotation]
+		}
+		roleARN := cmp.Or(annotated, identity.TargetRoleARN, identity.RoleARN)
+		trusted := namesSubject(e, roleARN, key)
+		if why := unprovenDone(f, identity, pods[key], annotated != "" || trusted); why != "" {
+			m.states[key] = verdict{Unknown, "it has an association, and " + why}
+			continue
+		}
+		e.review = doubt{}
+		if at := slices.IndexFunc(identity.Chains, func(c diagnose.Chain) bool { return len(c.Pods) == 0 }); at >= 0 {
+			e.review.reason = identity.Chains[at].Workload.Kubectl() + " has no pod now, so it is not proven to work on Pod Identity"
+		}
+		if trusted {
+			e.review.reason = cmp.Or(e.review.reason, e.accountDoubt(facts.AccountOf(roleARN)))
+			removals[removal{roleARN, e.review}] = append(removals[removal{roleARN, e.review}], key)
+		}
+		if annotated != "" {
+			e.record(key.String(), key, Change{
+				Kind: RemoveAnnotation, Summary: "take the role annotation off " + key.String(), Source: sourceOf(f.ServiceAccount(key).Origin, ""),
+				Commands: []string{e.Kubectl(key.Namespace, "annotate", "serviceaccount", key.Name, facts.RoleAnnotation+"-")},
+				Rollback: []string{e.Annotate(key, annotated)},
+			})
+		}
+	}
+	// Those that need no review come first, since each edit builds on the one before.
+	for _, next := range slices.SortedFunc(maps.Keys(removals), func(a, b removal) int { return cmp.Compare(a.review.reason, b.review.reason) }) {
+		e.review = next.review
+		left := e.removeSubjects(e.Role(next.roleARN), "remove IRSA subjects from the trust policy of role ", removals[next])
+		for _, key := range removals[next] {
+			m.states[key] = verdict{Done, m.states[key].reason + whatRemains(e, left, next.roleARN, key)}
+		}
+	}
+}
+
+// namesSubject reports whether a role may admit the ServiceAccount's IRSA token.
+func namesSubject(e *editor, roleARN string, key facts.Key) bool {
+	role := e.Role(roleARN)
+	if role == nil || e.Cluster.Issuer == "" {
+		return false
+	}
+	parsed, err := e.Policy(role)
+	return err == nil && parsed.Allows(e.tokenFor(roleARN).For(key).Request()) != policy.No
+}
+
+func whatRemains(e *editor, left *policy.Policy, roleARN string, key facts.Key) string {
+	switch {
+	case left == nil:
+		return "; the trust policy of role " + facts.RoleName(roleARN) + " cannot be edited from here, and still admits its IRSA token"
+	case len(left.Statements) == 0:
+		return "; nothing else trusts role " + facts.RoleName(roleARN) + ", which can be deleted"
+	case left.Allows(e.tokenFor(roleARN).For(key).Request()) != policy.No:
+		return "; a pattern, or a statement shared with others, still admits its IRSA token, and is left as it is"
+	}
+	return ""
+}
+
+// unprovenDone says why something may still need a ServiceAccount's IRSA token, or is "".
+func unprovenDone(f *diagnose.Facts, identity *diagnose.Identity, pods []*facts.Pod, hasIRSA bool) string {
+	if why := f.UnlistedWorkloads(identity.Namespace); why != "" && (hasIRSA || len(pods) == 0) {
+		return "its pods were not all seen: " + why
+	}
+	if !hasIRSA {
+		return ""
+	}
+	for _, pod := range pods {
+		switch {
+		case pod.Terminating:
+			return "pod " + pod.Name + " is still terminating"
+		case pod.Ready == nil || !*pod.Ready:
+			return "pod " + pod.Name + " is not Ready"
+		}
+	}
+	volumes, volumesListed := f.Covers(facts.Scope{Kind: facts.KindVolumes})
+	for _, chain := range identity.Chains {
+		for _, spec := range chain.Specs() {
+			for _, volume := range spec.Volumes {
+				switch {
+				case volume.CSIDriver == facts.SecretsStoreDriver:
+					return chain.Workload.Kubectl() + " mounts a Secrets Store volume, whose provider needs the annotation unless it is told to use Pod Identity"
+				case volume.Claim != "" && !volumesListed:
+					return "a volume of " + chain.Workload.Kubectl() + " may use its IRSA token: " + volumes.Gap
+				}
+			}
+		}
+	}
+	return possibleBorrower(f, identity.Namespace)
+}
+
+// possibleBorrower says why a controller may be taking tokens in a namespace, or is "".
+func possibleBorrower(f *diagnose.Facts, namespace string) string {
+	inReach := func(other string) bool { return other == "" || other == namespace }
+	record, listed := f.Covers(facts.Scope{Kind: facts.KindResources, Namespace: namespace})
+	if at := slices.IndexFunc(f.Coverage, func(c facts.Coverage) bool {
+		return c.Kind == facts.KindResources && c.Gap != "" && inReach(c.Namespace)
+	}); at >= 0 {
+		record, listed = f.Coverage[at], false
+	}
+	if !listed {
+		return "the resources that could borrow its token were not all seen: " + record.Gap
+	}
+	if at := slices.IndexFunc(f.Unread, func(u facts.Unread) bool { return u.AffectsAny && inReach(u.Namespace) }); at >= 0 {
+		return f.Unread[at].What + " " + f.Unread[at].Name() + " may use its IRSA token"
+	}
+	return ""
+}
