@@ -27,6 +27,8 @@ const (
 	KindFiles           Kind = "files"     // a file, or a part of one, that cannot be used; Name is its path
 	KindResources       Kind = "resources" // custom resources that can borrow a token; Name is the plural and the group
 	KindVolumes         Kind = "persistentVolumes"
+	KindControllers     Kind = "controllers" // the workloads and pods of one controller, in every namespace; Name is the Controller
+	KindRBAC            Kind = "rbac"        // the roles and bindings that could let a token be minted in Namespace
 	KindPermissions     Kind = "permissions"
 )
 

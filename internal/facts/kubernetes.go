@@ -61,6 +61,8 @@ type ServiceAccount struct {
 	Strays      []Stray           `json:"strays,omitempty"`
 	// Proposed marks one that a manifest or a plan describes.
 	Proposed bool `json:"proposed,omitzero"`
+	// GeneratedBy is the resource whose operator would create it.
+	GeneratedBy Ref `json:"generatedBy,omitzero"`
 	// Origin's line is that of the role annotation, where there is one.
 	Origin Origin `json:"origin,omitzero"`
 }
@@ -80,7 +82,15 @@ type Stray struct {
 type Workload struct {
 	Key
 	Kind string `json:"kind"`
-	// Owner is the CronJob of a Job.
+	// Group is that of a kind which Kubernetes does not have built in.
+	Group string `json:"group,omitempty"`
+	// Part names one of a resource's several sorts of pod, such as a Spark job's "driver".
+	Part string `json:"part,omitempty"`
+	// TemplateFrom is the workload whose template it uses in place of its own.
+	TemplateFrom Ref `json:"templateFrom,omitzero"`
+	// Flaw says why its pods cannot be known: it is malformed, or leaves its ServiceAccount to something unseen.
+	Flaw string `json:"flaw,omitempty"`
+	// Owner is its controller, such as the CronJob of a Job.
 	Owner Ref `json:"owner,omitzero"`
 	// Finished marks a Job that has completed or failed.
 	Finished bool `json:"finished,omitzero"`
@@ -95,7 +105,10 @@ type Workload struct {
 	Origin   Origin  `json:"origin,omitzero"`
 }
 
-// Pod is a pod as it was admitted. Finished pods are left out.
+// Ref names the workload within its namespace.
+func (w *Workload) Ref() Ref { return Ref{Kind: w.Kind, Name: w.Name, Group: w.Group} }
+
+// Pod is a pod as it was admitted.
 type Pod struct {
 	Key
 	// Owner is its controller; for a Deployment's pod, the Deployment.
@@ -127,9 +140,11 @@ type PodSpec struct {
 	// DaemonSet, or is annotated for EC2.
 	AvoidsFargate bool `json:"avoidsFargate,omitzero"`
 	// SecurityGroups marks a pod with a network interface of its own.
-	SecurityGroups bool        `json:"securityGroups,omitzero"`
-	Containers     []Container `json:"containers"`
-	Volumes        []Volume    `json:"volumes,omitempty"`
+	SecurityGroups bool `json:"securityGroups,omitzero"`
+	// Controller is set for the pod of a controller that irsactl knows.
+	Controller *ControllerSettings `json:"controller,omitempty"`
+	Containers []Container         `json:"containers"`
+	Volumes    []Volume            `json:"volumes,omitempty"`
 }
 
 // Compute is a sort of node.
@@ -199,6 +214,8 @@ type Volume struct {
 	// CSIDriver serves an inline volume, and Claim names a persistent one.
 	CSIDriver string `json:"csiDriver,omitempty"`
 	Claim     string `json:"claim,omitempty"`
+	// SecretProviderClass is that of a Secrets Store CSI volume.
+	SecretProviderClass string `json:"secretProviderClass,omitempty"`
 }
 
 // Projection is a projected token. An empty Audience is the API server's own.

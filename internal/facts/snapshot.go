@@ -26,7 +26,11 @@ type Snapshot struct {
 	Nodes           []Node           `json:"nodes,omitempty"`
 	Webhooks        []Webhook        `json:"webhooks,omitempty"`
 	EnvSources      []EnvSource      `json:"envSources,omitempty"`
-
+	// FinishedPods have failed or succeeded, and are judged only as targets.
+	FinishedPods    []Pod            `json:"finishedPods,omitempty"`
+	Resources       []Resource       `json:"resources,omitempty"`
+	TokenRoles      []TokenRole      `json:"tokenRoles,omitempty"`
+	RoleBindings    []RoleBinding    `json:"roleBindings,omitempty"`
 	Associations    []Association    `json:"associations,omitempty"`
 	Addons          []Addon          `json:"addons,omitempty"`
 	AddonVersions   []AddonVersion   `json:"addonVersions,omitempty"`
@@ -137,6 +141,10 @@ func (s *Snapshot) Add(other *Snapshot) {
 	s.Nodes = append(s.Nodes, other.Nodes...)
 	s.Webhooks = append(s.Webhooks, other.Webhooks...)
 	s.EnvSources = append(s.EnvSources, other.EnvSources...)
+	s.FinishedPods = append(s.FinishedPods, other.FinishedPods...)
+	s.Resources = append(s.Resources, other.Resources...)
+	s.TokenRoles = append(s.TokenRoles, other.TokenRoles...)
+	s.RoleBindings = append(s.RoleBindings, other.RoleBindings...)
 	s.Associations = append(s.Associations, other.Associations...)
 	s.Addons = append(s.Addons, other.Addons...)
 	s.FargateProfiles = append(s.FargateProfiles, other.FargateProfiles...)
