@@ -28,7 +28,7 @@ asks who can assume it; any other target, what it can assume.
 		if err != nil {
 			return err
 		}
-		result, err := a.index(r).Access(r.scope)
+		result, err := diagnose.ListGrants(a.index(r), r.scope)
 		if err != nil {
 			return err
 		}

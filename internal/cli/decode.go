@@ -98,7 +98,7 @@ func (a *app) decodeToken(args []string, o decodeOptions) error {
 	if err != nil {
 		return err
 	}
-	result := diagnose.Index(snapshot, now).Token(decoded, question)
+	result := diagnose.CheckToken(diagnose.NewIndex(snapshot, now), decoded, question)
 	a.judge(&result.Findings, &result.Summary)
 	return show(a, result, (*report.Printer).Token)
 }
@@ -167,7 +167,7 @@ func (a *app) printTokenCommand(args []string) error {
 	if err != nil {
 		return err
 	}
-	command, err := a.index(r).TokenCommand(r.scope)
+	command, err := diagnose.TokenCommand(a.index(r), r.scope)
 	if err != nil {
 		return err
 	}

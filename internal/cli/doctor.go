@@ -70,7 +70,7 @@ func (a *app) diagnose(args []string, allContexts bool) (*diagnose.Report, error
 }
 
 func (a *app) diagnoseReading(r *reading) (*diagnose.Report, error) {
-	diagnosis, err := a.index(r).Diagnose(r.scope)
+	diagnosis, err := diagnose.Doctor(a.index(r), r.scope)
 	if err == nil {
 		a.gate.Apply(diagnosis)
 	}

@@ -60,7 +60,7 @@ It exits as doctor would once the script has run.
 // changes, since any of them may name it. It reports whether it read any.
 func (a *app) readRolesOfProviders(r *reading, plan *repair.Plan) (read bool) {
 	for _, change := range plan.Changes {
-		_, listed := plan.Facts.Covers(facts.Scope{Kind: facts.KindRoles, Account: change.Account})
+		_, listed := plan.Index.Covers(facts.Scope{Kind: facts.KindRoles, Account: change.Account})
 		if listed || r.Session == nil || change.Kind != repair.CreateProvider && change.Kind != repair.AddClientID {
 			continue
 		}

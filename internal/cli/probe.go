@@ -43,13 +43,13 @@ simulator whether the node's role may.
 		if err != nil {
 			return err
 		}
-		f := a.index(r)
-		diagnosis, err := f.Diagnose(r.scope)
+		ix := a.index(r)
+		diagnosis, err := diagnose.Doctor(ix, r.scope)
 		if err != nil {
 			return err
 		}
 		a.progress.set("asking AWS")
-		result := probe.Run(a.ctx, r.Result, f, diagnosis, question)
+		result := probe.Run(a.ctx, r.Result, ix, diagnosis, question)
 		a.gate.Apply(diagnosis)
 		// AWS's own answer settles what the diagnosis had to leave open.
 		a.exit = a.gate.Exit(result.Findings, diagnose.Summary{Unknown: result.Undecided, NotJudged: diagnosis.Summary.NotJudged, Incomplete: diagnosis.Summary.Incomplete})

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/report"
@@ -29,19 +30,19 @@ trust them, and name the candidates for clean-up.`,
 		if err != nil {
 			return err
 		}
-		f := a.index(r)
+		ix := a.index(r)
 		if all {
 			if err := requireAccountFacts(r); err != nil {
 				return err
 			}
-			result := f.AllProviders()
+			result := diagnose.AllProviders(ix)
 			a.judge(&result.Findings, &result.Summary)
 			return show(a, result, (*report.Printer).Providers)
 		}
-		if record, _ := f.Covers(facts.Scope{Kind: facts.KindIssuer}); r.Cluster.Issuer == "" && r.Kube == nil {
+		if record, _ := ix.Covers(facts.Scope{Kind: facts.KindIssuer}); r.Cluster.Issuer == "" && r.Kube == nil {
 			return errors.New(record.Gap)
 		}
-		result := f.ClusterProvider(audience)
+		result := diagnose.ClusterProvider(ix, audience)
 		a.judge(&result.Findings, &result.Summary)
 		return show(a, result, (*report.Printer).Provider)
 	})

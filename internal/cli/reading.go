@@ -91,7 +91,7 @@ func (a *app) read(request live.Request) (*reading, error) {
 // widen adds to a namespace's scope whatever the manifests and plans describe or break elsewhere.
 func (a *app) widen(r *reading) {
 	if r.scope.Namespace != "" && len(r.scope.Targets) == 0 && r.set.HasMoreThanSnapshot() {
-		r.scope.Also = a.index(r).Affected()
+		r.scope.Also = diagnose.Affected(a.index(r))
 	}
 }
 
@@ -158,4 +158,4 @@ func (a *app) readChange(collector *live.Collector, request live.Request, set *f
 	return r, nil
 }
 
-func (a *app) index(r *reading) *diagnose.Facts { return diagnose.Index(r.Snapshot, a.Now()) }
+func (a *app) index(r *reading) *diagnose.Index { return diagnose.NewIndex(r.Snapshot, a.Now()) }

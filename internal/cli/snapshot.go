@@ -59,7 +59,7 @@ func (a *app) takeSnapshot(save func(text []byte) error) error {
 	if r.TakenAt.IsZero() {
 		r.TakenAt = a.Now().UTC().Truncate(time.Second)
 	}
-	lacks, summary := a.index(r).Lacks(diagnose.Scope{Namespace: r.scope.Namespace})
+	lacks, summary := diagnose.Lacks(a.index(r), diagnose.Scope{Namespace: r.scope.Namespace})
 	r.Namespace = cmp.Or(r.scope.Namespace, r.Namespace)
 	text, err := snapshot.Encode(r.Snapshot)
 	if err == nil {

@@ -58,7 +58,7 @@ scanned. With -f, it reads audit events as JSON Lines, gzip, the output of
 			unread.Items = append(unread.Items, empty...)
 		}
 		resume()
-		result := diagnose.Index(&facts.Snapshot{}, a.Now()).StaleTokens(tally.Clients())
+		result := diagnose.StaleTokens(diagnose.NewIndex(&facts.Snapshot{}, a.Now()), tally.Clients())
 		if len(unread.Items) > 0 {
 			result.Unchecked = []diagnose.Unchecked{unread}
 		}
@@ -133,8 +133,8 @@ func (a *app) queryAuditLog(window time.Duration) error {
 	if err != nil {
 		return err
 	}
-	f := a.index(r)
-	if record, _ := f.Covers(facts.Scope{Kind: facts.KindCluster}); r.EKS == nil {
+	ix := a.index(r)
+	if record, _ := ix.Covers(facts.Scope{Kind: facts.KindCluster}); r.EKS == nil {
 		why := record.Gap
 		if r.Cluster.OutsideEKS() {
 			why = "the cluster is not an EKS cluster"
@@ -163,12 +163,12 @@ func (a *app) queryAuditLog(window time.Duration) error {
 			gap = "there are more clients than a query returns; shorten --since"
 		}
 	}
-	result := f.StaleTokens(tally.Clients())
+	result := diagnose.StaleTokens(ix, tally.Clients())
 	if result.BytesScanned = scanned; gap != "" {
 		result.Unchecked = []diagnose.Unchecked{{What: "the audit log", Why: gap, NotJudged: true}}
 	}
 	if gap == off {
-		result.Unchecked[0].Command = f.EnableAuditLog()
+		result.Unchecked[0].Command = ix.Commands.EnableAuditLog()
 	}
 	return a.showStale(result)
 }

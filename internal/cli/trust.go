@@ -38,7 +38,7 @@ Without --service-account, say whom the policy admits.`,
   irsactl trust --generate --service-account payments/api`,
 		Args: cobra.MaximumNArgs(1),
 	}, textAndJSON, func(args []string) error {
-		trial := diagnose.Trial{PodIdentity: o.podIdentity, Token: policy.WebIdentity{Audience: o.audience}}
+		trial := diagnose.TrustQuery{PodIdentity: o.podIdentity, Token: policy.WebIdentity{Audience: o.audience}}
 		var err error
 		if o.serviceAccount != "" {
 			if trial.ServiceAccount, err = parseKey("--service-account", o.serviceAccount, a.namespace); err != nil {
@@ -62,7 +62,7 @@ Without --service-account, say whom the policy admits.`,
 	return cmd
 }
 
-func (a *app) tryPolicy(args []string, trial diagnose.Trial) error {
+func (a *app) tryPolicy(args []string, trial diagnose.TrustQuery) error {
 	if len(args) == 0 && len(a.files) == 0 {
 		return hint.With(errors.New("no role or policy was given"), "give a role's name or ARN, or a file; or use --generate")
 	}
@@ -71,7 +71,7 @@ func (a *app) tryPolicy(args []string, trial diagnose.Trial) error {
 		return err
 	}
 	trial.Role = role
-	result := diagnose.Index(snapshot, a.Now()).Try(trial)
+	result := diagnose.CheckTrust(diagnose.NewIndex(snapshot, a.Now()), trial)
 	a.judge(&result.Findings, &result.Summary)
 	return show(a, result, (*report.Printer).Trust)
 }
@@ -128,7 +128,7 @@ func invalidPolicy(role *facts.Role) error {
 	return nil
 }
 
-func (a *app) generatePolicy(args []string, trial diagnose.Trial, accountID string) error {
+func (a *app) generatePolicy(args []string, trial diagnose.TrustQuery, accountID string) error {
 	if trial.ServiceAccount == (facts.Key{}) {
 		return hint.With(errors.New("--generate needs a service account"), "add --service-account NAMESPACE/NAME")
 	}

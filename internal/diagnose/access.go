@@ -41,8 +41,8 @@ type accessBuilder struct {
 	*builder
 	Access
 	scope       Scope
-	subjects    map[facts.Key]*subject
-	byNamespace map[string][]*subject
+	subjects    map[facts.Key]*ServiceAccountUsers
+	byNamespace map[string][]*ServiceAccountUsers
 	// roleTargets narrow the roles, and narrowed is whether other targets narrow the subjects.
 	roleTargets []facts.Ref
 	narrowed    bool
@@ -50,23 +50,23 @@ type accessBuilder struct {
 	trustsPodIdentity bool
 }
 
-// Access finds every role that each ServiceAccount in scope can assume, annotated
+// ListGrants finds every role that each ServiceAccount in scope can assume, annotated
 // with it or not: any pod can project a token and name a role.
-func (f *Facts) Access(scope Scope) (*Access, error) {
-	a := &accessBuilder{builder: f.newBuilder(), scope: scope, subjects: map[facts.Key]*subject{}, byNamespace: map[string][]*subject{}}
+func ListGrants(ix *Index, scope Scope) (*Access, error) {
+	a := &accessBuilder{builder: newBuilder(ix), scope: scope, subjects: map[facts.Key]*ServiceAccountUsers{}, byNamespace: map[string][]*ServiceAccountUsers{}}
 	others := Scope{Namespace: scope.Namespace}
 	for _, target := range scope.Targets {
 		switch {
 		case target.Kind != facts.RoleKind:
 			others.Targets, a.narrowed = append(others.Targets, target), true
-		case len(f.RolesNamed(target)) == 0:
-			return nil, f.NoSuchRole(target)
+		case len(ix.RolesNamed(target)) == 0:
+			return nil, ix.NoSuchRole(target)
 		default:
 			a.roleTargets = append(a.roleTargets, target)
 		}
 	}
-	subjects, err := f.narrow(f.subjects(scope), others)
-	if err == nil && len(f.Roles)+len(f.Unread) == 0 && !f.Incomplete() {
+	subjects, err := ix.narrow(ix.ServiceAccountUsers(scope), others)
+	if err == nil && len(ix.Roles)+len(ix.Unread) == 0 && !ix.Incomplete() {
 		err = nothingToExamine(others, len(subjects))
 	}
 	if err != nil {
@@ -74,27 +74,27 @@ func (f *Facts) Access(scope Scope) (*Access, error) {
 	}
 	for _, s := range subjects {
 		switch {
-		case s.key.Namespace == "":
+		case s.Key.Namespace == "":
 			a.Summary.Unknown++
-			a.leaveUnchecked("the namespace", "the manifest names none; give it with -n", s.key)
-		case s.isUnseen() && s.association == nil && len(s.runs) == 0:
+			a.LeaveUnchecked("the namespace", "the manifest names none; give it with -n", s.Key)
+		case s.isUnseen() && s.association == nil && len(s.Pods) == 0:
 		case !s.missing:
-			a.subjects[s.key], a.byNamespace[s.key.Namespace] = s, append(a.byNamespace[s.key.Namespace], s)
+			a.subjects[s.Key], a.byNamespace[s.Key.Namespace] = s, append(a.byNamespace[s.Key.Namespace], s)
 		}
 		if s.association != nil {
 			a.associationGrants(s)
 		}
 		a.trustsPodIdentity = a.trustsPodIdentity || s.runsWith(PodIdentity, "")
-		if arn := s.annotatedRole(); facts.IsRoleARN(arn) && f.Role(arn) == nil && a.wants(arn) {
+		if arn := s.annotatedRole(); facts.IsRoleARN(arn) && ix.Role(arn) == nil && a.wants(arn) {
 			key := facts.KeyOfRole(arn)
-			if record, absent := f.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}); !absent {
+			if record, absent := ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}); !absent {
 				a.Summary.Unknown++
-				a.leaveUnchecked("the annotated role", record.Gap, s.key)
+				a.LeaveUnchecked("the annotated role", record.Gap, s.Key)
 			}
 		}
 	}
-	for i := range f.Roles {
-		if role := &f.Roles[i]; a.wants(role.ARN) && role.ARN != "" {
+	for i := range ix.Roles {
+		if role := &ix.Roles[i]; a.wants(role.ARN) && role.ARN != "" {
 			a.webGrants(role)
 		}
 	}
@@ -106,7 +106,7 @@ func (a *accessBuilder) wants(arn string) bool {
 	return len(a.roleTargets) == 0 || slices.ContainsFunc(a.roleTargets, func(t facts.Ref) bool { return NamesRole(t, arn) })
 }
 
-func (a *accessBuilder) done(subjects []*subject) *Access {
+func (a *accessBuilder) done(subjects []*ServiceAccountUsers) *Access {
 	for _, list := range [][]Grant{a.Grants, a.Patterns} {
 		slices.SortFunc(list, func(x, y Grant) int {
 			return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.ServiceAccount, y.ServiceAccount), cmp.Compare(x.RoleARN, y.RoleARN), cmp.Compare(x.Mechanism, y.Mechanism))
@@ -127,18 +127,18 @@ func (a *accessBuilder) done(subjects []*subject) *Access {
 		keys = nil
 		for _, s := range subjects {
 			if s.association == nil {
-				keys = append(keys, s.key)
+				keys = append(keys, s.Key)
 			}
 		}
 	}
 	for _, key := range keys {
-		if record, known := a.AssociationsKnown(key); !known {
-			entry := a.leaveUnchecked(kindName(facts.KindAssociations), record.Gap)
+		if record, known := a.Index.AssociationsKnown(key); !known {
+			entry := a.LeaveUnchecked(kindName(facts.KindAssociations), record.Gap)
 			entry.NotJudged = entry.NotJudged || a.trustsPodIdentity
 		}
 	}
-	a.leaveUnchecked("roles of other accounts", "only accounts that a binding or --account names are read; and what a role can assume in its turn is not followed")
-	report := a.finish()
+	a.LeaveUnchecked("roles of other accounts", "only accounts that a binding or --account names are read; and what a role can assume in its turn is not followed")
+	report := a.Finish()
 	a.SchemaVersion, a.Unchecked = SchemaVersion, report.Unchecked
 	a.Summary.Incomplete, a.Summary.NotJudged = report.Summary.Incomplete, report.Summary.NotJudged
 	return &a.Access
@@ -146,8 +146,8 @@ func (a *accessBuilder) done(subjects []*subject) *Access {
 
 // runsWith reports whether a running container has a role: by IRSA, or whichever
 // the agent gives it.
-func (s *subject) runsWith(mechanism Mechanism, arn string) bool {
-	return slices.ContainsFunc(s.runs, func(r run) bool {
+func (s *ServiceAccountUsers) runsWith(mechanism Mechanism, arn string) bool {
+	return slices.ContainsFunc(s.Pods, func(r PodOrTemplate) bool {
 		return r.pod != nil && slices.ContainsFunc(r.pod.Spec.Containers, func(c facts.Container) bool {
 			v := variablesOf(&c)
 			return v.mechanism() == mechanism && (mechanism == PodIdentity || v.role.Value == arn)
@@ -155,18 +155,18 @@ func (s *subject) runsWith(mechanism Mechanism, arn string) bool {
 	})
 }
 
-func (a *accessBuilder) associationGrants(s *subject) {
-	w := a.newWalk(s, run{})
-	w.followAssociation(s.association)
+func (a *accessBuilder) associationGrants(s *ServiceAccountUsers) {
+	w := NewTrace(s.Key, facts.Ref{})
+	Follow(a.Index, w, OfAssociation(s.association))
 	grant := Grant{
-		Namespace: s.key.Namespace, ServiceAccount: s.key.Name, RoleARN: s.association.RoleARN, Mechanism: PodIdentity,
+		Namespace: s.Key.Namespace, ServiceAccount: s.Key.Name, RoleARN: s.association.RoleARN, Mechanism: PodIdentity,
 		Bound: true, InUse: s.runsWith(PodIdentity, ""), Verdict: OK,
 	}
 	add := func() {
 		switch {
 		case grant.RoleARN == "":
 			a.Summary.Unknown++
-			a.leaveUnchecked(linkRole, grant.Caveat, s.key)
+			a.LeaveUnchecked(linkRole, grant.Caveat, s.Key)
 		case grant.Verdict == Broken || !a.wants(grant.RoleARN):
 		case s.missing:
 			a.Patterns = append(a.Patterns, grant)
@@ -174,7 +174,7 @@ func (a *accessBuilder) associationGrants(s *subject) {
 			a.Grants = append(a.Grants, grant)
 		}
 	}
-	for _, link := range w.chain.Links {
+	for _, link := range w.Chain.Links {
 		if link.Name == linkTargetRole {
 			add()
 			grant.RoleARN, grant.Via = s.association.TargetRoleARN, s.association.RoleARN
@@ -186,11 +186,11 @@ func (a *accessBuilder) associationGrants(s *subject) {
 	add()
 }
 
-// audiences returns those that a pod could choose to get past an account's
+// acceptedAudiences returns those that a pod could choose to get past an account's
 // provider, and what is in doubt about them.
-func (f *Facts) audiences(token policy.WebIdentity, parsed *policy.Policy) ([]string, string) {
-	provider := f.Provider(token.Account, token.Issuer)
-	record, complete := f.Covers(facts.Scope{Kind: facts.KindProviders, Account: token.Account, Name: facts.IssuerKey(token.Issuer)})
+func acceptedAudiences(ix *Index, token policy.WebIdentity, parsed *policy.Policy) ([]string, string) {
+	provider := ix.Provider(token.Account, token.Issuer)
+	record, complete := ix.Covers(facts.Scope{Kind: facts.KindProviders, Account: token.Account, Name: facts.IssuerKey(token.Issuer)})
 	switch {
 	case provider == nil && complete:
 		return nil, ""
@@ -203,33 +203,33 @@ func (f *Facts) audiences(token policy.WebIdentity, parsed *policy.Policy) ([]st
 }
 
 func (a *accessBuilder) webGrants(role *facts.Role) {
-	parsed, err := a.Policy(role)
+	parsed, err := a.Index.Policy(role)
 	a.trustsPodIdentity = a.trustsPodIdentity || err == nil && parsed.TrustsPodIdentity()
 	if role.Gap == facts.NotForPods || err == nil && !parsed.MayTrustTokens() {
 		return
 	}
-	if err != nil || a.Cluster.Issuer == "" {
+	if err != nil || a.Index.Cluster.Issuer == "" {
 		a.Summary.Unknown++
 		if err != nil {
-			a.leaveUnchecked(roleLabel(role), err.Error())
+			a.LeaveUnchecked(roleLabel(role), err.Error())
 		} else {
-			a.leaveUnchecked("IRSA", a.issuerGap())
+			a.LeaveUnchecked("IRSA", a.Index.WhyIssuerUnknown())
 		}
 		return
 	}
-	token := a.tokenFor(role)
-	audiences, doubt := a.audiences(token, parsed)
+	token := a.Index.tokenFor(role)
+	audiences, doubt := acceptedAudiences(a.Index, token, parsed)
 	token.Audience = ""
 	candidates := parsed.Candidates(token)
 	for s := range a.members(candidates) {
 		var best policy.Result
 		for _, token.Audience = range audiences {
-			if request := token.For(s.key).Request(); parsed.Allows(request) > best.Allowed {
+			if request := token.For(s.Key).Request(); parsed.Allows(request) > best.Allowed {
 				best = parsed.Evaluate(request)
 			}
 		}
 		if best.Allowed != policy.No {
-			grant := webGrant(role, policy.Grant{Subjects: policy.Subjects(s.key), Allowed: best.Allowed, Doubt: best.Doubt}, doubt)
+			grant := webGrant(role, policy.Grant{Subjects: policy.Subjects(s.Key), Allowed: best.Allowed, Doubt: best.Doubt}, doubt)
 			grant.Bound, grant.InUse = s.annotatedRole() == role.ARN, s.runsWith(IRSA, role.ARN)
 			a.Grants = append(a.Grants, grant)
 		}
@@ -256,8 +256,8 @@ func (a *accessBuilder) concerns(set policy.Subjects) bool {
 }
 
 // members looks the sets up, and never scans ServiceAccounts that they cannot hold.
-func (a *accessBuilder) members(sets []policy.Subjects) map[*subject]bool {
-	members := map[*subject]bool{}
+func (a *accessBuilder) members(sets []policy.Subjects) map[*ServiceAccountUsers]bool {
+	members := map[*ServiceAccountUsers]bool{}
 	for _, set := range sets {
 		if s := a.subjects[facts.Key(set)]; s != nil {
 			members[s] = true
@@ -271,7 +271,7 @@ func (a *accessBuilder) members(sets []policy.Subjects) map[*subject]bool {
 		}
 		for _, namespace := range namespaces {
 			for _, s := range a.byNamespace[namespace] {
-				if policy.Like(set.Name, s.key.Name) {
+				if policy.Like(set.Name, s.Key.Name) {
 					members[s] = true
 				}
 			}

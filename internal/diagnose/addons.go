@@ -14,6 +14,9 @@ import (
 // refreshingAddon is the first version of an add-on that reloads its API token.
 type refreshingAddon struct{ name, version, note string }
 
+// RefreshingFluentBit is the first version of AWS for Fluent Bit that refreshes.
+const RefreshingFluentBit = "2.25.0"
+
 var fluentd = refreshingAddon{"Fluentd", "1.14.6-1.2", "its Kubernetes metadata filter must be 2.11.1 or later too"}
 
 // refreshingAddons is keyed by the last part of the image's repository.
@@ -23,7 +26,7 @@ var refreshingAddons = map[string]refreshingAddon{
 	"coredns":                      {name: "CoreDNS", version: "1.8.4"},
 	"aws-load-balancer-controller": {name: "the Load Balancer Controller", version: "2.0.0"},
 	"aws-alb-ingress-controller":   {name: "the Load Balancer Controller", version: "2.0.0"},
-	"aws-for-fluent-bit":           {name: "AWS for Fluent Bit", version: "2.25.0"},
+	"aws-for-fluent-bit":           {name: "AWS for Fluent Bit", version: RefreshingFluentBit},
 	"fluentd":                      fluentd,
 	"fluentd-kubernetes-daemonset": fluentd,
 	// kube-proxy must keep up with the cluster.
@@ -51,23 +54,23 @@ func versionOf(tag string, revision bool) []int {
 	return version
 }
 
-func (b *builder) judgeAddons(subjects []*subject) {
+func judgeAddons(b *builder, subjects []*ServiceAccountUsers) {
 	for _, s := range subjects {
-		for _, r := range s.runs {
+		for _, r := range s.Pods {
 			for _, c := range r.spec().Containers {
 				if addon, known := refreshingAddons[path.Base(facts.Repository(c.Image))]; known {
-					b.judgeAddon(s, r, addon, c.Image)
+					judgeAddon(b, s, r, addon, c.Image)
 				}
 			}
 		}
 	}
 }
 
-func (b *builder) judgeAddon(s *subject, r run, addon refreshingAddon, image string) {
+func judgeAddon(b *builder, s *ServiceAccountUsers, r PodOrTemplate, addon refreshingAddon, image string) {
 	tag, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(image, facts.Repository(image)), ":"), "@")
 	if addon.version == "" {
-		if addon.version = b.Cluster.Version; addon.version == "" {
-			b.leaveUnchecked("the version of "+addon.name, "the cluster's version was not seen")
+		if addon.version = b.Index.Cluster.Version; addon.version == "" {
+			b.LeaveUnchecked("the version of "+addon.name, "the cluster's version was not seen")
 			return
 		}
 	}
@@ -75,22 +78,22 @@ func (b *builder) judgeAddon(s *subject, r run, addon refreshingAddon, image str
 	shared := min(len(have), len(need))
 	switch order := slices.Compare(have[:shared], need[:shared]); {
 	case order < 0:
-		finding := Finding{
+		fault := Finding{
 			Check:    AddonOutdated,
 			Severity: Warning,
 			Message:  fmt.Sprintf("%s %s is too old to be sure of refreshing its Kubernetes API token", addon.name, tag),
-			Expected: Side{"refreshes from", addon.version},
-			Found:    Side{"image has", tag},
+			Expected: Labelled("refreshes from", addon.version),
+			Found:    Labelled("image has", tag),
 			Origin:   r.origin(),
 			Notes:    []string{"EKS refuses a token that is 90 days old", "in " + r.owner.Kubectl()},
 			Help:     "upgrade it; until then, a restart buys 90 days",
-			Commands: []string{shell.Command(append([]string{"irsactl", "stale-tokens"}, b.Flags.Cluster...)...)},
+			Commands: []string{shell.Command(append([]string{"irsactl", "stale-tokens"}, b.Index.Flags.Cluster...)...)},
 		}
 		if addon.note != "" {
-			finding.Notes = append(finding.Notes, addon.note)
+			fault.Notes = append(fault.Notes, addon.note)
 		}
-		b.add(finding, s.key)
+		b.Add(fault, s.Key)
 	case order == 0 && slices.ContainsFunc(need[shared:], func(n int) bool { return n > 0 }):
-		b.leaveUnchecked("the version of "+addon.name, "the image's tag is floating or missing: "+path.Base(image))
+		b.LeaveUnchecked("the version of "+addon.name, "the image's tag is floating or missing: "+path.Base(image))
 	}
 }

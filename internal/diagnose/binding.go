@@ -10,31 +10,31 @@ import (
 )
 
 // binding judges what ties the ServiceAccount to a role.
-func (w *walk) binding(v variables) {
-	s, annotated := w.subject, w.subject.annotatedRole()
+func (w *containerCheck) binding(v variables) {
+	s, annotated := w.users, w.users.annotatedRole()
 	switch {
 	case s.missing:
-		w.breaks(linkBinding, w.missingAccount())
-	case s.meant != facts.Key{}:
-		w.warns(linkBinding, unmatchedAssociation(s))
+		w.Fail(linkBinding, w.missingAccount())
+	case s.MeantFor != facts.Key{}:
+		w.Warn(linkBinding, unmatchedAssociation(s))
 	case s.association != nil:
 		w.associated()
-	case w.chain.Effective == PodIdentity:
+	case w.Chain.Effective == PodIdentity:
 		w.lacksAssociation()
 	case w.mayBeAssociated() != "":
-		w.doubts(linkBinding, w.mayBeAssociated())
+		w.Unknown(linkBinding, w.mayBeAssociated())
 		// The association would win, so no fault of the IRSA side is certain.
-		w.chain.Effective = NoMechanism
-	case w.chain.ByHand:
-		w.holds(linkBinding, "the pod spec names the role itself")
+		w.Chain.Effective = NoMechanism
+	case w.Chain.ByHand:
+		w.OK(linkBinding, "the pod spec names the role itself")
 	case facts.IsUnresolved(annotated):
-		w.holds(linkBinding, "annotated with a role whose ARN is masked, or not known until apply")
+		w.OK(linkBinding, "annotated with a role whose ARN is masked, or not known until apply")
 	// A webhook run with --compose-role-arn completes a bare name.
 	case facts.IsRoleARN(annotated), annotated != "" && strings.HasSuffix(v.role.Value, ":role/"+annotated):
-		w.holds(linkBinding, "annotated with "+annotated)
+		w.OK(linkBinding, "annotated with "+annotated)
 	case annotated != "":
-		w.breaks(linkBinding, w.invalidARN(annotated, "the role annotation of "+s.key.String()))
-	case w.chain.Effective == IRSA:
+		w.Fail(linkBinding, InvalidARN(w.ix, s.Key, w.firstHop(annotated), "the role annotation of "+s.Key.String()))
+	case w.Chain.Effective == IRSA:
 		w.injectedWithoutAnnotation()
 	default:
 		w.unbound()
@@ -43,11 +43,11 @@ func (w *walk) binding(v variables) {
 
 // mayBeAssociated says why a pod that is yet to be created might get Pod Identity
 // after all, where there is more reason to think so than that no listing was given.
-func (w *walk) mayBeAssociated() string {
-	key := w.subject.key
-	switch record, known := w.AssociationsKnown(key); {
-	case w.run.pod != nil || w.chain.ByHand:
-	case key.Namespace == "" && w.associatedNames[key.Name]:
+func (w *containerCheck) mayBeAssociated() string {
+	key := w.users.Key
+	switch record, known := w.ix.AssociationsKnown(key); {
+	case w.pod.pod != nil || w.Chain.ByHand:
+	case key.Namespace == "" && w.ix.associatedNames[key.Name]:
 		return "whether an association applies depends on the namespace, which the manifest does not name; give it with -n"
 	case !known && record.Failed:
 		return "an association would win, and " + record.Gap
@@ -55,10 +55,10 @@ func (w *walk) mayBeAssociated() string {
 	return ""
 }
 
-func (w *walk) missingAccount() Finding {
-	key := w.subject.key
-	record, _ := w.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name})
-	notes := w.similarAccount(key)
+func (w *containerCheck) missingAccount() Finding {
+	key := w.users.Key
+	record, _ := w.ix.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name})
+	notes := w.ix.SimilarServiceAccount(key)
 	if record.Deleted {
 		notes = append(notes, "the plan deletes it")
 	}
@@ -66,97 +66,97 @@ func (w *walk) missingAccount() Finding {
 		Check:    ServiceAccountMissing,
 		Message:  fmt.Sprintf("service account %s does not exist, and a workload runs as it", key),
 		Pods:     w.podNames(),
-		Origin:   w.run.origin(),
-		Notes:    append(notes, "used by "+w.run.owner.Kubectl()),
+		Origin:   w.pod.origin(),
+		Notes:    append(notes, "used by "+w.pod.owner.Kubectl()),
 		Help:     "correct serviceAccountName, or create the service account",
-		Commands: []string{w.Kubectl(key.Namespace, "create", "serviceaccount", key.Name)},
+		Commands: []string{w.ix.Commands.Kubectl(key.Namespace, "create", "serviceaccount", key.Name)},
 	}
 }
 
-func (w *walk) associated() {
-	s := w.subject
+func (w *containerCheck) associated() {
+	s := w.users
 	switch {
-	case w.chain.ByHand:
-		w.holds(linkBinding, "the pod spec names a role itself, which SDKs prefer to the association")
+	case w.Chain.ByHand:
+		w.OK(linkBinding, "the pod spec names a role itself, which SDKs prefer to the association")
 	case s.association.RoleARN == "":
-		w.holds(linkBinding, "has a Pod Identity association")
+		w.OK(linkBinding, "has a Pod Identity association")
 	default:
-		w.holds(linkBinding, "associated with "+s.association.RoleARN)
+		w.OK(linkBinding, "associated with "+s.association.RoleARN)
 	}
 	if s.annotatedRole() != "" {
-		w.reports(Finding{
+		w.Report(Finding{
 			Check:    BothMechanisms,
 			Severity: Note,
-			Message:  fmt.Sprintf("%s has an association and a role annotation; new pods get Pod Identity", s.key),
-			Origin:   s.account.Origin,
+			Message:  fmt.Sprintf("%s has an association and a role annotation; new pods get Pod Identity", s.Key),
+			Origin:   s.ServiceAccount.Origin,
 			Help:     "remove the annotation once no pod uses IRSA",
 		})
 	}
 }
 
-func (w *walk) lacksAssociation() {
-	s := w.subject
-	record, known := w.AssociationsKnown(s.key)
-	if !known || s.key.Namespace == "" {
-		w.doubts(linkBinding, "the pod uses Pod Identity, and the associations were not seen: "+cmp.Or(record.Gap, "give the namespace with -n"))
+func (w *containerCheck) lacksAssociation() {
+	s := w.users
+	record, known := w.ix.AssociationsKnown(s.Key)
+	if !known || s.Key.Namespace == "" {
+		w.Unknown(linkBinding, "the pod uses Pod Identity, and the associations were not seen: "+cmp.Or(record.Gap, "give the namespace with -n"))
 		return
 	}
-	finding := Finding{
+	fault := Finding{
 		Check:    AssociationMissing,
-		Message:  fmt.Sprintf("%s has no Pod Identity association, and its pods are set up for one", s.key),
+		Message:  fmt.Sprintf("%s has no Pod Identity association, and its pods are set up for one", s.Key),
 		Pods:     w.podNames(),
-		Origin:   w.run.origin(),
+		Origin:   w.pod.origin(),
 		Notes:    append(assumption(record.Assumed), "cached credentials can hide this for up to 6 hours"),
 		Help:     "create the association again, or re-create the pods if it was removed on purpose",
-		Commands: []string{w.EKS("create-pod-identity-association", "--namespace", s.key.Namespace, "--service-account", s.key.Name, "--role-arn", "ROLE_ARN")},
+		Commands: []string{w.ix.Commands.EKS("create-pod-identity-association", "--namespace", s.Key.Namespace, "--service-account", s.Key.Name, "--role-arn", "ROLE_ARN")},
 	}
 	if record.Deleted {
-		finding.Origin, finding.Notes = record.Origin, append(finding.Notes, "the plan deletes the association")
+		fault.Origin, fault.Notes = record.Origin, append(fault.Notes, "the plan deletes the association")
 	}
-	if s.annotatedRole() != "" && w.run.pod != nil {
-		finding.Commands = nil
-		finding = w.curedByRecreating(finding)
-		finding.Help = "re-create the pods, which will then use the role annotation"
+	if s.annotatedRole() != "" && w.pod.pod != nil {
+		fault.Commands = nil
+		fault = w.withRestartFix(fault)
+		fault.Help = "re-create the pods, which will then use the role annotation"
 	}
-	w.breaks(linkBinding, finding)
+	w.Fail(linkBinding, fault)
 }
 
 // injectedWithoutAnnotation is a pod that has a role which its ServiceAccount
 // does not name: the webhook's ConfigMap gave it, or an annotation that is gone.
-func (w *walk) injectedWithoutAnnotation() {
-	s := w.subject
-	if s.account == nil {
-		w.holds(linkBinding, "the service account was not seen; going by the pod's own variables")
-		w.leavesUnchecked("the role annotation", "the service account was not seen, so the pod was judged by its own variables")
+func (w *containerCheck) injectedWithoutAnnotation() {
+	s := w.users
+	if s.ServiceAccount == nil {
+		w.OK(linkBinding, "the service account was not seen; going by the pod's own variables")
+		w.LeaveUnchecked("the role annotation", "the service account was not seen, so the pod was judged by its own variables")
 		return
 	}
-	if lost := w.lostRole(s, run{}); lost != nil {
+	if lost := lostRole(w.ix, s, PodOrTemplate{}); lost != nil {
 		w.reportLost(lost)
 		return
 	}
-	w.holds(linkBinding, "no annotation; going by the pod's own variables")
-	if !w.Cluster.OutsideEKS() && w.run.workload != nil {
-		w.reports(Finding{
+	w.OK(linkBinding, "no annotation; going by the pod's own variables")
+	if !w.ix.Cluster.OutsideEKS() && w.pod.workload != nil {
+		w.Report(Finding{
 			Check:    PodStaleRole,
 			Severity: Note,
-			Message:  fmt.Sprintf("pods of %s have a role that neither their template nor %s names", w.place(), s.key),
+			Message:  fmt.Sprintf("pods of %s have a role that neither their template nor %s names", w.place(), s.Key),
 			Pods:     w.podNames(),
-			RoleARN:  w.chain.RoleARN,
-			Origin:   s.account.Origin,
+			RoleARN:  w.Chain.RoleARN,
+			Origin:   s.ServiceAccount.Origin,
 			Help:     "if the annotation was removed by mistake, put it back: the next pod will have no role",
 		})
 	}
 }
 
-func (s *subject) strays(r run) []strayAt {
+func (s *ServiceAccountUsers) strays(r PodOrTemplate) []strayAt {
 	var found []strayAt
 	add := func(strays []facts.Stray, where string, origin facts.Origin) {
 		for _, stray := range strays {
 			found = append(found, strayAt{stray, where, origin})
 		}
 	}
-	if s.account != nil {
-		add(s.account.Strays, "the service account", s.account.Origin)
+	if s.ServiceAccount != nil {
+		add(s.ServiceAccount.Strays, "the service account", s.ServiceAccount.Origin)
 	}
 	if r.workload != nil {
 		add(r.workload.Strays, r.owner.Kubectl(), r.workload.Origin)
@@ -175,31 +175,31 @@ type strayAt struct {
 }
 
 // unbound judges a container with no credentials and no binding that was seen.
-func (w *walk) unbound() {
-	s, strays := w.subject, w.subject.strays(w.run)
-	associations, associationsKnown := w.AssociationsKnown(s.key)
+func (w *containerCheck) unbound() {
+	s, strays := w.users, w.users.strays(w.pod)
+	associations, associationsKnown := w.ix.AssociationsKnown(s.Key)
 	// A running pod without credentials has none, whatever was not seen.
-	switch certain, lost := w.run.pod != nil, w.lostRole(s, w.run); {
-	case s.account == nil && !certain:
-		record, _ := w.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: s.key.Namespace, Name: s.key.Name})
-		w.doubts(linkBinding, "the service account was not seen: "+record.Gap)
+	switch certain, lost := w.pod.pod != nil, lostRole(w.ix, s, w.pod); {
+	case s.ServiceAccount == nil && !certain:
+		record, _ := w.ix.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: s.Key.Namespace, Name: s.Key.Name})
+		w.Unknown(linkBinding, "the service account was not seen: "+record.Gap)
 	case len(strays) > 0:
-		w.breaks(linkBinding, w.misplaced(strays[0]))
+		w.Fail(linkBinding, w.misplaced(strays[0]))
 	case lost != nil:
 		w.reportLost(lost)
 	case !associationsKnown && !certain:
-		w.doubts(linkBinding, cmp.Or(s.emptyAnnotation(), "there is no role annotation")+", and the associations were not seen: "+associations.Gap)
-	case s.leftUnfilled() && !s.named:
-		w.doubts(linkBinding, "the role annotation is empty, as when a chart's value is not set; fill it in, or leave it out")
+		w.Unknown(linkBinding, cmp.Or(s.emptyAnnotation(), "there is no role annotation")+", and the associations were not seen: "+associations.Gap)
+	case s.leftUnfilled() && !s.IsTarget:
+		w.Unknown(linkBinding, "the role annotation is empty, as when a chart's value is not set; fill it in, or leave it out")
 	case w.hasUnseenCredentials():
-		w.doubts(linkBinding, "there is no binding, but the container may get credentials from its own token or endpoint")
+		w.Unknown(linkBinding, "there is no binding, but the container may get credentials from its own token or endpoint")
 	default:
-		w.breaks(linkBinding, w.noIdentity())
+		w.Fail(linkBinding, w.noIdentity())
 	}
 }
 
 // emptyAnnotation describes a role annotation that a chart left unfilled, or is "".
-func (s *subject) emptyAnnotation() string {
+func (s *ServiceAccountUsers) emptyAnnotation() string {
 	if value, set := s.annotations()[facts.RoleAnnotation]; set && value == "" {
 		return "the role annotation is empty"
 	}
@@ -207,9 +207,11 @@ func (s *subject) emptyAnnotation() string {
 }
 
 // leftUnfilled reports whether a manifest has an empty role annotation, which says nothing of what was meant.
-func (s *subject) leftUnfilled() bool { return s.emptyAnnotation() != "" && s.account.Proposed }
+func (s *ServiceAccountUsers) leftUnfilled() bool {
+	return s.emptyAnnotation() != "" && s.ServiceAccount.Proposed
+}
 
-func (w *walk) hasUnseenCredentials() bool {
+func (w *containerCheck) hasUnseenCredentials() bool {
 	return variablesOf(w.container).uri.IsSet() || slices.ContainsFunc(w.spec.Volumes, func(v facts.Volume) bool {
 		return slices.ContainsFunc(v.Tokens, func(t facts.Projection) bool {
 			return strings.HasSuffix(t.Audience, "amazonaws.com") || t.Audience == "openshift"
@@ -217,104 +219,60 @@ func (w *walk) hasUnseenCredentials() bool {
 	})
 }
 
-func (w *walk) noIdentity() Finding {
-	s := w.subject
-	finding := Finding{
+func (w *containerCheck) noIdentity() Finding {
+	s := w.users
+	fault := Finding{
 		Check:    NoIdentity,
-		Message:  fmt.Sprintf("%s has no role, so its pods fall back to their node's", s.key),
+		Message:  fmt.Sprintf("%s has no role, so its pods fall back to their node's", s.Key),
 		Pods:     w.podNames(),
 		Origin:   w.bindingOrigin(),
 		Help:     "annotate the service account or create a Pod Identity association, then re-create the pods",
-		Commands: []string{w.Annotate(s.key, "ROLE_ARN")},
+		Commands: []string{w.ix.Commands.Annotate(s.Key, "ROLE_ARN")},
 	}
 	if name, _ := w.staticKey(); name != "" {
-		finding.Message = fmt.Sprintf("%s has no role; its pods use the static key in %s", s.key, name)
+		fault.Message = fmt.Sprintf("%s has no role; its pods use the static key in %s", s.Key, name)
 	}
 	if empty := s.emptyAnnotation(); empty != "" {
-		finding.Notes = []string{empty + ", as when a chart's value is not set"}
-	} else if s.key.Name != "default" {
-		finding.Notes = w.similarAccount(s.key)
-	} else if w.run.owner.Name != "" {
-		finding.Notes = append(finding.Notes, w.run.owner.Kubectl()+" sets no serviceAccountName, or names the default one")
-		if meant := w.sibling(w.run.owner.Name); meant.bound() {
-			finding.Notes = append(finding.Notes, "a service account of the workload's name has a role: "+meant.key.String())
-			finding.Help = "make the workload run as that service account"
-			finding.Commands = []string{w.Kubectl(s.key.Namespace, "set", "serviceaccount", w.run.owner.Kubectl(), meant.key.Name)}
+		fault.Notes = []string{empty + ", as when a chart's value is not set"}
+	} else if s.Key.Name != "default" {
+		fault.Notes = w.ix.SimilarServiceAccount(s.Key)
+	} else if w.pod.owner.Name != "" {
+		fault.Notes = append(fault.Notes, w.pod.owner.Kubectl()+" sets no serviceAccountName, or names the default one")
+		if meant := w.sibling(w.pod.owner.Name); meant.IsBound() {
+			fault.Notes = append(fault.Notes, "a service account of the workload's name has a role: "+meant.Key.String())
+			fault.Help = "make the workload run as that service account"
+			fault.Commands = []string{w.ix.Commands.Kubectl(s.Key.Namespace, "set", "serviceaccount", w.pod.owner.Kubectl(), meant.Key.Name)}
 		}
 	}
-	return finding
+	return fault
 }
 
-func (w *walk) sibling(name string) *subject {
-	return w.Facts.subject(facts.Key{Namespace: w.subject.key.Namespace, Name: name})
+func (w *containerCheck) sibling(name string) *ServiceAccountUsers {
+	return w.ix.UsersOf(facts.Key{Namespace: w.users.Key.Namespace, Name: name})
 }
 
-func (w *walk) misplaced(stray strayAt) Finding {
-	s := w.subject
-	finding := Finding{
+func (w *containerCheck) misplaced(stray strayAt) Finding {
+	s := w.users
+	fault := Finding{
 		Check:   AnnotationMisplaced,
-		Message: fmt.Sprintf("the role annotation is on %s, and only counts on service account %s", stray.where, s.key),
+		Message: fmt.Sprintf("the role annotation is on %s, and only counts on service account %s", stray.where, s.Key),
 		Origin:  stray.origin,
 		Help:    "annotate the service account, then re-create the pods",
 	}
 	switch {
 	case stray.Key != facts.RoleAnnotation:
-		finding.Message = fmt.Sprintf("the role annotation for %s has a misspelt key on %s", s.key, stray.where)
-		finding.Expected, finding.Found = Side{"webhook reads", facts.RoleAnnotation}, Side{"key is", stray.Key}
-		finding.Notes = slip(stray.Key, facts.RoleAnnotation)
+		fault.Message = fmt.Sprintf("the role annotation for %s has a misspelt key on %s", s.Key, stray.where)
+		fault.Expected, fault.Found = Labelled("webhook reads", facts.RoleAnnotation), Labelled("key is", stray.Key)
+		fault.Notes = typoNotes(stray.Key, facts.RoleAnnotation)
 	case strings.HasSuffix(stray.On, "label"):
-		finding.Message = fmt.Sprintf("the role for %s is a label on %s, and only counts as an annotation of the service account", s.key, stray.where)
+		fault.Message = fmt.Sprintf("the role for %s is a label on %s, and only counts as an annotation of the service account", s.Key, stray.where)
 	}
 	role := facts.Tidied(stray.Value)
 	if facts.IsRoleARN(role) {
-		finding.RoleARN, finding.Cures = role, []Cure{{Kind: CureAnnotation, RoleARN: role}}
+		fault.RoleARN, fault.Fixes = role, []Fix{{Kind: FixAnnotation, RoleARN: role}}
 	}
-	finding.Commands = []string{w.Annotate(s.key, cmp.Or(finding.RoleARN, "ROLE_ARN"))}
-	return finding
-}
-
-// invalidARN explains why value, found in place, is not a role ARN.
-func (w *walk) invalidARN(value, place string) Finding {
-	finding := Finding{
-		Check:   RoleARNInvalid,
-		Message: place + " is not a role ARN",
-		Found:   Side{"value is", value},
-		Origin:  w.bindingOrigin(),
-		Help:    "set it to the role's full ARN, arn:aws:iam::ACCOUNT:role/NAME, then re-create the pods",
-	}
-	meant := facts.Tidied(value)
-	switch {
-	case facts.IsRoleARN(meant):
-		finding.Notes = []string{"it has white space or quotes in it, which the webhook keeps"}
-	case !strings.HasPrefix(value, "arn:") && strings.ContainsAny(value, "$<{"):
-		finding.Notes = []string{"this looks like a template placeholder that was never filled in"}
-	case strings.Contains(value, ":policy/"):
-		finding.Notes = []string{"this is a policy's ARN; the role is what the policy is attached to"}
-	case strings.Contains(value, ":oidc-provider/"):
-		finding.Notes = []string{"this is the provider's ARN, which belongs in the role's trust policy"}
-	case strings.Contains(value, ":assumed-role/"), strings.Contains(value, ":instance-profile/"), strings.Contains(value, ":user/"):
-		finding.Notes = []string{"this is the ARN of a session, an instance profile or a user"}
-	case strings.Contains(value, ":role/") && facts.AccountOf(value) == "":
-		finding.Notes = []string{"the account id must be twelve digits"}
-	}
-	if !facts.IsRoleARN(meant) {
-		role := w.roles[facts.RoleKey{Account: cmp.Or(facts.AccountOf(meant), w.Cluster.Account), Name: strings.ToLower(facts.RoleName(meant))}]
-		if role == nil {
-			return finding
-		}
-		meant, finding.Notes = role.ARN, append(finding.Notes, "a role of that name exists")
-	}
-	finding.Expected = Side{"role's ARN is", meant}
-	return w.curedByAnnotating(finding, meant)
-}
-
-// curedByAnnotating offers to correct the annotation, if that is where the ARN comes from.
-func (w *walk) curedByAnnotating(finding Finding, roleARN string) Finding {
-	if !w.chain.ByHand && w.subject.mechanism() == IRSA {
-		finding.Commands = []string{w.Annotate(w.subject.key, roleARN)}
-		finding.Cures = []Cure{{Kind: CureAnnotation, RoleARN: roleARN}}
-	}
-	return finding
+	fault.Commands = []string{w.ix.Commands.Annotate(s.Key, cmp.Or(fault.RoleARN, "ROLE_ARN"))}
+	return fault
 }
 
 // Request is a workload's wish for a role: a role annotation in the wrong place.
@@ -324,17 +282,11 @@ type Request struct {
 	RoleARN string
 }
 
-// Requests returns what each workload of a ServiceAccount asks for, whatever the scope.
-func (f *Facts) Requests(key facts.Key) []Request {
-	if f.everySubject == nil {
-		f.everySubject = map[facts.Key]*subject{}
-		for _, s := range f.subjects(Scope{}) {
-			f.everySubject[s.key] = s
-		}
-	}
-	s := cmp.Or(f.everySubject[key], &subject{})
+// RolesAskedFor returns what each workload of a ServiceAccount asks for, whatever the scope.
+func RolesAskedFor(ix *Index, key facts.Key) []Request {
+	s := ix.AllUsersOf(key)
 	var requests []Request
-	for _, r := range s.runs {
+	for _, r := range s.Pods {
 		request := Request{Workload: r.owner}
 		if strays := s.strays(r); len(strays) > 0 {
 			request.RoleARN = facts.Tidied(strays[0].Value)

@@ -48,6 +48,9 @@ const (
 	AgentNotReady             CheckID = "agent-not-ready"
 	ComputeUnsupported        CheckID = "compute-unsupported"
 	AgentProxied              CheckID = "agent-proxied"
+	ControllerMisconfigured   CheckID = "controller-misconfigured"
+	TokenRequestForbidden     CheckID = "token-request-forbidden"
+	RoleAssumesItself         CheckID = "role-assumes-itself"
 	ProbeRefused              CheckID = "probe-refused"
 	ActionDenied              CheckID = "action-denied"
 	IssuerKeysDiffer          CheckID = "issuer-keys-differ"
@@ -277,6 +280,21 @@ var Checks = []Check{
 		AgentProxied, Warning, "A proxy may stand between a container and the agent",
 		"Some SDKs bypass the proxy for the agent and others do not, so the verdict is unknown. The addresses of the instance metadata service and of ECS do not cover it.",
 		"Add `169.254.170.23` and `[fd00:ec2::23]` to `NO_PROXY`.",
+	},
+	{
+		ControllerMisconfigured, Error, "A controller's resource cannot use the binding that there is",
+		"Its settings ask for a mechanism, a service account or a role that is not set up, or never use the one that is. It is a warning where the node's role or something unseen may serve instead.",
+		"Change the field that the finding names, or add the binding that it asks for.",
+	},
+	{
+		TokenRequestForbidden, Error, "A controller may not mint the token that a resource names",
+		"It needs `create` on `serviceaccounts/token` in that namespace. cert-manager's chart no longer grants this from 1.21. From files, which are no whole listing, it is a warning.",
+		"Grant it with a Role and a RoleBinding, for that one service account.",
+	},
+	{
+		RoleAssumesItself, Error, "A resource names the role that its controller already has",
+		"The field is for a second role, so the controller calls `sts:AssumeRole` on its own. A role does not trust itself unless its policy says so.",
+		"Remove the field.",
 	},
 	{
 		ProbeRefused, Error, "AWS itself refuses the pod's identity",

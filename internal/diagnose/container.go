@@ -67,7 +67,7 @@ func (v variables) attempts() bool { return v.mechanism() != NoMechanism }
 // setByHand reports whether the pod's author, not the webhook, set a container's
 // IRSA variables. The template tells. Without one, the webhook's own are known
 // by their standard path and by coming last, after its region variables.
-func (r run) setByHand(c *facts.Container) bool {
+func (r PodOrTemplate) setByHand(c *facts.Container) bool {
 	if template := r.templateOf(c); template != nil {
 		v := variablesOf(template)
 		return v.role.Name != "" || v.webToken.Name != ""
@@ -83,7 +83,7 @@ func (r run) setByHand(c *facts.Container) bool {
 	})
 }
 
-func (r run) templateOf(c *facts.Container) *facts.Container {
+func (r PodOrTemplate) templateOf(c *facts.Container) *facts.Container {
 	if r.workload == nil {
 		return nil
 	}
@@ -97,31 +97,31 @@ func (r run) templateOf(c *facts.Container) *facts.Container {
 // bareSpec stands for any pod of a ServiceAccount that nothing runs as.
 var bareSpec = facts.PodSpec{Containers: []facts.Container{{}}}
 
-// admitted returns the pod that a run has, or would have.
-func (f *Facts) admitted(s *subject, r run) *facts.PodSpec {
+// injectedSpec returns the pod that a run has, or would have.
+func injectedSpec(ix *Index, s *ServiceAccountUsers, r PodOrTemplate) *facts.PodSpec {
 	template := &bareSpec
 	switch {
 	case r.pod != nil:
 		return &r.pod.Spec
 	case r.workload != nil:
 		template = &r.workload.Template
-		if !s.bound() || f.whyNotInjected(s.key.Namespace, template).certain {
+		if !s.IsBound() || whyNotInjected(ix, s.Key.Namespace, template).certain {
 			return template
 		}
 	}
-	return new(f.admit(s, *template))
+	return new(inject(ix, s, *template))
 }
 
-func (f *Facts) admit(s *subject, template facts.PodSpec) facts.PodSpec {
+func inject(ix *Index, s *ServiceAccountUsers, template facts.PodSpec) facts.PodSpec {
 	webhook := admission.Default
-	webhook.IRSA.Audience = cmp.Or(f.webhookAudience, webhook.IRSA.Audience)
+	webhook.IRSA.Audience = cmp.Or(ix.webhookAudience, webhook.IRSA.Audience)
 	return webhook.Admit(template, s.annotations(), s.association != nil)
 }
 
 // Successor returns the pod that would replace this one, on the same node.
-func (f *Facts) Successor(pod *facts.Pod) facts.PodSpec {
+func Successor(ix *Index, pod *facts.Pod) facts.PodSpec {
 	template := pod.Spec
-	if workload := f.runOf(pod).workload; workload != nil {
+	if workload := ix.PodOf(pod).workload; workload != nil {
 		template = workload.Template
 	} else {
 		template.Containers, template.Volumes = nil, nil
@@ -130,25 +130,25 @@ func (f *Facts) Successor(pod *facts.Pod) facts.PodSpec {
 		}
 	}
 	template.Node, template.Compute = pod.Spec.Node, pod.Spec.Compute
-	s := f.subject(facts.Key{Namespace: pod.Namespace, Name: template.ServiceAccount})
-	return *f.admitted(s, run{workload: &facts.Workload{Template: template}})
+	s := ix.UsersOf(facts.Key{Namespace: pod.Namespace, Name: template.ServiceAccount})
+	return *injectedSpec(ix, s, PodOrTemplate{workload: &facts.Workload{Template: template}})
 }
 
 // audienceOfInjectedPods finds the default audience of a self-hosted webhook,
 // which is one of its flags, in the pods that it has injected.
-func (f *Facts) audienceOfInjectedPods() string {
-	if !f.Cluster.OutsideEKS() {
+func (ix *Index) audienceOfInjectedPods() string {
+	if !ix.Cluster.OutsideEKS() {
 		return ""
 	}
 	var audiences []string
-	for i := range f.Pods {
-		pod := &f.Pods[i]
-		account := f.accounts[facts.Key{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccount}]
+	for i := range ix.Pods {
+		pod := &ix.Pods[i]
+		account := ix.serviceAccounts[facts.Key{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccount}]
 		if account == nil || account.Annotations[facts.AudienceAnnotation] != "" {
 			continue
 		}
 		for j := range pod.Spec.Containers {
-			if c := &pod.Spec.Containers[j]; !(run{pod: pod}).setByHand(c) {
+			if c := &pod.Spec.Containers[j]; !(PodOrTemplate{pod: pod}).setByHand(c) {
 				if found := locate(&pod.Spec, c, admission.Default.IRSA.Path()); found.token != nil {
 					audiences = append(audiences, found.token.Audience)
 				}
@@ -161,9 +161,9 @@ func (f *Facts) audienceOfInjectedPods() string {
 	return ""
 }
 
-// walkRun judges each container of a run that has, or should have, credentials.
-func (f *Facts) walkRun(s *subject, r run) []*walk {
-	spec := f.admitted(s, r)
+// checkPod judges each container of a run that has, or should have, credentials.
+func checkPod(ix *Index, s *ServiceAccountUsers, r PodOrTemplate) []*Trace {
+	spec := injectedSpec(ix, s, r)
 	var with, without []*facts.Container
 	for i := range spec.Containers {
 		if c := &spec.Containers[i]; variablesOf(c).attempts() {
@@ -172,94 +172,90 @@ func (f *Facts) walkRun(s *subject, r run) []*walk {
 			without = append(without, c)
 		}
 	}
-	if len(with) == 0 && !s.bound() && !s.named && !s.missing && len(s.strays(r)) == 0 && !s.leftUnfilled() && f.lostRole(s, r) == nil {
+	if len(with) == 0 && !s.IsBound() && !s.IsTarget && !s.missing && len(s.strays(r)) == 0 && !s.leftUnfilled() && lostRole(ix, s, r) == nil {
 		return nil
 	}
 	if len(with) > 0 {
 		// Beside containers that have credentials, one without is by design if it is
 		// skipped, or is a sidecar that another webhook added later.
 		skipped := admission.SkippedContainers(spec)
-		expected := s.bound() && !f.whyNotInjected(s.key.Namespace, spec).certain
+		expected := s.IsBound() && !whyNotInjected(ix, s.Key.Namespace, spec).certain
 		without = slices.DeleteFunc(without, func(c *facts.Container) bool {
 			return !expected || slices.Contains(skipped, c.Name) || r.templateOf(c) == nil
 		})
 	}
-	var walks []*walk
+	var traces []*Trace
 	for _, c := range append(with, without...) {
-		w := f.newWalk(s, r)
-		w.spec, w.container = spec, c
-		walks = append(walks, w.start()...)
+		traces = append(traces, newCheck(ix, s, r, spec, c).start()...)
 	}
-	return walks
+	return traces
 }
 
 // start follows the chain from the container. A pod from before a change of
 // binding gives two chains: its own, and that of the pod that will replace it.
-func (w *walk) start() []*walk {
+func (w *containerCheck) start() []*Trace {
 	v := variablesOf(w.container)
-	w.chain.Effective = v.mechanism()
-	if w.chain.Effective == IRSA {
-		w.chain.RoleARN, w.chain.ByHand = v.role.Value, w.run.setByHand(w.container) && w.run.owner != facts.Ref{}
-	}
 	if !w.predatesBinding(v) {
 		w.followChain(v, func() { w.injection(v) })
-		return []*walk{w}
+		return []*Trace{w.Trace}
 	}
-	fresh := *w
 	w.followChain(v, func() { w.injected("the pod has IRSA settings from before the binding changed") })
-	if w.stopped() {
-		fresh.followChain(v, func() { fresh.breaks(linkInjection, fresh.outdatedPod()) })
-		return []*walk{&fresh}
+	if w.Stopped() {
+		fresh := newCheck(w.ix, w.users, w.pod, w.spec, w.container)
+		fresh.followChain(v, func() { fresh.Fail(linkInjection, fresh.outdatedPod()) })
+		return []*Trace{fresh.Trace}
 	}
-	return append([]*walk{w}, w.walkRun(w.subject, w.run.successor())...)
+	return append([]*Trace{w.Trace}, checkPod(w.ix, w.users, w.pod.successor())...)
 }
 
 // successor is the run of the pod that would replace this one.
-func (r run) successor() run {
+func (r PodOrTemplate) successor() PodOrTemplate {
 	if r.workload == nil {
-		return run{}
+		return PodOrTemplate{}
 	}
-	return run{owner: r.owner, workload: r.workload}
+	return PodOrTemplate{owner: r.owner, workload: r.workload}
 }
 
 // predatesBinding reports whether a pod was injected for the right role, but by
 // another mechanism or for another audience than a new pod would be.
-func (w *walk) predatesBinding(v variables) bool {
-	s := w.subject
-	if w.run.pod == nil || w.chain.Effective != IRSA || w.chain.ByHand {
+func (w *containerCheck) predatesBinding(v variables) bool {
+	s := w.users
+	if w.pod.pod == nil || w.Chain.Effective != IRSA || w.Chain.ByHand {
 		return false
 	}
 	if a := s.association; a != nil {
 		return a.RoleARN == "" || v.role.Value == s.boundRole()
 	}
 	audience, set := s.annotations()[facts.AudienceAnnotation]
-	if !set && !w.Cluster.OutsideEKS() {
+	if !set && !w.ix.Cluster.OutsideEKS() {
 		audience, set = facts.STSAudience, true
 	}
 	token := locate(w.spec, w.container, v.webToken.Value).token
 	return set && v.role.Value == s.annotatedRole() && token != nil && token.Audience != audience && !w.templateProjects(token)
 }
 
-func (w *walk) templateProjects(token *facts.Projection) bool {
-	return w.run.workload == nil || slices.ContainsFunc(w.run.workload.Template.Volumes, func(v facts.Volume) bool {
+func (w *containerCheck) templateProjects(token *facts.Projection) bool {
+	return w.pod.workload == nil || slices.ContainsFunc(w.pod.workload.Template.Volumes, func(v facts.Volume) bool {
 		return slices.ContainsFunc(v.Tokens, func(t facts.Projection) bool { return t.Audience == token.Audience })
 	})
 }
 
-func (w *walk) followChain(v variables, injection func()) {
-	w.follow(step{linkBinding, func() { w.binding(v) }})
-	mechanism := w.chain.Effective
+func (w *containerCheck) followChain(v variables, injection func()) {
+	w.Step(linkBinding, func() { w.binding(v) })
+	mechanism := w.Chain.Effective
 	if mechanism == NoMechanism {
-		if !w.subject.bound() {
+		if !w.users.IsBound() {
 			return
 		}
-		mechanism = w.subject.mechanism()
+		mechanism = w.users.mechanism()
 	}
-	w.follow(step{linkInjection, injection})
-	if w.chain.Effective == NoMechanism && !w.stopped() {
+	w.Step(linkInjection, injection)
+	if w.Chain.Effective == NoMechanism && !w.Stopped() {
 		return
 	}
-	w.follow(step{linkCredentials, w.shadowing})
+	if !w.Stopped() {
+		w.shadowing()
+	}
 	if mechanism == IRSA {
 		w.followIRSA(v)
 	} else {
@@ -268,7 +264,7 @@ func (w *walk) followChain(v variables, injection func()) {
 }
 
 // mechanism is the one that the ServiceAccount is configured for.
-func (s *subject) mechanism() Mechanism {
+func (s *ServiceAccountUsers) mechanism() Mechanism {
 	switch {
 	case s.association != nil:
 		return PodIdentity

@@ -57,11 +57,11 @@ const (
 // clockSkew is how far past its expiry STS still takes a token.
 const clockSkew = 5 * time.Minute
 
-// Token judges a token.
-func (f *Facts) Token(t *token.Token, question TokenQuestion) *TokenReport {
+// CheckToken judges a token.
+func CheckToken(ix *Index, t *token.Token, question TokenQuestion) *TokenReport {
 	r := &TokenReport{
 		SchemaVersion: SchemaVersion, Kind: t.Kind, Header: t.Header, Claims: t.Claims,
-		Expired: t.Expired(f.now), Signature: SignatureNotChecked, Token: t, Now: f.now,
+		Expired: t.Expired(ix.now), Signature: SignatureNotChecked, Token: t, Now: ix.now,
 	}
 	if strings.HasPrefix(t.Issuer, "https://") && (t.Kind == token.IRSA || t.Kind == token.OIDC) {
 		account := facts.NewAccount(facts.PartitionOf(t.Region), "<account>")
@@ -82,11 +82,11 @@ func (f *Facts) Token(t *token.Token, question TokenQuestion) *TokenReport {
 	}
 	podIdentity := false
 	if question.Role != nil && t.Kind == token.PodIdentity {
-		parsed, err := f.Policy(question.Role)
+		parsed, err := ix.Policy(question.Role)
 		podIdentity = err == nil && parsed.TrustsPodIdentity()
 	}
 	if r.judgeAudience(question, (question.ForSTS || question.Role != nil) && !podIdentity) && question.Role != nil && len(t.MissingClaims()) == 0 {
-		trial := f.Try(Trial{
+		trial := CheckTrust(ix, TrustQuery{
 			Role: question.Role, ServiceAccount: cmp.Or(t.ServiceAccount, facts.Key{Name: t.Subject}), PodIdentity: podIdentity,
 			Token: policy.WebIdentity{Issuer: t.Issuer, Subject: t.Subject, Audience: t.Audience(), Foreign: t.ServiceAccount == facts.Key{}},
 		})
@@ -97,11 +97,11 @@ func (f *Facts) Token(t *token.Token, question TokenQuestion) *TokenReport {
 }
 
 func (r *TokenReport) fault(check CheckID, message, help string) *Finding {
-	finding := Finding{Check: check, Severity: Error, Message: message, Help: help}
+	fault := Finding{Check: check, Severity: Error, Message: message, Help: help}
 	if account := r.Token.ServiceAccount; account != (facts.Key{}) {
-		finding.ServiceAccounts = []string{account.String()}
+		fault.ServiceAccounts = []string{account.String()}
 	}
-	r.Findings = append(r.Findings, finding)
+	r.Findings = append(r.Findings, fault)
 	return &r.Findings[len(r.Findings)-1]
 }
 
@@ -109,18 +109,18 @@ func (r *TokenReport) judgeTimes() {
 	t, now := r.Token, r.Now.Unix()
 	switch {
 	case r.Expired:
-		finding := r.fault(TokenExpired, fmt.Sprintf("the token expired %s ago", Span(now-t.Expires.Unix())), "get a fresh one; in a pod, read the file again")
+		fault := r.fault(TokenExpired, fmt.Sprintf("the token expired %s ago", Span(now-t.Expires.Unix())), "get a fresh one; in a pod, read the file again")
 		if r.Now.Sub(t.Expires) < clockSkew && t.Kind == token.IRSA {
-			finding.Notes = []string{"STS allows 5 minutes for clock skew, so it may still work"}
+			fault.Notes = []string{"STS allows 5 minutes for clock skew, so it may still work"}
 		}
 	case t.NotBefore.After(r.Now.Add(clockSkew)):
 		r.fault(TokenExpired, fmt.Sprintf("the token is not valid for another %s", Span(t.NotBefore.Unix()-now)), "check this machine's clock, or --at")
 	case !t.WarnAfter.IsZero() && r.Now.After(t.WarnAfter):
 		elapsed := now - t.WarnAfter.Unix()
-		finding := r.fault(StaleToken, fmt.Sprintf("the token should have been refreshed %s ago", Span(elapsed)), "read the token file again; the kubelet has a newer one")
-		if finding.Severity = Warning; t.Region != "" {
-			finding.Severity = staleSeverity(staleLimit - elapsed)
-			finding.Notes = []string{"EKS refuses it after 90 days, whatever exp says"}
+		fault := r.fault(StaleToken, fmt.Sprintf("the token should have been refreshed %s ago", Span(elapsed)), "read the token file again; the kubelet has a newer one")
+		if fault.Severity = Warning; t.Region != "" {
+			fault.Severity = staleSeverity(staleLimit - elapsed)
+			fault.Notes = []string{"EKS refuses it after 90 days, whatever exp says"}
 		}
 	}
 }
@@ -149,8 +149,8 @@ func (r *TokenReport) judgeAudience(question TokenQuestion, forSTS bool) bool {
 	}[t.Kind]
 	switch {
 	case question.Audience != "" && !slices.Contains(t.Audiences, question.Audience):
-		finding := r.fault(TokenAudienceWrong, "the token is for another audience", help)
-		finding.Expected, finding.Found = Side{"you expect", question.Audience}, Side{"token carries", strings.Join(t.Audiences, ", ")}
+		fault := r.fault(TokenAudienceWrong, "the token is for another audience", help)
+		fault.Expected, fault.Found = Labelled("you expect", question.Audience), Labelled("token carries", strings.Join(t.Audiences, ", "))
 	case forSTS && unfit != "" && question.Audience == "":
 		r.fault(TokenAudienceWrong, unfit, help)
 	case (forSTS || t.Kind == token.IRSA) && len(t.Audiences) > 1 && t.AuthorizedParty == "":

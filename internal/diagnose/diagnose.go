@@ -10,27 +10,27 @@ import (
 	"github.com/irsactl/irsactl/internal/hint"
 )
 
-// Diagnose judges every identity in scope.
-func (f *Facts) Diagnose(scope Scope) (*Report, error) {
-	all := f.subjects(scope)
-	subjects, err := f.narrow(all, scope)
+// Doctor judges every identity in scope.
+func Doctor(ix *Index, scope Scope) (*Report, error) {
+	all := ix.ServiceAccountUsers(scope)
+	subjects, err := ix.narrow(all, scope)
 	if err != nil {
 		return nil, err
 	}
-	b := f.newBuilder()
-	f.matchAssociations(subjects, all)
-	var unbound []*subject
+	b := newBuilder(ix)
+	matchAssociations(ix, subjects, all)
+	var unbound []*ServiceAccountUsers
 	for _, s := range subjects {
-		if !b.judge(s) {
+		if !judgeUsers(b, s) {
 			unbound = append(unbound, s)
 		}
 	}
-	b.judgeUnbound(unbound, all)
-	b.judgeRoles(scope)
-	b.judgeQuotas(scope)
-	b.judgeAddons(subjects)
-	b.noteGaps(scope, subjects)
-	report := b.finish()
+	judgeUnbound(b, unbound, all)
+	judgeRoles(b, scope)
+	judgeQuotas(b, scope)
+	judgeAddons(b, subjects)
+	noteGaps(b, scope, subjects)
+	report := b.Finish()
 	if len(report.Identities)+len(report.Findings)+report.Summary.NotJudged == 0 && !report.Summary.Incomplete {
 		if err := nothingToExamine(scope, len(subjects)); err != nil {
 			return nil, err
@@ -57,100 +57,100 @@ func nothingToExamine(scope Scope, subjects int) error {
 		"to judge a policy by itself, run `irsactl trust FILE`")
 }
 
-// judge reports false for a ServiceAccount with no sign of AWS about it.
-func (b *builder) judge(s *subject) bool {
-	if s.missing && len(s.runs) == 0 {
+// judgeUsers reports false for a ServiceAccount with no sign of AWS about it.
+func judgeUsers(b *builder, s *ServiceAccountUsers) bool {
+	if s.missing && len(s.Pods) == 0 {
 		switch {
 		case s.association == nil:
-		case s.association.Proposed && s.meant != facts.Key{}:
-			finding := unmatchedAssociation(s)
-			finding.Severity = Error
-			b.add(finding, s.key)
+		case s.association.Proposed && s.MeantFor != facts.Key{}:
+			fault := unmatchedAssociation(s)
+			fault.Severity = Error
+			b.Add(fault, s.Key)
 		default:
-			b.add(b.unusedAssociation(s), s.key)
+			b.Add(unusedAssociation(b, s), s.Key)
 		}
 		return true
 	}
-	walks := b.walkSubject(s)
-	if len(walks) > 0 {
-		b.addIdentity(s, walks)
+	traces := tracesOf(b.Index, s)
+	if len(traces) > 0 {
+		b.addIdentity(s, traces)
 	}
-	return len(walks) > 0
+	return len(traces) > 0
 }
 
-func (f *Facts) walkSubject(s *subject) []*walk {
-	runs := s.runs
+func tracesOf(ix *Index, s *ServiceAccountUsers) []*Trace {
+	runs := s.Pods
 	if len(runs) == 0 {
-		runs = []run{{}}
+		runs = []PodOrTemplate{{}}
 	}
-	slices.SortFunc(runs, compareRuns)
-	var walks []*walk
+	slices.SortFunc(runs, ComparePods)
+	var traces []*Trace
 	for _, r := range runs {
-		walks = append(walks, f.walkRun(s, r)...)
+		traces = append(traces, checkPod(ix, s, r)...)
 	}
 	for _, unread := range s.unread {
-		if len(walks) > 0 {
-			w := f.newWalk(s, run{owner: cmp.Or(unread.Object, facts.Ref{Kind: unread.What, Name: unread.Name()})})
-			w.link(linkBinding, Unknown, "it uses the service account, and "+unread.Why)
-			walks = append(walks, w)
+		if len(traces) > 0 {
+			w := NewTrace(s.Key, cmp.Or(unread.Object, facts.Ref{Kind: unread.What, Name: unread.Name()}))
+			w.AddLink(linkBinding, Unknown, "it uses the service account, and "+unread.Why)
+			traces = append(traces, w)
 		}
 	}
-	return walks
+	return traces
 }
 
-func (b *builder) unusedAssociation(s *subject) Finding {
+func unusedAssociation(b *builder, s *ServiceAccountUsers) Finding {
 	return Finding{
 		Check:    AssociationUnused,
 		Severity: Warning,
-		Message:  fmt.Sprintf("a Pod Identity association names %s, which does not exist", s.key),
+		Message:  fmt.Sprintf("a Pod Identity association names %s, which does not exist", s.Key),
 		RoleARN:  s.association.RoleARN,
 		Origin:   s.association.Origin,
-		Notes:    append(b.similarAccount(s.key), "whoever creates that service account gets the role"),
+		Notes:    append(b.Index.SimilarServiceAccount(s.Key), "whoever creates that service account gets the role"),
 		Help:     "create the service account, or delete the association if the name is a mistake",
 	}
 }
 
 // judgeRoles finds what is wrong with roles and providers that no identity leads to.
-func (b *builder) judgeRoles(scope Scope) {
+func judgeRoles(b *builder, scope Scope) {
 	for _, target := range scope.Targets {
 		if target.Kind == facts.RoleKind {
-			for _, role := range b.RolesNamed(target) {
-				b.judgeBreadth(role)
+			for _, role := range b.Index.RolesNamed(target) {
+				checkUnboundRole(b, role)
 			}
 		}
 	}
 	if len(scope.Targets) > 0 {
 		return
 	}
-	for i := range b.Roles {
-		role := &b.Roles[i]
+	for i := range b.Index.Roles {
+		role := &b.Index.Roles[i]
 		// IAM stores no policy with a repeated key, so only those of files are checked for one.
 		fromFile := role.Planned || role.ARN == ""
 		if fromFile {
-			parsed, err := b.Policy(role)
-			if finding, isFault := policyFault(role, parsed, err); isFault {
-				b.add(finding)
+			parsed, err := b.Index.Policy(role)
+			if fault, isFault := policyFault(role, parsed, err); isFault {
+				b.Add(fault)
 				continue
 			}
 		}
 		if fromFile || scope.Namespace == "" {
-			b.judgeBreadth(role)
+			checkUnboundRole(b, role)
 		}
 	}
-	b.judgeDestroyedProviders()
+	judgeDestroyedProviders(b)
 }
 
 // judgeDestroyedProviders covers the ServiceAccounts that a plan would cut off
 // and that the input does not show.
-func (b *builder) judgeDestroyedProviders() {
-	if _, allSeen := b.Covers(facts.Scope{Kind: facts.KindServiceAccounts}); allSeen {
+func judgeDestroyedProviders(b *builder) {
+	if _, allSeen := b.Index.Covers(facts.Scope{Kind: facts.KindServiceAccounts}); allSeen {
 		return
 	}
-	for _, record := range b.Coverage {
-		if record.Deleted && record.Kind == facts.KindProviders && record.Name == facts.IssuerKey(b.Cluster.Issuer) && b.Provider(record.Account, record.Name) == nil {
-			finding := b.newWalk(&subject{}, run{}).missingProvider(record.Account, facts.STSAudience, record, nil)
-			finding.Severity = Error
-			b.add(finding)
+	for _, record := range b.Index.Coverage {
+		if record.Deleted && record.Kind == facts.KindProviders && record.Name == facts.IssuerKey(b.Index.Cluster.Issuer) && b.Index.Provider(record.Account, record.Name) == nil {
+			for _, fault := range CheckProvider(b.Index, record.Account, facts.STSAudience).Findings {
+				b.Add(fault)
+			}
 		}
 	}
 }

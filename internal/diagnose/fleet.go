@@ -25,14 +25,14 @@ func Merge(rows []ClusterRow, reports []*Report) *Report {
 			identity.Cluster, identity.Context = cmp.Or(identity.Cluster, row.Context), row.Context
 			fleet.Identities = append(fleet.Identities, identity)
 		}
-		for _, finding := range report.Findings {
-			finding.Context = row.Context
-			fleet.Findings = append(fleet.Findings, finding)
+		for _, fault := range report.Findings {
+			fault.Context = row.Context
+			fleet.Findings = append(fleet.Findings, fault)
 		}
 		for _, unchecked := range report.Unchecked {
-			if unchecked.What != OutsideTheChain {
+			if !unchecked.Everywhere {
 				unchecked.Context = row.Context
-			} else if slices.ContainsFunc(fleet.Unchecked, func(u Unchecked) bool { return u.What == OutsideTheChain }) {
+			} else if slices.ContainsFunc(fleet.Unchecked, func(u Unchecked) bool { return u.Everywhere }) {
 				continue
 			}
 			fleet.Unchecked = append(fleet.Unchecked, unchecked)

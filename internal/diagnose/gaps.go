@@ -7,9 +7,6 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// OutsideTheChain is the What of the entry that every diagnosis has.
-const OutsideTheChain = "the SDK's version, the network, organisation policies and the node's role"
-
 var kindNames = map[facts.Kind]string{
 	facts.KindIssuer:          "the cluster's issuer",
 	facts.KindCluster:         "the EKS cluster",
@@ -30,72 +27,73 @@ func kindName(kind facts.Kind) string { return cmp.Or(kindNames[kind], string(ki
 // noteCoverage lists the reads of the given kinds, or of any, that failed.
 func (b *builder) noteCoverage(kinds ...facts.Kind) {
 	told := map[string]bool{}
-	for _, unchecked := range b.report.Unchecked {
+	for _, unchecked := range b.Report.Unchecked {
 		told[unchecked.Why] = true
 	}
-	for _, record := range b.Coverage {
+	for _, record := range b.Index.Coverage {
 		if record.Gap == "" || len(kinds) > 0 && !slices.Contains(kinds, record.Kind) && !record.Essential {
 			continue
 		}
-		b.report.Summary.Incomplete = b.report.Summary.Incomplete || record.Essential
+		b.Report.Summary.Incomplete = b.Report.Summary.Incomplete || record.Essential
 		if !told[record.Gap] || record.Essential {
-			b.leaveUnchecked(kindName(record.Kind), record.Gap)
+			b.LeaveUnchecked(kindName(record.Kind), record.Gap)
 		}
 	}
 }
 
 // noteGaps says what the verdicts are not about.
-func (b *builder) noteGaps(scope Scope, subjects []*subject) {
+func noteGaps(b *builder, scope Scope, subjects []*ServiceAccountUsers) {
 	b.noteCoverage()
 	b.noteUnjudged(scope, subjects)
 	if len(scope.Targets) == 0 {
-		b.noteRemovals()
+		noteRemovals(b)
 	}
 	failed := func(kind facts.Kind) bool {
-		return slices.ContainsFunc(b.Coverage, func(c facts.Coverage) bool { return c.Kind == kind && c.Gap != "" })
+		return slices.ContainsFunc(b.Index.Coverage, func(c facts.Coverage) bool { return c.Kind == kind && c.Gap != "" })
 	}
-	if !b.SawPods() && !failed(facts.KindPods) {
-		b.leaveUnchecked(kindName(facts.KindPods), "they are not in the input, so the verdicts are about the pods that would be created")
+	if !b.Index.SawPods() && !failed(facts.KindPods) {
+		b.LeaveUnchecked(kindName(facts.KindPods), "they are not in the input, so the verdicts are about the pods that would be created")
 	}
 	if !failed(facts.KindAssociations) {
 		for _, s := range subjects {
-			if record, known := b.AssociationsKnown(s.key); !known && s.association == nil {
-				b.leaveUnchecked(kindName(facts.KindAssociations), record.Gap)
+			if record, known := b.Index.AssociationsKnown(s.Key); !known && s.association == nil {
+				b.LeaveUnchecked(kindName(facts.KindAssociations), record.Gap)
 				break
 			}
 		}
 	}
 	for _, s := range subjects {
-		if s.key.Namespace == "" && scope.Namespace == "" {
-			b.leaveUnchecked("the namespace", "some manifests name none; give it with -n")
+		if s.Key.Namespace == "" && scope.Namespace == "" {
+			b.LeaveUnchecked("the namespace", "some manifests name none; give it with -n")
 			break
 		}
 	}
 	if len(scope.Targets) == 0 {
-		b.noteOutOfScope(scope)
+		noteOutOfScope(b, scope)
 	}
-	for i := range b.Roles {
-		if role := &b.Roles[i]; role.ARN == "" {
-			b.leaveUnchecked(role.Origin.File, "a bare policy names no role; judge it with `irsactl trust`, or give the output of `aws iam get-role`")
+	for i := range b.Index.Roles {
+		if role := &b.Index.Roles[i]; role.ARN == "" {
+			b.LeaveUnchecked(role.Origin.File, "a bare policy names no role; judge it with `irsactl trust`, or give the output of `aws iam get-role`")
 		}
 	}
-	b.leaveUnchecked(OutsideTheChain, "they lie outside the chain; if a pod still fails, give its error to `irsactl explain`, or run `irsactl probe`")
+	b.LeaveUnchecked("the SDK's version, the network, organisation policies and the node's role",
+		"they lie outside the chain; if a pod still fails, give its error to `irsactl explain`, or run `irsactl probe`").Everywhere = true
 }
 
 // noteOutOfScope names the bindings in saved output that -n leaves out.
-func (b *builder) noteOutOfScope(scope Scope) {
+func noteOutOfScope(b *builder, scope Scope) {
 	note := func(key facts.Key, origin facts.Origin) {
 		if origin.File != "" && !scope.includes(key.Namespace, key.Name) {
-			b.leaveUnchecked("the chains", "-n limits the run to "+scope.Namespace+"; add -A to judge every namespace", key)
+			b.LeaveUnchecked("the chains", "-n limits the run to "+scope.Namespace+"; add -A to judge every namespace", key)
 		}
 	}
-	for i := range b.ServiceAccounts {
-		if account := &b.ServiceAccounts[i]; account.Annotations[facts.RoleAnnotation] != "" {
+	for i := range b.Index.ServiceAccounts {
+		if account := &b.Index.ServiceAccounts[i]; account.Annotations[facts.RoleAnnotation] != "" {
 			note(account.Key, account.Origin)
 		}
 	}
-	for i := range b.Associations {
-		note(b.Associations[i].Key, b.Associations[i].Origin)
+	for i := range b.Index.Associations {
+		note(b.Index.Associations[i].Key, b.Index.Associations[i].Origin)
 	}
 }
 
@@ -105,22 +103,22 @@ func (b *builder) noteUnlisted(kinds ...facts.Kind) (failed int) {
 	for _, kind := range kinds {
 		scope := facts.Scope{Kind: kind}
 		if kind == facts.KindRoles || kind == facts.KindProviders {
-			scope.Account = b.Cluster.Account
+			scope.Account = b.Index.Cluster.Account
 		}
-		record, complete := b.coverage.Covers(scope)
+		record, complete := b.Index.Recorded(scope)
 		switch {
 		case complete:
 		case record.Gap != "":
 			failed++
-			b.leaveUnchecked(kindName(kind), record.Gap)
+			b.LeaveUnchecked(kindName(kind), record.Gap)
 		default:
-			b.leaveUnchecked("other "+kindName(kind), "the input is not a whole listing")
+			b.LeaveUnchecked("other "+kindName(kind), "the input is not a whole listing")
 		}
 	}
 	return failed
 }
 
 // SawPods reports whether the facts hold pods, or a listing that found none.
-func (f *Facts) SawPods() bool {
-	return len(f.Pods) > 0 || slices.ContainsFunc(f.Coverage, func(c facts.Coverage) bool { return c.Kind == facts.KindPods && c.Gap == "" })
+func (ix *Index) SawPods() bool {
+	return len(ix.Pods) > 0 || slices.ContainsFunc(ix.Coverage, func(c facts.Coverage) bool { return c.Kind == facts.KindPods && c.Gap == "" })
 }

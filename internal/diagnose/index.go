@@ -3,6 +3,8 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,25 +12,26 @@ import (
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
-// Facts is a snapshot arranged so that each question about it takes constant time.
-type Facts struct {
+// Index is a snapshot arranged so that each question about it takes constant time.
+type Index struct {
 	*facts.Snapshot
+	// Commands word what a user is told to run.
+	Commands *Commands
 	now      time.Time
 	coverage facts.CoverageIndex
 
-	accounts     map[facts.Key]*facts.ServiceAccount
-	associations map[facts.Key]*facts.Association
-	workloads    map[objectKey]*facts.Workload
-	envSources   map[objectKey]*facts.EnvSource
-	namespaces   map[string]*facts.Namespace
-	nodes        map[string]*facts.Node
-	roles        map[facts.RoleKey]*facts.Role
-	providers    map[facts.Account]map[string]*facts.Provider
-	permissions  map[permissionKey]*facts.Permission
-	policies     map[*facts.Role]parsedPolicy
-	breadths     map[breadthKey]Finding
-	trustQuotas  map[facts.Account]Quota
-
+	serviceAccounts map[facts.Key]*facts.ServiceAccount
+	associations    map[facts.Key]*facts.Association
+	workloads       map[objectKey]*facts.Workload
+	envSources      map[objectKey]*facts.EnvSource
+	namespaces      map[string]*facts.Namespace
+	nodes           map[string]*facts.Node
+	roles           map[facts.RoleKey]*facts.Role
+	providers       map[facts.Account]map[string]*facts.Provider
+	permissions     map[permissionKey]*facts.Permission
+	policies        map[*facts.Role]parsedPolicy
+	grants          map[grantsKey][]policy.Grant
+	largestTrust    map[facts.Account]int
 	// agents are the Pod Identity agent's pods, by node.
 	agents        map[string][]*facts.Pod
 	agentDeployed bool
@@ -42,9 +45,9 @@ type Facts struct {
 	nearMissBudget    int
 	webhookAudience   string
 	// podGaps say why a namespace's pods, or under "" every namespace's, were not all listed.
-	podGaps      map[string]string
-	earlier      *earlier
-	everySubject map[facts.Key]*subject
+	podGaps  map[string]string
+	earlier  *Earlier
+	allUsers map[facts.Key]*ServiceAccountUsers
 	// idleRoles are the planned roles that nothing is bound to, by name or prefix.
 	idleRoles map[string]*facts.Role
 }
@@ -69,16 +72,17 @@ func indexBy[K comparable, V any](items []V, key func(*V) K) map[K]*V {
 	return index
 }
 
-// Index prepares a snapshot for judging at a moment in time.
-func Index(s *facts.Snapshot, now time.Time) *Facts {
-	f := &Facts{
-		Snapshot:     s,
-		now:          now,
-		coverage:     facts.IndexCoverage(s.Coverage),
-		accounts:     indexBy(s.ServiceAccounts, func(a *facts.ServiceAccount) facts.Key { return a.Key }),
-		associations: indexBy(s.Associations, func(a *facts.Association) facts.Key { return a.Key }),
+// NewIndex prepares a snapshot for judging at a moment in time.
+func NewIndex(s *facts.Snapshot, now time.Time) *Index {
+	ix := &Index{
+		Snapshot:        s,
+		now:             now,
+		Commands:        For(s),
+		coverage:        facts.IndexCoverage(s.Coverage),
+		serviceAccounts: indexBy(s.ServiceAccounts, func(a *facts.ServiceAccount) facts.Key { return a.Key }),
+		associations:    indexBy(s.Associations, func(a *facts.Association) facts.Key { return a.Key }),
 		workloads: indexBy(s.Workloads, func(w *facts.Workload) objectKey {
-			return objectKey{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}
+			return objectKey{w.Namespace, w.Ref()}
 		}),
 		envSources: indexBy(s.EnvSources, func(e *facts.EnvSource) objectKey {
 			return objectKey{e.Namespace, facts.Ref{Kind: e.Kind, Name: e.Name}}
@@ -91,81 +95,80 @@ func Index(s *facts.Snapshot, now time.Time) *Facts {
 		}),
 		providers:       map[facts.Account]map[string]*facts.Provider{},
 		policies:        map[*facts.Role]parsedPolicy{},
-		breadths:        map[breadthKey]Finding{},
-		trustQuotas:     map[facts.Account]Quota{},
+		grants:          map[grantsKey][]policy.Grant{},
 		agents:          map[string][]*facts.Pod{},
 		associatedNames: map[string]bool{},
 		nearMissBudget:  nearMissBudget,
 	}
 	for i := range s.Providers {
 		provider := &s.Providers[i]
-		if f.providers[provider.Account] == nil {
-			f.providers[provider.Account] = map[string]*facts.Provider{}
+		if ix.providers[provider.Account] == nil {
+			ix.providers[provider.Account] = map[string]*facts.Provider{}
 		}
-		f.providers[provider.Account][provider.URL] = provider
+		ix.providers[provider.Account][provider.URL] = provider
 	}
 	for i := range s.Roles {
 		if facts.IsUnresolved(facts.RoleName(s.Roles[i].ARN)) {
-			f.unnamedRoles = append(f.unnamedRoles, &s.Roles[i])
+			ix.unnamedRoles = append(ix.unnamedRoles, &s.Roles[i])
 		}
 	}
-	for key := range f.associations {
-		f.associatedNames[key.Name] = true
+	for key := range ix.associations {
+		ix.associatedNames[key.Name] = true
 		if facts.IsUnresolved(key.String()) {
-			f.vagueAssociations = append(f.vagueAssociations, key)
+			ix.vagueAssociations = append(ix.vagueAssociations, key)
 		}
 	}
-	f.indexAgents()
-	f.indexPodGaps()
-	f.webhookAudience = f.audienceOfInjectedPods()
-	return f
+	ix.indexAgents()
+	ix.indexPodGaps()
+	ix.webhookAudience = ix.audienceOfInjectedPods()
+	return ix
 }
 
 // Role returns the role that has an ARN's name in its account, or nil.
-func (f *Facts) Role(arn string) *facts.Role { return f.roles[facts.KeyOfRole(arn)] }
+func (ix *Index) Role(arn string) *facts.Role { return ix.roles[facts.KeyOfRole(arn)] }
 
 // Provider returns an account's provider for an issuer, or nil.
-func (f *Facts) Provider(account facts.Account, issuer string) *facts.Provider {
-	return f.providers[account][facts.IssuerKey(issuer)]
+func (ix *Index) Provider(account facts.Account, issuer string) *facts.Provider {
+	return ix.providers[account][facts.IssuerKey(issuer)]
 }
 
 // Association returns a ServiceAccount's association, or nil.
-func (f *Facts) Association(key facts.Key) *facts.Association { return f.associations[key] }
+func (ix *Index) Association(key facts.Key) *facts.Association { return ix.associations[key] }
 
 // ServiceAccount returns a ServiceAccount, or nil.
-func (f *Facts) ServiceAccount(key facts.Key) *facts.ServiceAccount { return f.accounts[key] }
+func (ix *Index) ServiceAccount(key facts.Key) *facts.ServiceAccount { return ix.serviceAccounts[key] }
 
 // Workload returns a workload, or nil.
-func (f *Facts) Workload(namespace string, ref facts.Ref) *facts.Workload {
-	return f.workloads[objectKey{namespace, ref}]
+func (ix *Index) Workload(namespace string, ref facts.Ref) *facts.Workload {
+	return ix.workloads[objectKey{namespace, ref}]
 }
 
 // Policy returns a role's trust policy, parsed once.
-func (f *Facts) Policy(role *facts.Role) (*policy.Policy, error) {
-	parsed, done := f.policies[role]
+func (ix *Index) Policy(role *facts.Role) (*policy.Policy, error) {
+	parsed, done := ix.policies[role]
 	if !done {
 		if role.Trust == "" {
 			parsed.err = fmt.Errorf("the trust policy was not seen: %s", cmp.Or(role.Gap, "it is not in the input"))
 		} else {
 			parsed.policy, parsed.err = policy.Parse(role.Trust)
 		}
-		f.policies[role] = parsed
+		ix.policies[role] = parsed
 	}
 	return parsed.policy, parsed.err
 }
 
 // Covers reports whether scope was read completely and, if not, why not.
-func (f *Facts) Covers(scope facts.Scope) (facts.Coverage, bool) {
-	record, complete := f.coverage.Covers(scope)
+func (ix *Index) Covers(scope facts.Scope) (facts.Coverage, bool) {
+	record, complete := ix.coverage.Covers(scope)
 	if !complete && record.Gap == "" {
-		record.Gap = f.howToSupply(scope)
+		record.Gap = ix.howToSupply(scope)
 	}
 	return record, complete
 }
 
-func (f *Facts) howToSupply(scope facts.Scope) string {
+func (ix *Index) howToSupply(scope facts.Scope) string {
 	elsewhere := ""
-	if scope.Account != "" && f.Cluster.Account != "" && scope.Account != f.Cluster.Account {
+	if scope.Account != "" && ix.Cluster.Account != "" && scope.Account != ix.Cluster.Account {
 		elsewhere = " from account " + scope.Account.ID()
 	}
 	switch scope.Kind {
@@ -187,25 +190,104 @@ func (f *Facts) howToSupply(scope facts.Scope) string {
 }
 
 // mayTrustTokens reports whether a role's policy, if it can be read, could admit an OIDC token.
-func (f *Facts) mayTrustTokens(role *facts.Role) bool {
-	parsed, err := f.Policy(role)
+func (ix *Index) mayTrustTokens(role *facts.Role) bool {
+	parsed, err := ix.Policy(role)
 	return err == nil && parsed.MayTrustTokens()
 }
 
 // AssociationsKnown reports whether a ServiceAccount's lack of an association is a fact.
-func (f *Facts) AssociationsKnown(key facts.Key) (facts.Coverage, bool) {
+func (ix *Index) AssociationsKnown(key facts.Key) (facts.Coverage, bool) {
 	switch {
-	case f.Cluster.OutsideEKS():
+	case ix.Cluster.OutsideEKS():
 		return facts.Coverage{}, true
-	case slices.ContainsFunc(f.vagueAssociations, func(vague facts.Key) bool {
+	case slices.ContainsFunc(ix.vagueAssociations, func(vague facts.Key) bool {
 		return (vague.Name == key.Name || facts.IsUnresolved(vague.Name)) && (vague.Namespace == key.Namespace || facts.IsUnresolved(vague.Namespace))
 	}):
 		return facts.Coverage{Gap: "the plan has an association whose ServiceAccount is not known until apply"}, false
 	}
-	return f.Covers(facts.Scope{Kind: facts.KindAssociations, Namespace: key.Namespace, Name: key.Name})
+	return ix.Covers(facts.Scope{Kind: facts.KindAssociations, Namespace: key.Namespace, Name: key.Name})
 }
 
-func (f *Facts) issuerGap() string {
-	record, _ := f.Covers(facts.Scope{Kind: facts.KindIssuer})
+func (ix *Index) WhyIssuerUnknown() string {
+	record, _ := ix.Covers(facts.Scope{Kind: facts.KindIssuer})
 	return record.Gap
+}
+
+type grantsKey struct {
+	role             *facts.Role
+	issuer, audience string
+}
+
+// Grants returns whom a role whose policy can be read admits with such a token, worked out once.
+func (ix *Index) Grants(role *facts.Role, token policy.WebIdentity) []policy.Grant {
+	key := grantsKey{role, token.Issuer, token.Audience}
+	grants, done := ix.grants[key]
+	if !done {
+		grants = ix.policies[role].policy.Grants(token)
+		ix.grants[key] = grants
+	}
+	return grants
+}
+
+// LargestTrust returns the size of the largest trust policy that IAM is known to have stored for an account.
+func (ix *Index) LargestTrust(account facts.Account) int {
+	if ix.largestTrust == nil {
+		ix.largestTrust = map[facts.Account]int{}
+		for i := range ix.Roles {
+			role, owner := &ix.Roles[i], facts.AccountOf(ix.Roles[i].ARN)
+			largest := max(ix.largestTrust[owner], role.PriorTrustSize)
+			if !role.Planned && max(len(role.Trust), role.UnmaskedSize) > largest {
+				largest = max(largest, role.Size())
+			}
+			ix.largestTrust[owner] = largest
+		}
+	}
+	return ix.largestTrust[account]
+}
+
+// RoleByKey returns an account's role of a name, or nil.
+func (ix *Index) RoleByKey(key facts.RoleKey) *facts.Role { return ix.roles[key] }
+
+// ProvidersOf returns an account's providers by their URLs.
+func (ix *Index) ProvidersOf(account facts.Account) map[string]*facts.Provider {
+	return ix.providers[account]
+}
+
+// Node returns a node, or nil.
+func (ix *Index) Node(name string) *facts.Node { return ix.nodes[name] }
+
+// NamespaceNamed returns a namespace, or nil.
+func (ix *Index) NamespaceNamed(name string) *facts.Namespace { return ix.namespaces[name] }
+
+// EnvSource returns a Secret or a ConfigMap, or nil.
+func (ix *Index) EnvSource(namespace string, ref facts.Ref) *facts.EnvSource {
+	return ix.envSources[objectKey{namespace, ref}]
+}
+
+// Permission returns the policy simulator's answer, or nil.
+func (ix *Index) Permission(roleARN, action, resource string) *facts.Permission {
+	return ix.permissions[permissionKey{roleARN, action, resource}]
+}
+
+// Recorded is Covers with no advice in place of a listing that was never tried.
+func (ix *Index) Recorded(scope facts.Scope) (facts.Coverage, bool) { return ix.coverage.Covers(scope) }
+
+// AccountsWithProviders returns the accounts in which a provider was seen.
+func (ix *Index) AccountsWithProviders() iter.Seq[facts.Account] { return maps.Keys(ix.providers) }
+
+// AgentsOn returns the Pod Identity agent's pods on a node.
+func (ix *Index) AgentsOn(node string) []*facts.Pod { return ix.agents[node] }
+
+// AllUsersOf returns a ServiceAccount with everything that runs as it, whatever the scope. It is shared, and must not be changed.
+func (ix *Index) AllUsersOf(key facts.Key) *ServiceAccountUsers {
+	if ix.allUsers == nil {
+		ix.allUsers = map[facts.Key]*ServiceAccountUsers{}
+		for _, s := range ix.ServiceAccountUsers(Scope{}) {
+			ix.allUsers[s.Key] = s
+		}
+	}
+	if users := ix.allUsers[key]; users != nil {
+		return users
+	}
+	return ix.UsersOf(key)
 }

@@ -19,23 +19,23 @@ type Limits struct {
 	Summary       Summary      `json:"-"`
 }
 
-// Limits measures the providers of the cluster's account and every trust policy
+// Measure measures the providers of the cluster's account and every trust policy
 // that names a provider.
-func (f *Facts) Limits() *Limits {
-	b := f.newBuilder()
-	limits := &Limits{SchemaVersion: SchemaVersion, Providers: f.ProviderUsage(f.Cluster.Account), StatementSize: f.StatementSize()}
-	if finding, found := f.providerQuotaFinding(f.Cluster.Account); found {
-		b.add(finding)
+func Measure(ix *Index) *Limits {
+	b := newBuilder(ix)
+	limits := &Limits{SchemaVersion: SchemaVersion, Providers: CountProviders(ix, ix.Cluster.Account), StatementSize: StatementSize(ix)}
+	if fault, found := providerQuotaFinding(ix, ix.Cluster.Account); found {
+		b.Add(fault)
 	}
-	for i := range f.Roles {
-		role := &f.Roles[i]
-		if !f.mayTrustTokens(role) {
+	for i := range ix.Roles {
+		role := &ix.Roles[i]
+		if !ix.mayTrustTokens(role) {
 			continue
 		}
-		usage := f.trustUsage(role, limits.StatementSize)
+		usage := measureTrust(ix, role, limits.StatementSize)
 		limits.TrustPolicies = append(limits.TrustPolicies, usage)
-		if finding, found := trustSizeFinding(role, usage); found {
-			b.add(finding)
+		if fault, found := trustSizeFinding(role, usage); found {
+			b.Add(fault)
 		}
 	}
 	slices.SortFunc(limits.TrustPolicies, func(x, y TrustUsage) int {
@@ -43,7 +43,7 @@ func (f *Facts) Limits() *Limits {
 	})
 	b.noteCoverage(facts.KindQuotas)
 	unknown := b.noteUnlisted(facts.KindRoles, facts.KindProviders)
-	report := b.finish()
+	report := b.Finish()
 	limits.Findings, limits.Unchecked, limits.Summary = report.Findings, report.Unchecked, report.Summary
 	limits.Summary.Unknown = unknown
 	return limits

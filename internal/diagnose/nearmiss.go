@@ -34,35 +34,35 @@ func Similar(name string, candidates []string) (string, bool) {
 	return best, least <= limit
 }
 
-func (f *Facts) affordsComparing(names int) bool {
-	f.nearMissBudget -= names
-	return f.nearMissBudget >= 0
+func (ix *Index) affordsComparing(names int) bool {
+	ix.nearMissBudget -= names
+	return ix.nearMissBudget >= 0
 }
 
 // similarRole returns the ARN of a role of the account with a name like this one.
-func (f *Facts) similarRole(account facts.Account, name string) string {
-	if !f.affordsComparing(len(f.roles)) {
+func (ix *Index) similarRole(account facts.Account, name string) string {
+	if !ix.affordsComparing(len(ix.roles)) {
 		return ""
 	}
 	var names []string
-	for key := range f.roles {
+	for key := range ix.roles {
 		if key.Account == account {
 			names = append(names, key.Name)
 		}
 	}
 	if similar, ok := Similar(name, names); ok {
-		return f.roles[facts.RoleKey{Account: account, Name: similar}].ARN
+		return ix.roles[facts.RoleKey{Account: account, Name: similar}].ARN
 	}
 	return ""
 }
 
-// similarAccount describes a ServiceAccount that may be the one that was meant.
-func (f *Facts) similarAccount(key facts.Key) []string {
-	if !f.affordsComparing(len(f.accounts)) {
+// SimilarServiceAccount describes a ServiceAccount that may be the one that was meant.
+func (ix *Index) SimilarServiceAccount(key facts.Key) []string {
+	if !ix.affordsComparing(len(ix.serviceAccounts)) {
 		return nil
 	}
 	var names []string
-	for other := range f.accounts {
+	for other := range ix.serviceAccounts {
 		if other.Name != "default" && (other.Namespace == key.Namespace || other.Name == key.Name) {
 			names = append(names, other.String())
 		}
@@ -73,8 +73,8 @@ func (f *Facts) similarAccount(key facts.Key) []string {
 	return nil
 }
 
-// slip describes a difference between two values that is easy to overlook.
-func slip(a, b string) []string {
+// typoNotes describes a difference between two values that is easy to overlook.
+func typoNotes(a, b string) []string {
 	switch {
 	case a == b || a == "" || b == "":
 	case facts.Tidied(a) == facts.Tidied(b):
@@ -87,5 +87,5 @@ func slip(a, b string) []string {
 	return nil
 }
 
-// IsSlip reports whether one ServiceAccount's name looks like a typing mistake for another's.
-func IsSlip(a, b facts.Key) bool { return levenshtein.ComputeDistance(a.String(), b.String()) <= 2 }
+// IsTypo reports whether one ServiceAccount's name looks like a typing mistake for another's.
+func IsTypo(a, b facts.Key) bool { return levenshtein.ComputeDistance(a.String(), b.String()) <= 2 }

@@ -54,13 +54,13 @@ func (g Gate) ignores(check CheckID, account string) bool {
 
 // Filter drops what is ignored, and counts the findings that it drops whole.
 func (g Gate) Filter(findings []Finding) (kept []Finding, ignored int) {
-	for _, finding := range findings {
-		affected := len(finding.ServiceAccounts)
-		finding.ServiceAccounts = slices.DeleteFunc(slices.Clone(finding.ServiceAccounts), func(a string) bool { return g.ignores(finding.Check, a) })
-		if len(finding.ServiceAccounts) == 0 && (affected > 0 || g.ignores(finding.Check, "")) {
+	for _, fault := range findings {
+		affected := len(fault.ServiceAccounts)
+		fault.ServiceAccounts = slices.DeleteFunc(slices.Clone(fault.ServiceAccounts), func(a string) bool { return g.ignores(fault.Check, a) })
+		if len(fault.ServiceAccounts) == 0 && (affected > 0 || g.ignores(fault.Check, "")) {
 			ignored++
 		} else {
-			kept = append(kept, finding)
+			kept = append(kept, fault)
 		}
 	}
 	return kept, ignored

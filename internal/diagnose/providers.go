@@ -42,77 +42,77 @@ func rowOf(provider *facts.Provider) ProviderRow {
 }
 
 // ClusterProvider judges the provider for the cluster's issuer in its own account.
-func (f *Facts) ClusterProvider(audience string) *ProviderReport {
-	b, w := f.newBuilder(), f.newWalk(&subject{}, run{})
-	provider := f.Provider(f.Cluster.Account, f.Cluster.Issuer)
+func ClusterProvider(ix *Index, audience string) *ProviderReport {
+	b := newBuilder(ix)
+	provider := ix.Provider(ix.Cluster.Account, ix.Cluster.Issuer)
 	if audience == "" {
-		audience = cmp.Or(f.webhookAudience, facts.STSAudience)
-		if f.Cluster.OutsideEKS() && provider != nil && slices.Contains(provider.ClientIDs, kopsAudience) {
+		audience = cmp.Or(ix.webhookAudience, facts.STSAudience)
+		if ix.Cluster.OutsideEKS() && provider != nil && slices.Contains(provider.ClientIDs, kopsAudience) {
 			audience = kopsAudience
 		}
 	}
-	w.provider(f.Cluster.Account, audience)
-	for _, finding := range w.findings {
-		if finding.Check == ProviderMissing && len(finding.Cures) > 0 && f.Cluster.ARN != "" {
-			finding.Commands = []string{f.eksctlProvider(), finding.Commands[0]}
-			finding.Help = "register the issuer, with either command; Pod Identity needs no provider"
+	w := CheckProvider(ix, ix.Cluster.Account, audience)
+	for _, fault := range w.Findings {
+		if fault.Check == ProviderMissing && len(fault.Fixes) > 0 && ix.Cluster.ARN != "" {
+			fault.Commands = []string{ix.Commands.EksctlProvider(), fault.Commands[0]}
+			fault.Help = "register the issuer, with either command; Pod Identity needs no provider"
 		}
-		b.add(finding)
+		b.Add(fault)
 	}
-	for _, unchecked := range w.unchecked {
-		b.leaveUnchecked(unchecked.What, unchecked.Why)
+	for _, unchecked := range w.Unchecked {
+		b.LeaveUnchecked(unchecked.What, unchecked.Why)
 	}
 	b.noteCoverage(facts.KindCluster)
-	report := &ProviderReport{Report: b.finish(), Issuer: f.Cluster.Issuer}
-	report.Summary.Unknown = len(w.unchecked)
+	report := &ProviderReport{Report: b.Finish(), Issuer: ix.Cluster.Issuer}
+	report.Summary.Unknown = len(w.Unchecked)
 	if provider != nil {
 		row := rowOf(provider)
-		row.Cluster = f.Cluster.Name
+		row.Cluster = ix.Cluster.Name
 		report.Providers = []ProviderRow{row}
 	}
 	return report
 }
 
 // AllProviders lists the account's providers, each with its cluster and roles.
-func (f *Facts) AllProviders() *ProviderReport {
-	b := f.newBuilder()
+func AllProviders(ix *Index) *ProviderReport {
+	b := newBuilder(ix)
 	trusting := map[string][]string{}
-	for i := range f.Roles {
-		if parsed, err := f.Policy(&f.Roles[i]); err == nil {
+	for i := range ix.Roles {
+		if parsed, err := ix.Policy(&ix.Roles[i]); err == nil {
 			for _, arn := range parsed.Providers() {
-				trusting[arn] = append(trusting[arn], f.Roles[i].ARN)
+				trusting[arn] = append(trusting[arn], ix.Roles[i].ARN)
 			}
 		}
 	}
 	// One cluster's issuer has two spellings, which share its id.
 	clusters := map[string]string{}
-	for _, cluster := range append(slices.Clone(f.OtherClusters), f.Cluster) {
+	for _, cluster := range append(slices.Clone(ix.OtherClusters), ix.Cluster) {
 		_, id, _ := facts.ParseEKSIssuer(cluster.Issuer)
 		clusters[cmp.Or(id, facts.IssuerKey(cluster.Issuer))] = cmp.Or(cluster.Name, cluster.Context, "(this cluster)")
 	}
-	report := &ProviderReport{Issuer: f.Cluster.Issuer}
-	for _, url := range slices.Sorted(maps.Keys(f.providers[f.Cluster.Account])) {
-		row := rowOf(f.providers[f.Cluster.Account][url])
+	report := &ProviderReport{Issuer: ix.Cluster.Issuer}
+	for _, url := range slices.Sorted(maps.Keys(ix.ProvidersOf(ix.Cluster.Account))) {
+		row := rowOf(ix.ProvidersOf(ix.Cluster.Account)[url])
 		region, id, hosted := facts.ParseEKSIssuer(url)
-		_, searched := f.coverage.Covers(facts.Scope{Kind: facts.KindClusters, Name: region})
+		_, searched := ix.Covers(facts.Scope{Kind: facts.KindClusters, Name: region})
 		row.Cluster, row.Roles = clusters[cmp.Or(id, url)], sortedSet(trusting[row.ARN])
 		row.CleanupCandidate = hosted && searched && row.Cluster == ""
 		report.Providers = append(report.Providers, row)
 	}
-	for _, record := range f.Coverage {
+	for _, record := range ix.Coverage {
 		if record.Kind == facts.KindClusters && record.Gap == "" {
 			report.RegionsSearched = append(report.RegionsSearched, record.Name)
 		}
 	}
 	report.RegionsSearched = sortedSet(report.RegionsSearched)
-	if finding, found := f.providerQuotaFinding(f.Cluster.Account); found {
-		finding.Commands = nil
-		b.add(finding)
+	if fault, found := providerQuotaFinding(ix, ix.Cluster.Account); found {
+		fault.Commands = nil
+		b.Add(fault)
 	}
 	b.noteCoverage(facts.KindClusters)
 	unknown := b.noteUnlisted(facts.KindProviders, facts.KindRoles)
-	b.leaveUnchecked("clusters in other accounts", "a provider with no cluster here may serve one there, so ask before you delete it")
-	report.Report = b.finish()
+	b.LeaveUnchecked("clusters in other accounts", "a provider with no cluster here may serve one there, so ask before you delete it")
+	report.Report = b.Finish()
 	report.Summary.Unknown = unknown
 	return report
 }

@@ -41,9 +41,9 @@ func (q Quota) notes() []string {
 	return nil
 }
 
-func (f *Facts) readQuota(account facts.Account, pick func(facts.Quotas) int) int {
+func readQuota(ix *Index, account facts.Account, pick func(facts.Quotas) int) int {
 	quota := 0
-	for _, quotas := range f.Quotas {
+	for _, quotas := range ix.Quotas {
 		if quotas.Account == account {
 			quota = max(quota, pick(quotas))
 		}
@@ -51,20 +51,12 @@ func (f *Facts) readQuota(account facts.Account, pick func(facts.Quotas) int) in
 	return quota
 }
 
-// TrustQuota returns the most characters that a trust policy of the account may have.
-func (f *Facts) TrustQuota(account facts.Account) Quota {
-	if quota, done := f.trustQuotas[account]; done {
-		return quota
+// TrustSizeQuota returns the most characters that a trust policy of the account may have.
+func TrustSizeQuota(ix *Index, account facts.Account) Quota {
+	if read := readQuota(ix, account, func(q facts.Quotas) int { return q.TrustSize }); read > 0 {
+		return Quota{Quota: read}
 	}
-	quota := Quota{Quota: f.readQuota(account, func(q facts.Quotas) int { return q.TrustSize })}
-	if quota.Quota == 0 {
-		quota = Quota{Quota: defaultTrustSize, Assumed: true, Raised: slices.ContainsFunc(f.Roles, func(r facts.Role) bool {
-			stored := !r.Planned && max(len(r.Trust), r.UnmaskedSize) > defaultTrustSize && r.Size() > defaultTrustSize
-			return (stored || r.PriorTrustSize > defaultTrustSize) && facts.AccountOf(r.ARN) == account
-		})}
-	}
-	f.trustQuotas[account] = quota
-	return quota
+	return Quota{Quota: defaultTrustSize, Assumed: true, Raised: ix.LargestTrust(account) > defaultTrustSize}
 }
 
 // ProviderUsage is an account's providers against their quota.
@@ -77,16 +69,16 @@ type ProviderUsage struct {
 	planned int
 }
 
-// ProviderUsage counts an account's providers.
-func (f *Facts) ProviderUsage(account facts.Account) ProviderUsage {
-	usage := ProviderUsage{Account: account.ID(), Used: len(f.providers[account])}
-	_, usage.Listed = f.Covers(facts.Scope{Kind: facts.KindProviders, Account: account})
-	for _, provider := range f.providers[account] {
+// CountProviders counts an account's providers.
+func CountProviders(ix *Index, account facts.Account) ProviderUsage {
+	usage := ProviderUsage{Account: account.ID(), Used: len(ix.ProvidersOf(account))}
+	_, usage.Listed = ix.Covers(facts.Scope{Kind: facts.KindProviders, Account: account})
+	for _, provider := range ix.ProvidersOf(account) {
 		if provider.Planned {
 			usage.planned++
 		}
 	}
-	if usage.Quota.Quota = f.readQuota(account, func(q facts.Quotas) int { return q.Providers }); usage.Quota.Quota == 0 {
+	if usage.Quota.Quota = readQuota(ix, account, func(q facts.Quotas) int { return q.Providers }); usage.Quota.Quota == 0 {
 		usage.Quota = Quota{Quota: defaultProviders, Assumed: true, Raised: usage.Used-usage.planned > defaultProviders}
 	}
 	return usage
@@ -95,27 +87,27 @@ func (f *Facts) ProviderUsage(account facts.Account) ProviderUsage {
 // HasRoom reports whether one more provider fits, as far as is known.
 func (u ProviderUsage) HasRoom() bool { return !u.exceeded(u.Used+1, maxProviders) }
 
-func (f *Facts) providerQuotaFinding(account facts.Account) (Finding, bool) {
-	usage := f.ProviderUsage(account)
-	finding := Finding{
+func providerQuotaFinding(ix *Index, account facts.Account) (Finding, bool) {
+	usage := CountProviders(ix, account)
+	fault := Finding{
 		Check:    ProviderQuota,
 		Severity: Warning,
 		Message:  fmt.Sprintf("account %s has %d of its %d OIDC providers", account.ID(), usage.Used, usage.Quota.Quota),
 		Notes:    usage.notes(),
 		Help:     "delete the providers of clusters that are gone, raise quota L-858F3967, or use Pod Identity, which needs none",
-		Commands: []string{f.Irsactl("provider", "--all")},
+		Commands: []string{ix.Commands.Irsactl("provider", "--all")},
 	}
-	for _, url := range slices.Sorted(maps.Keys(f.providers[account])) {
-		if provider := f.providers[account][url]; provider.Planned || finding.Origin == (facts.Origin{}) {
-			finding.Origin = provider.Origin
+	for _, url := range slices.Sorted(maps.Keys(ix.ProvidersOf(account))) {
+		if provider := ix.ProvidersOf(account)[url]; provider.Planned || fault.Origin == (facts.Origin{}) {
+			fault.Origin = provider.Origin
 		}
 	}
 	if usage.planned > 0 && usage.exceeded(usage.Used, maxProviders) {
-		finding.Severity = Error
-		finding.Message = fmt.Sprintf("the plan would give account %s %d OIDC providers, and its quota is %d", account.ID(), usage.Used, usage.Quota.Quota)
-		return finding, true
+		fault.Severity = Error
+		fault.Message = fmt.Sprintf("the plan would give account %s %d OIDC providers, and its quota is %d", account.ID(), usage.Used, usage.Quota.Quota)
+		return fault, true
 	}
-	return finding, !usage.Raised && usage.Used*5 >= usage.Quota.Quota*4
+	return fault, !usage.Raised && usage.Used*5 >= usage.Quota.Quota*4
 }
 
 // TrustUsage is a trust policy against its quota.
@@ -132,20 +124,20 @@ type TrustUsage struct {
 // sampleIssuer has the length of an EKS issuer, for when the cluster's is not known.
 const sampleIssuer = "oidc.eks.us-west-2.amazonaws.com/id/00000000000000000000000000000000"
 
-func (f *Facts) tokenFor(role *facts.Role) policy.WebIdentity {
-	return policy.WebIdentity{Account: facts.AccountOf(role.ARN), Issuer: f.Cluster.Issuer, Audience: cmp.Or(f.webhookAudience, facts.STSAudience), Now: f.now}
+func (ix *Index) tokenFor(role *facts.Role) policy.WebIdentity {
+	return policy.WebIdentity{Account: facts.AccountOf(role.ARN), Issuer: ix.Cluster.Issuer, Audience: cmp.Or(ix.webhookAudience, facts.STSAudience), Now: ix.now}
 }
 
 // StatementSize is the size of a typical IRSA statement for this cluster.
-func (f *Facts) StatementSize() int {
-	token := policy.WebIdentity{Account: "aws:111122223333", Issuer: cmp.Or(f.Cluster.Issuer, sampleIssuer), Audience: facts.STSAudience}
+func StatementSize(ix *Index) int {
+	token := policy.WebIdentity{Account: "aws:111122223333", Issuer: cmp.Or(ix.Cluster.Issuer, sampleIssuer), Audience: facts.STSAudience}
 	return token.For(facts.Key{Namespace: "kube-system", Name: "service-account"}).Narrowest().Size()
 }
 
-func (f *Facts) trustUsage(role *facts.Role, statementSize int) TrustUsage {
-	usage := TrustUsage{RoleARN: role.ARN, Used: role.Size(), Quota: f.TrustQuota(facts.AccountOf(role.ARN))}
+func measureTrust(ix *Index, role *facts.Role, statementSize int) TrustUsage {
+	usage := TrustUsage{RoleARN: role.ARN, Used: role.Size(), Quota: TrustSizeQuota(ix, facts.AccountOf(role.ARN))}
 	usage.MoreFit = max(0, (usage.Quota.Quota-usage.Used)/statementSize)
-	if parsed, err := f.Policy(role); err == nil && len(parsed.Statements) > 1 {
+	if parsed, err := ix.Policy(role); err == nil && len(parsed.Statements) > 1 {
 		if merged, err := parsed.Merged(); err == nil {
 			usage.MergeSaves = facts.TrustSize(parsed.JSON()) - facts.TrustSize(merged.JSON())
 		}
@@ -154,7 +146,7 @@ func (f *Facts) trustUsage(role *facts.Role, statementSize int) TrustUsage {
 }
 
 func trustSizeFinding(role *facts.Role, usage TrustUsage) (Finding, bool) {
-	finding := Finding{
+	fault := Finding{
 		Check:    TrustSize,
 		Severity: Warning,
 		Message:  fmt.Sprintf("the trust policy of %s has %d of %d characters, so one more statement would not fit", roleLabel(role), usage.Used, usage.Quota.Quota),
@@ -164,35 +156,35 @@ func trustSizeFinding(role *facts.Role, usage TrustUsage) (Finding, bool) {
 		Help:     "list several subjects in one statement, raise quota L-C07B4B0D, or use Pod Identity",
 	}
 	if usage.MergeSaves > 0 {
-		finding.Notes = append(finding.Notes, fmt.Sprintf("merging its statements would save %d characters", usage.MergeSaves))
+		fault.Notes = append(fault.Notes, fmt.Sprintf("merging its statements would save %d characters", usage.MergeSaves))
 	}
 	if role.Planned && !usage.Fits(usage.Used) {
-		finding.Severity = Error
-		finding.Message = fmt.Sprintf("the planned trust policy of %s has %d characters, and the quota is %d", roleLabel(role), usage.Used, usage.Quota.Quota)
-		return finding, true
+		fault.Severity = Error
+		fault.Message = fmt.Sprintf("the planned trust policy of %s has %d characters, and the quota is %d", roleLabel(role), usage.Used, usage.Quota.Quota)
+		return fault, true
 	}
-	return finding, !usage.Raised && usage.MoreFit == 0
+	return fault, !usage.Raised && usage.MoreFit == 0
 }
 
 // judgeQuotas reports on the roles that identities use, and on what a plan changes.
-func (b *builder) judgeQuotas(scope Scope) {
-	statementSize := b.StatementSize()
-	for i := range b.Roles {
-		role := &b.Roles[i]
+func judgeQuotas(b *builder, scope Scope) {
+	statementSize := StatementSize(b.Index)
+	for i := range b.Index.Roles {
+		role := &b.Index.Roles[i]
 		users := b.irsaUsers[role]
 		if users == nil && (!role.Planned || len(scope.Targets) > 0) {
 			continue
 		}
-		if finding, found := trustSizeFinding(role, b.trustUsage(role, statementSize)); found && (users != nil || finding.Severity == Error) {
-			b.add(finding, users...)
+		if fault, found := trustSizeFinding(role, measureTrust(b.Index, role, statementSize)); found && (users != nil || fault.Severity == Error) {
+			b.Add(fault, users...)
 		}
 	}
 	if len(scope.Targets) > 0 {
 		return
 	}
-	for account := range b.providers {
-		if finding, found := b.providerQuotaFinding(account); found {
-			b.add(finding)
+	for account := range b.Index.AccountsWithProviders() {
+		if fault, found := providerQuotaFinding(b.Index, account); found {
+			b.Add(fault)
 		}
 	}
 }

@@ -21,29 +21,32 @@ func element(s *policy.Statement, c *policy.Condition) string {
 }
 
 // refusal words a policy's refusal as a finding.
-func (w *walk) refusal(role *facts.Role, request policy.Request, r *policy.Refusal) Finding {
-	name, who := roleLabel(role), w.caller(request)
+func (a *attempt) refusal(role *facts.Role, request policy.Request, r *policy.Refusal) Finding {
+	name, who := roleLabel(role), a.caller(request)
 	f := Finding{
 		RoleARN:  role.ARN,
 		Origin:   LineOf(role, r.Line),
 		Element:  element(r.Statement, r.Condition),
-		Expected: Side{"policy expects", r.Expected},
-		Found:    Side{"token carries", r.Found},
-		Notes:    slip(r.Expected, r.Found),
+		Expected: Labelled("policy expects", r.Expected),
+		Found:    Labelled("token carries", r.Found),
+		Notes:    typoNotes(r.Expected, r.Found),
 	}
 	switch r.Reason {
 	case policy.Denied:
 		f.Check, f.Message = TrustDenied, fmt.Sprintf("a Deny in the trust policy of %s refuses %s", name, who)
-		f.Expected, f.Found = Side{}, Side{}
+		f.Expected, f.Found = LabelledValue{}, LabelledValue{}
 		f.Help = "ask the role's owner; a Deny beats every Allow, and is there on purpose more often than not"
 		if r.Statement.Sid != "" {
 			f.Notes = []string{"the statement's Sid is " + r.Statement.Sid}
 		}
 	case policy.WrongPrincipal:
-		w.wrongPrincipal(&f, name, request, r)
+		a.wrongPrincipal(&f, name, request, r)
 	case policy.MissingAction:
 		f.Check, f.Message = TrustActionMissing, fmt.Sprintf("%s does not allow %s", name, r.Action)
 		f.Expected.Label, f.Found.Label, f.Help = "policy allows", "request needs", "add "+r.Action+" to the statement's actions"
+		if r.Action == policy.TagSession && a.use.Association != nil && a.hop.Place != "" {
+			f.Notes = append(f.Notes, "Pod Identity's session tags pass on to every later role")
+		}
 		if r.Statement.NotAction {
 			f.Expected.Label, f.Help = "policy allows all but", "allow "+r.Action
 		}
@@ -62,8 +65,8 @@ func (w *walk) refusal(role *facts.Role, request policy.Request, r *policy.Refus
 		f.Help = "make the condition and the token's audience agree"
 	case policy.UnmetCondition:
 		f.Check, f.Message = TrustConditionUnmet, fmt.Sprintf("%s refuses %s by its condition on %s", name, who, r.Condition.Key)
-		f.Found, f.Help = Side{"request has", cmp.Or(policy.Shown(r.Condition.Key, r.Found), "(no such key)")}, "correct or remove the condition"
-		f.Notes = append(f.Notes, w.conditionNotes(request, r)...)
+		f.Found, f.Help = Labelled("request has", cmp.Or(policy.Shown(r.Condition.Key, r.Found), "(no such key)")), "correct or remove the condition"
+		f.Notes = append(f.Notes, a.conditionNotes(request, r)...)
 	}
 	if r.Condition != nil && strings.Contains(r.Condition.Operator, "Not") && r.Reason != policy.WrongKey {
 		f.Expected.Label = "policy excludes"
@@ -75,14 +78,14 @@ func (w *walk) refusal(role *facts.Role, request policy.Request, r *policy.Refus
 	return f
 }
 
-func (w *walk) wrongPrincipal(f *Finding, name string, request policy.Request, r *policy.Refusal) {
+func (a *attempt) wrongPrincipal(f *Finding, name string, request policy.Request, r *policy.Refusal) {
 	whom := map[string]string{
 		policy.Federated: "this cluster's OIDC provider",
 		policy.Service:   facts.PodIdentityService,
-		policy.AWS:       w.caller(request),
+		policy.AWS:       a.caller(request),
 	}[request.CallerType]
 	f.Check, f.Message = TrustPrincipalMismatch, fmt.Sprintf("%s does not trust %s", name, whom)
-	f.Expected, f.Found = Side{"policy trusts", cmp.Or(r.Expected, "(nobody)")}, Side{"caller is", r.Found}
+	f.Expected, f.Found = Labelled("policy trusts", cmp.Or(r.Expected, "(nobody)")), Labelled("caller is", r.Found)
 	f.Help = "add a statement for this principal"
 	account, url, isProvider := facts.ParseProviderARN(r.Expected)
 	_, issuer, _ := facts.ParseProviderARN(r.Found)
@@ -92,6 +95,8 @@ func (w *walk) wrongPrincipal(f *Finding, name string, request policy.Request, r
 	switch {
 	case r.Expected == r.Found:
 		note = "the principal must stand under " + request.CallerType
+	case (isProvider || r.Expected == facts.PodIdentityService) && request.CallerType == policy.AWS && a.hop.Place != "":
+		note = "the role has the trust of a first role, and is assumed here by another role"
 	case isProvider && request.CallerType == policy.Service:
 		note = "the role is set up for IRSA, and the service account uses Pod Identity"
 	case r.Expected == facts.PodIdentityService && request.CallerType == policy.Federated:
@@ -142,8 +147,8 @@ func subjectHelp(r *policy.Refusal) string {
 	return "add this subject to the condition, if the role is the right one for it"
 }
 
-func (w *walk) conditionNotes(request policy.Request, r *policy.Refusal) []string {
-	key, association := strings.ToLower(r.Condition.Key), w.subject.association
+func (a *attempt) conditionNotes(request policy.Request, r *policy.Refusal) []string {
+	key, association := strings.ToLower(r.Condition.Key), a.use.Association
 	switch {
 	case key == "aws:sourcearn" && strings.Contains(r.Expected, "podidentityassociation"):
 		return []string{"aws:SourceArn is the cluster's ARN, not the association's"}
@@ -152,6 +157,8 @@ func (w *walk) conditionNotes(request policy.Request, r *policy.Refusal) []strin
 		return []string{"the association has session tags disabled"}
 	case request.CallerType == policy.Federated:
 		return []string{"AssumeRoleWithWebIdentity with a Kubernetes token never has this key"}
+	case a.hop.Place != "":
+		return []string{"the resource does not send this key"}
 	default:
 		return []string{"Pod Identity never sends this key"}
 	}

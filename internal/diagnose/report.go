@@ -1,4 +1,4 @@
-// Package diagnose is the only judge: it walks each identity's chain through a
+// Package diagnose is the only judge: it traces each identity's chain through a
 // snapshot and says what is broken, what holds, and what cannot be known.
 package diagnose
 
@@ -75,16 +75,6 @@ func Worse(a, b Verdict) Verdict {
 	return b
 }
 
-// Mechanism is the way in which a pod gets a role.
-type Mechanism string
-
-// The mechanisms.
-const (
-	IRSA        Mechanism = "irsa"
-	PodIdentity Mechanism = "pod-identity"
-	NoMechanism Mechanism = "none"
-)
-
 // Identity is a ServiceAccount with a binding, or an attempt at one.
 type Identity struct {
 	Cluster        string    `json:"cluster"`
@@ -105,8 +95,10 @@ func (i *Identity) Key() facts.Key { return facts.Key{Namespace: i.Namespace, Na
 // Chain is the way from some containers to a role.
 type Chain struct {
 	// Workload is absent for a ServiceAccount that nothing runs as.
-	Workload   facts.Ref `json:"workload,omitzero"`
-	Containers []string  `json:"containers"`
+	Workload facts.Ref `json:"workload,omitzero"`
+	// Resource is the controller's resource that asks for the role, if a container does not.
+	Resource   string   `json:"resource,omitempty"`
+	Containers []string `json:"containers"`
 	// Pods is empty when the chain is that of a pod yet to be created.
 	Pods []string `json:"pods"`
 	// Effective is the mechanism that an SDK in these containers would pick.
@@ -117,16 +109,15 @@ type Chain struct {
 	ByHand  bool    `json:"byHand,omitzero"`
 	Verdict Verdict `json:"verdict"`
 	Links   []Link  `json:"links"`
-	// specs are those of the pods, or of the one to come.
-	specs []*facts.PodSpec
+	// Specs are those of the pods, or of the one to come.
+	Specs []*facts.PodSpec `json:"-"`
+	// Use is what AWS is asked. It has no roles if the chain does not get that far.
+	Use Use `json:"-"`
 }
-
-// Specs returns those of the chain's pods, or of the pod to come.
-func (c *Chain) Specs() []*facts.PodSpec { return c.specs }
 
 // AWSFlaw returns the first link in AWS that does not hold, if there is one.
 func (c *Chain) AWSFlaw() (Link, bool) {
-	at := slices.IndexFunc(c.Links, func(link Link) bool { return slices.Contains(awsLinks, link.Name) && link.Verdict != OK })
+	at := slices.IndexFunc(c.Links, func(link Link) bool { return link.InAWS && link.Verdict != OK })
 	if at < 0 {
 		return Link{}, false
 	}
@@ -138,6 +129,8 @@ type Link struct {
 	Name    string  `json:"name"`
 	Verdict Verdict `json:"verdict"`
 	Detail  string  `json:"detail,omitempty"`
+	// InAWS marks a link that comes after the token has left Kubernetes.
+	InAWS bool `json:"-"`
 }
 
 // Severity says how much a finding matters.
@@ -162,9 +155,11 @@ type Finding struct {
 	Context         string   `json:"context,omitempty"`
 	RoleARN         string   `json:"roleArn,omitempty"`
 	Pods            []string `json:"pods,omitempty"`
+	// Resources are those of controllers that it affects, as in SecretStore/payments/aws.
+	Resources []string `json:"resources,omitempty"`
 
-	Expected Side `json:"expected,omitzero"`
-	Found    Side `json:"found,omitzero"`
+	Expected LabelledValue `json:"expected,omitzero"`
+	Found    LabelledValue `json:"found,omitzero"`
 	// Origin is the place to edit, Element the part of a policy there, and
 	// Related the other end of the chain.
 	Origin  facts.Origin `json:"origin,omitzero"`
@@ -175,32 +170,32 @@ type Finding struct {
 	Help     string   `json:"help,omitempty"`
 	Commands []string `json:"commands,omitempty"`
 
-	// Cures are what `fix` can do about it, one for each ServiceAccount or workload.
-	Cures []Cure `json:"-"`
+	// Fixes are what `fix` can do about it, one for each ServiceAccount or workload.
+	Fixes []Fix `json:"-"`
 }
 
-// Side is one half of a comparison, such as "policy expects" and a value.
-type Side struct {
+// LabelledValue is one half of a comparison, such as "policy expects" and a value.
+type LabelledValue struct {
 	Label string `json:"label"`
 	Value string `json:"value"`
 }
 
-// CureKind is a sort of change.
-type CureKind int
+// FixKind is a sort of change.
+type FixKind int
 
 // The changes that can cure a finding.
 const (
-	CureProvider CureKind = iota + 1
-	CureClientID
-	CureTrust
-	CureAnnotation
-	CureAgent
-	CureRestart
+	FixProvider FixKind = iota + 1
+	FixClientID
+	FixTrust
+	FixAnnotation
+	FixAgent
+	FixRestart
 )
 
-// Cure is a change that would remove a finding, as data.
-type Cure struct {
-	Kind           CureKind
+// Fix is a change that would remove a finding, as data.
+type Fix struct {
+	Kind           FixKind
 	ServiceAccount facts.Key
 	RoleARN        string
 	Audience       string
@@ -224,8 +219,10 @@ type Unchecked struct {
 	Items []string `json:"items,omitempty"`
 	// NotJudged marks what bears on an identity, and so keeps the run from exiting 0.
 	NotJudged bool `json:"notJudged,omitzero"`
+	// Everywhere marks what is true of every diagnosis, whatever the cluster.
+	Everywhere bool `json:"-"`
 	// hidesWarning marks what could give a warning at worst. It bears only on a run that a warning fails.
-	hidesWarning bool
+	hidesWarning bool `json:"-"`
 }
 
 func sortedSet(items []string) []string {
@@ -269,3 +266,6 @@ func SortFindings(findings []Finding) {
 			slices.Compare(a.ServiceAccounts, b.ServiceAccounts), cmp.Compare(a.Message, b.Message))
 	})
 }
+
+// Labelled returns one half of a comparison.
+func Labelled(label, value string) LabelledValue { return LabelledValue{Label: label, Value: value} }

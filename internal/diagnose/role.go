@@ -9,79 +9,108 @@ import (
 )
 
 // role judges whether the role at arn exists, and returns it if it does.
-func (w *walk) role(link, arn string) *facts.Role {
-	key, role := facts.KeyOfRole(arn), w.Role(arn)
+func (a *attempt) role(link, arn string) *facts.Role {
+	key, role := facts.KeyOfRole(arn), a.ix.Role(arn)
 	switch {
 	case role == nil && facts.IsUnresolved(arn):
-		w.doubts(link, "the role's ARN is not known until apply")
+		a.Unknown(link, "the role's ARN is not known until apply")
 	case role == nil:
-		w.lacksRole(link, arn, key)
+		a.lacksRole(link, arn, key)
 	case role.ARN == arn:
-		w.holds(link, arn)
+		a.OK(link, arn)
 		return role
 	case facts.IsUnresolved(role.ARN + arn):
-		w.doubts(link, "the role's path is not known until apply")
+		a.Unknown(link, "the role's path is not known until apply")
 	default:
-		w.breaks(link, w.misspeltRole(arn, role))
+		a.Fail(link, a.misspeltRole(arn, role))
 	}
 	return nil
 }
 
-func (w *walk) lacksRole(link, arn string, key facts.RoleKey) {
-	record, complete := w.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name})
-	switch meant := w.idleNamesake(key); {
+func (a *attempt) lacksRole(link, arn string, key facts.RoleKey) {
+	record, complete := a.ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name})
+	switch meant := a.ix.idleNamesake(key); {
 	case meant != nil && (!complete || facts.IsUnresolved(meant.ARN)):
-		w.unmatchedRole(link, arn, meant, complete)
+		a.unmatchedRole(link, arn, meant, complete)
 		return
 	case !complete:
 		why := record.Gap
-		if local := w.roles[facts.RoleKey{Account: w.Cluster.Account, Name: key.Name}]; local != nil {
+		if local := a.ix.RoleByKey(facts.RoleKey{Account: a.ix.Cluster.Account, Name: key.Name}); local != nil {
 			why += "; a role of the same name exists as " + local.ARN
 		}
-		w.doubts(link, why)
+		a.Unknown(link, why)
 		return
-	case !record.Deleted && slices.ContainsFunc(w.unnamedRoles, func(r *facts.Role) bool {
+	case !record.Deleted && slices.ContainsFunc(a.ix.unnamedRoles, func(r *facts.Role) bool {
 		prefix, _, _ := strings.Cut(facts.RoleName(r.ARN), facts.AfterApply)
 		return strings.HasPrefix(key.Name, strings.ToLower(prefix))
 	}):
-		w.doubts(link, "the plan creates a role whose name is not known until apply")
+		a.Unknown(link, "the plan creates a role whose name is not known until apply")
 		return
 	}
-	finding := Finding{
+	fault := Finding{
 		Check:    RoleNotFound,
 		Message:  fmt.Sprintf("role %s does not exist in account %s", facts.RoleName(arn), key.Account.ID()),
 		RoleARN:  arn,
-		Origin:   w.bindingOrigin(),
+		Origin:   a.hop.Origin,
 		Related:  record.Origin,
 		Notes:    assumption(record.Assumed),
 		Help:     "correct the ARN, or create the role with this trust policy",
-		Commands: []string{w.generateCommand()},
+		Commands: []string{a.generateCommand()},
+	}
+	if a.hop.NamedBy == NamedByResource {
+		fault.Help, fault.Commands = "correct "+a.hop.Place+", or create the role", nil
 	}
 	if record.Deleted {
-		finding.Message = fmt.Sprintf("the plan destroys role %s, which is in use", facts.RoleName(arn))
-		finding.Origin, finding.Related = record.Origin, w.bindingOrigin()
-		finding.Help, finding.Commands = "keep the role, or bind the service account to another", nil
+		fault.Message = fmt.Sprintf("the plan destroys role %s, which is in use", facts.RoleName(arn))
+		fault.Origin, fault.Related = record.Origin, a.hop.Origin
+		fault.Help, fault.Commands = "keep the role, or bind the service account to another", nil
 	}
-	if similar := w.similarRole(key.Account, key.Name); similar != "" {
-		finding.Expected, finding.Found = Side{"similar role", similar}, Side{"binding names", arn}
+	if similar := a.ix.similarRole(key.Account, key.Name); similar != "" {
+		fault.Expected, fault.Found = Labelled("similar role", similar), Labelled("binding names", arn)
 	}
-	w.breaks(link, finding)
+	a.Fail(link, fault)
 }
 
-func (w *walk) misspeltRole(arn string, role *facts.Role) Finding {
+func (a *attempt) misspeltRole(arn string, role *facts.Role) Finding {
 	difference := "path"
 	if strings.EqualFold(arn, role.ARN) {
 		difference = "letter case"
 	}
-	return w.curedByAnnotating(Finding{
+	return withAnnotationFix(a.ix, Finding{
 		Check:    RoleARNMismatch,
-		Message:  fmt.Sprintf("role %s exists, but with another %s than %s asks for", facts.RoleName(role.ARN), difference, w.subject.key),
-		Expected: Side{"role's ARN is", role.ARN},
-		Found:    Side{"binding names", arn},
+		Message:  fmt.Sprintf("role %s exists, but with another %s than %s asks for", facts.RoleName(role.ARN), difference, a.ServiceAccount),
+		Expected: Labelled("role's ARN is", role.ARN),
+		Found:    Labelled("binding names", arn),
 		RoleARN:  role.ARN,
-		Origin:   w.bindingOrigin(),
+		Origin:   a.hop.Origin,
 		Related:  role.Origin,
 		Notes:    assumption(role.Assumed),
-		Help:     "use the role's exact ARN, then re-create the pods",
-	}, role.ARN)
+		Help:     "use the role's exact ARN" + afterEditing(a.hop),
+	}, a.ServiceAccount, a.hop, role.ARN)
+}
+
+func (a *attempt) unmatchedRole(link, arn string, meant *facts.Role, proven bool) {
+	planned, _, generated := strings.Cut(meant.ARN, facts.AfterApply)
+	fault := Finding{
+		Check:    BindingUnmatched,
+		Message:  fmt.Sprintf("%s names role %s, which was not found, while nothing is bound to %s", a.ServiceAccount, facts.RoleName(arn), roleLabel(meant)),
+		Expected: Labelled("plan makes", planned),
+		Found:    Labelled("binding names", arn),
+		RoleARN:  arn,
+		Origin:   a.hop.Origin,
+		Related:  meant.Origin,
+		Help:     "bind the role that the plan makes, or add the other one to the input",
+	}
+	if generated && !facts.IsUnresolved(meant.ARN[:strings.LastIndex(meant.ARN, "/")]) {
+		fault.Expected.Value += "…"
+		fault.Notes = []string{"the plan gives the role this name only as a prefix, and adds a random suffix"}
+		fault.Help = "give the role a fixed name, or take the ARN from Terraform's output"
+	} else if generated {
+		fault.Expected.Value = meant.ARN
+	}
+	if proven {
+		a.Fail(link, fault)
+	} else {
+		a.Warn(link, fault)
+	}
 }

@@ -57,7 +57,7 @@ const everyLibrary = "Go 0.15.7, Python 12.0.0, Java 9.0.0, JavaScript 0.10.3, R
 func refreshingVersion(userAgent string) string {
 	agent := strings.ToLower(userAgent)
 	if strings.HasPrefix(agent, "fluent-bit") {
-		return "AWS for Fluent Bit " + refreshingAddons["aws-for-fluent-bit"].version
+		return "AWS for Fluent Bit " + RefreshingFluentBit
 	}
 	if strings.Contains(agent, ") kubernetes/") {
 		agent = "client-go"
@@ -79,12 +79,12 @@ var podNamePatterns = []struct{ kind, pattern string }{
 }
 
 // StaleTokens judges the clients that the audit log shows.
-func (f *Facts) StaleTokens(clients []audit.Client) *StaleReport {
+func StaleTokens(ix *Index, clients []audit.Client) *StaleReport {
 	patterns := make([]*regexp.Regexp, len(podNamePatterns))
 	for i, entry := range podNamePatterns {
 		patterns[i] = regexp.MustCompile(entry.pattern)
 	}
-	report, b := &StaleReport{SchemaVersion: SchemaVersion}, f.newBuilder()
+	report, b := &StaleReport{SchemaVersion: SchemaVersion}, newBuilder(ix)
 	reported := map[string]Finding{}
 	for _, client := range clients {
 		stale := StaleClient{Client: client, SecondsLeft: staleLimit - client.ElapsedSeconds, Refreshes: refreshingVersion(client.UserAgent)}
@@ -97,28 +97,28 @@ func (f *Facts) StaleTokens(clients []audit.Client) *StaleReport {
 			}
 		}
 		if isAccount {
-			stale.Restart, _ = f.Recreate(account.Namespace, owner)
+			stale.Restart, _ = ix.Commands.Recreate(account.Namespace, owner)
 		}
 		report.Clients = append(report.Clients, stale)
 		// The clients come oldest first, so a subject's first is its most urgent.
-		finding, seen := reported[client.Subject]
+		fault, seen := reported[client.Subject]
 		if !seen {
-			finding = staleFinding(stale)
-			reported[client.Subject] = finding
+			fault = staleFinding(stale)
+			reported[client.Subject] = fault
 		}
-		finding.Notes = []string{"the first versions that refresh: " + everyLibrary}
+		fault.Notes = []string{"the first versions that refresh: " + everyLibrary}
 		if stale.Refreshes != "" {
-			finding.Notes = []string{"the first version that refreshes is " + stale.Refreshes}
+			fault.Notes = []string{"the first version that refreshes is " + stale.Refreshes}
 		}
 		if stale.Restart != "" {
-			finding.Commands = []string{stale.Restart}
+			fault.Commands = []string{stale.Restart}
 		}
 		if client.Pod != "" {
-			finding.Pods = []string{facts.Key{Namespace: account.Namespace, Name: client.Pod}.String()}
+			fault.Pods = []string{facts.Key{Namespace: account.Namespace, Name: client.Pod}.String()}
 		}
-		b.add(finding, account)
+		b.Add(fault, account)
 	}
-	report.Findings = b.finish().Findings
+	report.Findings = b.Finish().Findings
 	return report
 }
 
@@ -127,16 +127,16 @@ func staleFinding(client StaleClient) Finding {
 	if account, ok := facts.ParseSubject(who); ok {
 		who = account.String()
 	}
-	finding := Finding{
+	fault := Finding{
 		Check:    StaleToken,
 		Severity: staleSeverity(client.SecondsLeft),
 		Message:  fmt.Sprintf("%s does not refresh its API token, and had %s left at its last request", who, Span(client.SecondsLeft)),
 		Help:     "upgrade its client library; until then, a restart buys 90 days",
 	}
 	if client.SecondsLeft <= 0 {
-		finding.Message = who + " does not refresh its API token, which is now too old for EKS"
+		fault.Message = who + " does not refresh its API token, which is now too old for EKS"
 	}
-	return finding
+	return fault
 }
 
 // Span words a number of seconds in its one largest unit.
@@ -144,8 +144,8 @@ func Span(seconds int64) string {
 	seconds = max(seconds, -seconds)
 	count, unit := seconds, "second"
 	switch {
-	case seconds >= 2*day:
-		count, unit = seconds/day, "day"
+	case seconds >= 2*24*60*60:
+		count, unit = seconds/(24*60*60), "day"
 	case seconds >= 2*60*60:
 		count, unit = seconds/(60*60), "hour"
 	case seconds >= 2*60:

@@ -11,25 +11,25 @@ import (
 )
 
 // narrow keeps what the targets name.
-func (f *Facts) narrow(all []*subject, scope Scope) ([]*subject, error) {
+func (ix *Index) narrow(all []*ServiceAccountUsers, scope Scope) ([]*ServiceAccountUsers, error) {
 	if len(scope.Targets) == 0 {
 		return all, nil
 	}
 	matched := map[facts.Ref]bool{}
-	var kept []*subject
+	var kept []*ServiceAccountUsers
 	for _, s := range all {
 		whole := false
 		for _, target := range scope.Targets {
-			isAccount := target == facts.Ref{Kind: facts.ServiceAccountKind, Name: s.key.Name} && !s.missing
-			if isAccount || target.Kind == facts.RoleKind && s.uses(target) {
-				whole, matched[target], s.named = true, true, s.named || isAccount
+			isAccount := target == facts.Ref{Kind: facts.ServiceAccountKind, Name: s.Key.Name} && !s.missing
+			if isAccount || target.Kind == facts.RoleKind && s.usesRole(target) {
+				whole, matched[target], s.IsTarget = true, true, s.IsTarget || isAccount
 			}
 		}
-		s.runs = slices.DeleteFunc(s.runs, func(r run) bool {
+		s.Pods = slices.DeleteFunc(s.Pods, func(r PodOrTemplate) bool {
 			keep := whole
 			for _, target := range scope.Targets {
 				if r.isNamedBy(target) {
-					keep, matched[target], s.named = true, true, true
+					keep, matched[target], s.IsTarget = true, true, true
 				}
 			}
 			return !keep
@@ -37,17 +37,17 @@ func (f *Facts) narrow(all []*subject, scope Scope) ([]*subject, error) {
 		if !whole {
 			s.unread = nil
 		}
-		if whole || len(s.runs) > 0 {
+		if whole || len(s.Pods) > 0 {
 			kept = append(kept, s)
 		}
 	}
 	// Where the cluster could not be read, a target that was not seen may well exist.
-	if f.Incomplete() {
+	if ix.Incomplete() {
 		return kept, nil
 	}
 	for _, target := range scope.Targets {
-		if !matched[target] && (target.Kind != facts.RoleKind || len(f.RolesNamed(target)) == 0) {
-			return nil, f.noSuchTarget(target, scope.Namespace)
+		if !matched[target] && (target.Kind != facts.RoleKind || len(ix.RolesNamed(target)) == 0) {
+			return nil, ix.noSuchTarget(target, scope.Namespace)
 		}
 	}
 	return kept, nil
@@ -62,21 +62,21 @@ func NamesRole(target facts.Ref, arn string) bool {
 }
 
 // RolesNamed returns the roles that a target means.
-func (f *Facts) RolesNamed(target facts.Ref) []*facts.Role {
+func (ix *Index) RolesNamed(target facts.Ref) []*facts.Role {
 	var roles []*facts.Role
-	for i := range f.Roles {
-		if NamesRole(target, f.Roles[i].ARN) {
-			roles = append(roles, &f.Roles[i])
+	for i := range ix.Roles {
+		if NamesRole(target, ix.Roles[i].ARN) {
+			roles = append(roles, &ix.Roles[i])
 		}
 	}
 	return roles
 }
 
-func (s *subject) uses(role facts.Ref) bool {
+func (s *ServiceAccountUsers) usesRole(role facts.Ref) bool {
 	if a := s.association; NamesRole(role, s.annotatedRole()) || a != nil && (NamesRole(role, a.RoleARN) || NamesRole(role, a.TargetRoleARN)) {
 		return true
 	}
-	return slices.ContainsFunc(s.runs, func(r run) bool {
+	return slices.ContainsFunc(s.Pods, func(r PodOrTemplate) bool {
 		return slices.ContainsFunc(r.spec().Containers, func(c facts.Container) bool {
 			v, _ := c.Var(facts.EnvRoleARN)
 			return NamesRole(role, v.Value)
@@ -84,7 +84,7 @@ func (s *subject) uses(role facts.Ref) bool {
 	})
 }
 
-func (f *Facts) noSuchTarget(target facts.Ref, namespace string) error {
+func (ix *Index) noSuchTarget(target facts.Ref, namespace string) error {
 	var names, elsewhere []string
 	consider := func(key facts.Key) {
 		if key.Name == target.Name {
@@ -94,18 +94,18 @@ func (f *Facts) noSuchTarget(target facts.Ref, namespace string) error {
 	}
 	switch target.Kind {
 	case facts.RoleKind:
-		return f.NoSuchRole(target)
+		return ix.NoSuchRole(target)
 	case facts.ServiceAccountKind:
-		for key := range f.accounts {
+		for key := range ix.serviceAccounts {
 			consider(key)
 		}
 	case facts.PodKind:
-		for i := range f.Pods {
-			consider(f.Pods[i].Key)
+		for i := range ix.Pods {
+			consider(ix.Pods[i].Key)
 		}
 	}
 	var hints []string
-	for key, workload := range f.workloads {
+	for key, workload := range ix.workloads {
 		if key.ref.Kind == target.Kind {
 			consider(workload.Key)
 		} else if key.ref.Name == target.Name {
@@ -131,14 +131,14 @@ func (f *Facts) noSuchTarget(target facts.Ref, namespace string) error {
 }
 
 // NoSuchRole is the error for a role target that was not found.
-func (f *Facts) NoSuchRole(target facts.Ref) error {
-	account := cmp.Or(facts.AccountOf(target.Name), f.Cluster.Account)
-	record, complete := f.Covers(facts.Scope{Kind: facts.KindRoles, Account: account, Name: strings.ToLower(facts.RoleName(target.Name))})
+func (ix *Index) NoSuchRole(target facts.Ref) error {
+	account := cmp.Or(facts.AccountOf(target.Name), ix.Cluster.Account)
+	record, complete := ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: account, Name: strings.ToLower(facts.RoleName(target.Name))})
 	if !complete {
 		return fmt.Errorf("cannot find role %s: %s", target.Name, record.Gap)
 	}
 	err := fmt.Errorf("no role %s in account %s", facts.RoleName(target.Name), account.ID())
-	if similar := f.similarRole(account, facts.RoleName(target.Name)); similar != "" {
+	if similar := ix.similarRole(account, facts.RoleName(target.Name)); similar != "" {
 		return hint.With(err, "a role with a similar name exists: "+similar)
 	}
 	return err

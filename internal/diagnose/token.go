@@ -48,14 +48,14 @@ func locate(spec *facts.PodSpec, c *facts.Container, file string) location {
 
 // TokenCommand returns the command that pipes a target's token to `irsactl decode`:
 // its AWS token if it has one, and otherwise that for the Kubernetes API.
-func (f *Facts) TokenCommand(scope Scope) (string, error) {
-	subjects, err := f.narrow(f.subjects(scope), scope)
+func TokenCommand(ix *Index, scope Scope) (string, error) {
+	subjects, err := ix.narrow(ix.ServiceAccountUsers(scope), scope)
 	if err != nil {
 		return "", err
 	}
 	for _, s := range subjects {
-		slices.SortFunc(s.runs, compareRuns)
-		for _, r := range s.runs {
+		slices.SortFunc(s.Pods, ComparePods)
+		for _, r := range s.Pods {
 			if r.pod == nil {
 				continue
 			}
@@ -70,58 +70,58 @@ func (f *Facts) TokenCommand(scope Scope) (string, error) {
 			if r.pod.Spec.WindowsSelector {
 				read = []string{"cmd", "/c", "type", strings.ReplaceAll(read[1], "/", `\`)}
 			}
-			return f.Kubectl(s.key.Namespace, append([]string{"exec", r.pod.Name, "-c", container, "--"}, read...)...) + " | irsactl decode -", nil
+			return ix.Commands.Kubectl(s.Key.Namespace, append([]string{"exec", r.pod.Name, "-c", container, "--"}, read...)...) + " | irsactl decode -", nil
 		}
 	}
 	why := scope.Targets[0].Kubectl() + " has no running pod"
-	if at := slices.IndexFunc(f.Coverage, func(c facts.Coverage) bool { return c.Essential }); at >= 0 {
-		why = f.Coverage[at].Gap
+	if at := slices.IndexFunc(ix.Coverage, func(c facts.Coverage) bool { return c.Essential }); at >= 0 {
+		why = ix.Coverage[at].Gap
 	}
 	return "", errors.New(why)
 }
 
 // token judges the token behind a variable. It returns nil unless that is a
 // token of the pod's ServiceAccount.
-func (w *walk) token(name string, file facts.EnvVar) *facts.Projection {
+func (w *containerCheck) token(name string, file facts.EnvVar) *facts.Projection {
 	switch {
 	case file.Hidden:
-		w.doubts(linkToken, name+" takes its value from somewhere that was not read")
+		w.Unknown(linkToken, name+" takes its value from somewhere that was not read")
 		return nil
 	case file.Value == "" && w.mayInherit(name):
-		w.doubts(linkToken, name+" is not in the pod spec, and may come from envFrom")
+		w.Unknown(linkToken, name+" is not in the pod spec, and may come from envFrom")
 		return nil
 	case file.Value == "":
-		w.breaks(linkToken, w.unusableToken(name+" is not set", "when a container sets one variable of the pair, the webhook adds neither"))
+		w.Fail(linkToken, w.unusableToken(name+" is not set", "when a container sets one variable of the pair, the webhook adds neither"))
 		return nil
 	}
 	switch found := locate(w.spec, w.container, file.Value); {
 	case found.token != nil && found.mount != nil && found.mount.SubPath != "":
-		w.doubts(linkToken, "the token is mounted with subPath, which the kubelet never refreshes, so it may have expired")
+		w.Unknown(linkToken, "the token is mounted with subPath, which the kubelet never refreshes, so it may have expired")
 		return found.token
 	case found.token != nil:
 		return found.token
 	case found.volume != nil && found.volume.Opaque:
-		w.doubts(linkToken, fmt.Sprintf("%s is in volume %s, which is not a projected token", file.Value, found.volume.Name))
-	case found.mount == nil && w.run.pod == nil && w.subject.account == nil && unixPath(file.Value) == admission.Default.IRSA.Path():
-		w.doubts(linkToken, "the webhook mounts the token if the service account is annotated, and that was not seen")
+		w.Unknown(linkToken, fmt.Sprintf("%s is in volume %s, which is not a projected token", file.Value, found.volume.Name))
+	case found.mount == nil && w.pod.pod == nil && w.users.ServiceAccount == nil && unixPath(file.Value) == admission.Default.IRSA.Path():
+		w.Unknown(linkToken, "the webhook mounts the token if the service account is annotated, and that was not seen")
 	case found.mount != nil:
-		w.breaks(linkToken, w.unusableToken(fmt.Sprintf("volume %s projects no token at %s", found.mount.Volume, file.Value)))
+		w.Fail(linkToken, w.unusableToken(fmt.Sprintf("volume %s projects no token at %s", found.mount.Volume, file.Value)))
 	default:
-		w.breaks(linkToken, w.unusableToken("nothing is mounted at "+file.Value))
+		w.Fail(linkToken, w.unusableToken("nothing is mounted at "+file.Value))
 	}
 	return nil
 }
 
-func (w *walk) unusableToken(why string, notes ...string) Finding {
+func (w *containerCheck) unusableToken(why string, notes ...string) Finding {
 	help := "project a serviceAccountToken at the path that the variable names"
-	if w.subject.bound() {
+	if w.users.IsBound() {
 		help = "remove the credential variables and token volume from the pod template, and let the webhook add them"
 	}
 	return Finding{
 		Check:   TokenNotMounted,
 		Message: fmt.Sprintf("%s has no usable token: %s", w.place(), why),
 		Pods:    w.podNames(),
-		Origin:  w.run.origin(),
+		Origin:  w.pod.origin(),
 		Notes:   append(notes, "in container "+w.container.Name),
 		Help:    help,
 	}

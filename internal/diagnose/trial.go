@@ -10,18 +10,8 @@ import (
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
-// Trial is a question put to one trust policy.
-type Trial struct {
-	Role *facts.Role
-	// ServiceAccount need not exist. Without one, the policy is only described.
-	ServiceAccount facts.Key
-	PodIdentity    bool
-	// Token has the audience and, for a real token, the issuer and subject.
-	Token policy.WebIdentity
-}
-
-// Admission is a set of ServiceAccounts that a policy admits.
-type Admission struct {
+// AllowedSubjects is a set of ServiceAccounts that a policy admits.
+type AllowedSubjects struct {
 	Mechanism Mechanism `json:"mechanism"`
 	// Provider is the OIDC provider's ARN, under IRSA.
 	Provider       string  `json:"provider,omitempty"`
@@ -35,86 +25,45 @@ type Admission struct {
 // TrustReport is the answer of `trust`.
 type TrustReport struct {
 	*Report
-	RoleARN string      `json:"roleArn"`
-	Admits  []Admission `json:"admits"`
+	RoleARN string            `json:"roleArn"`
+	Admits  []AllowedSubjects `json:"admits"`
 	// OtherPrincipals are trusted too, and are not Kubernetes's.
 	OtherPrincipals []string `json:"otherPrincipals"`
 }
 
-// Try judges one trust policy. The rest of the chain is not on trial.
-func (f *Facts) Try(trial Trial) *TrustReport {
-	b := f.newBuilder()
-	s := &subject{key: trial.ServiceAccount, association: f.associations[trial.ServiceAccount]}
-	w := f.newWalk(s, run{})
-	w.policyOnly = true
-	token := trial.Token
-	token.Issuer = cmp.Or(token.Issuer, f.Cluster.Issuer)
-	if token.Subject == "" {
-		token = token.For(s.key)
+// CheckTrust judges one trust policy, and nothing else of the chain.
+func CheckTrust(ix *Index, query TrustQuery) *TrustReport {
+	b, trace := newBuilder(ix), FollowQuery(ix, query)
+	if query.ServiceAccount == (facts.Key{}) {
+		for _, fault := range trace.Findings {
+			b.Add(fault)
+		}
+		for _, unchecked := range trace.Unchecked {
+			b.LeaveUnchecked(unchecked.What, unchecked.Why).NotJudged = true
+		}
+	} else {
+		b.addIdentity(&ServiceAccountUsers{Key: query.ServiceAccount}, []*Trace{trace})
 	}
-	switch {
-	case s.key == facts.Key{}:
-		if parsed := w.readable(linkTrust, trial.Role); parsed != nil {
-			for _, candidate := range possibleTokens(trial.Role, parsed, token) {
-				if parsed.IsKubernetesIssuer(candidate.Issuer) || candidate.Issuer == unknownIssuer || candidate.Issuer == token.Issuer {
-					w.breadth(trial.Role, parsed, candidate)
-				}
-			}
-		}
-		if parsed, err := f.Policy(trial.Role); err == nil && trial.PodIdentity && !w.stopped() {
-			// With no name to go by, only a refusal of every ServiceAccount is a fault.
-			request := policy.PodIdentity{Cluster: f.Cluster, Now: f.now}.Request()
-			if result := parsed.Evaluate(request); result.Allowed == policy.No {
-				w.decide(linkTrust, trial.Role, request, result, nil)
-			}
-		}
-		for _, finding := range w.findings {
-			b.add(finding)
-		}
-		for _, unchecked := range w.unchecked {
-			b.leaveUnchecked(unchecked.What, unchecked.Why).NotJudged = true
-		}
-	case trial.PodIdentity:
-		w.chain.Effective = PodIdentity
-		pod := policy.PodIdentity{Cluster: f.Cluster, ServiceAccount: s.key, TagsDisabled: s.association != nil && s.association.TagsDisabled, Now: f.now}
-		w.serviceTrust(linkTrust, trial.Role, pod.Request())
-	default:
-		w.chain.Effective, w.chain.Audience = IRSA, token.Audience
-		w.webTrust(trial.Role, token)
-		if token.Issuer == "" {
-			w.leavesUnchecked("the cluster", "no issuer was given, so the policy was judged for the clusters that it names; give --issuer to judge it for one")
-		}
-	}
-	if s.key != (facts.Key{}) {
-		for i := range w.findings {
-			w.findings[i].Related, w.findings[i].Commands = facts.Origin{}, nil
-			if w.findings[i].Severity == Error {
-				w.findings[i].Commands = []string{w.generateCommand()}
-			}
-		}
-		w.chain.RoleARN, s.association = trial.Role.ARN, nil
-		b.addIdentity(s, []*walk{w})
-	}
-	b.leaveUnchecked("the provider, the binding and the pods", "only the policy is on trial; `irsactl doctor` follows the whole chain")
-	report := &TrustReport{Report: b.finish(), RoleARN: trial.Role.ARN}
-	if parsed, err := f.Policy(trial.Role); err == nil {
-		report.Admits, report.OtherPrincipals = f.describe(parsed)
+	b.LeaveUnchecked("the provider, the binding and the pods", "only the policy is on trial; `irsactl doctor` follows the whole chain")
+	report := &TrustReport{Report: b.Finish(), RoleARN: query.Role.ARN}
+	if parsed, err := ix.Policy(query.Role); err == nil {
+		report.Admits, report.OtherPrincipals = describe(ix, parsed)
 	}
 	return report
 }
 
 // describe says whom a policy admits, of any cluster.
-func (f *Facts) describe(parsed *policy.Policy) (admits []Admission, others []string) {
+func describe(ix *Index, parsed *policy.Policy) (admits []AllowedSubjects, others []string) {
 	described := map[string]bool{facts.PodIdentityService: true}
 	for _, arn := range parsed.Providers() {
 		account, issuer, ok := facts.ParseProviderARN(arn)
-		if !ok || !parsed.IsKubernetesIssuer(issuer) && issuer != facts.IssuerKey(f.Cluster.Issuer) {
+		if !ok || !parsed.IsKubernetesIssuer(issuer) && issuer != facts.IssuerKey(ix.Cluster.Issuer) {
 			continue
 		}
 		described[arn] = true
-		for _, grant := range grantsFor(parsed, policy.WebIdentity{Account: account, Issuer: issuer, Now: f.now}, audiencesIn(parsed)) {
+		for _, grant := range grantsFor(parsed, policy.WebIdentity{Account: account, Issuer: issuer, Now: ix.now}, audiencesIn(parsed)) {
 			verdict, caveat := judgeGrant(grant)
-			admits = append(admits, Admission{IRSA, arn, grant.Namespace, grant.Name, verdict, caveat})
+			admits = append(admits, AllowedSubjects{IRSA, arn, grant.Namespace, grant.Name, verdict, caveat})
 		}
 	}
 	for _, s := range parsed.Statements {
@@ -124,7 +73,7 @@ func (f *Facts) describe(parsed *policy.Policy) (admits []Admission, others []st
 			}
 		}
 	}
-	return append(admits, f.podIdentityAdmissions(parsed)...), sortedSet(others)
+	return append(admits, podIdentityAdmissions(ix, parsed)...), sortedSet(others)
 }
 
 // audiencesIn returns the usual audience and those that the policy asks for.
@@ -164,11 +113,11 @@ func judgeGrant(grant policy.Grant) (Verdict, string) {
 }
 
 // podIdentityAdmissions returns whom an association could give the role to.
-func (f *Facts) podIdentityAdmissions(parsed *policy.Policy) []Admission {
-	var admits []Admission
-	for _, grant := range parsed.PodIdentityGrants(policy.PodIdentity{Cluster: f.Cluster, Now: f.now}) {
+func podIdentityAdmissions(ix *Index, parsed *policy.Policy) []AllowedSubjects {
+	var admits []AllowedSubjects
+	for _, grant := range parsed.PodIdentityGrants(policy.PodIdentity{Cluster: ix.Cluster, Now: ix.now}) {
 		verdict, caveat := judgeGrant(grant)
-		admits = append(admits, Admission{Mechanism: PodIdentity, Namespace: grant.Namespace, ServiceAccount: grant.Name, Verdict: verdict, Caveat: caveat})
+		admits = append(admits, AllowedSubjects{Mechanism: PodIdentity, Namespace: grant.Namespace, ServiceAccount: grant.Name, Verdict: verdict, Caveat: caveat})
 	}
 	return admits
 }

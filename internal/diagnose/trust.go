@@ -36,17 +36,17 @@ func LineOf(role *facts.Role, line int) facts.Origin {
 }
 
 // readable returns a role's policy, or judges the link by why there is none.
-func (w *walk) readable(link string, role *facts.Role) *policy.Policy {
-	parsed, err := w.Policy(role)
-	finding, isFault := policyFault(role, parsed, err)
+func (a *attempt) readable(link string, role *facts.Role) *policy.Policy {
+	parsed, err := a.ix.Policy(role)
+	fault, isFault := policyFault(role, parsed, err)
 	switch {
 	case isFault:
-		w.breaks(link, finding)
+		a.Fail(link, fault)
 	case err != nil:
 		if invalid, ok := errors.AsType[*policy.Error](err); ok && role.Origin.File != "" {
 			err = fmt.Errorf("%s: %s", LineOf(role, invalid.Line), invalid.Reason)
 		}
-		w.doubts(link, fmt.Sprintf("%s: %v", roleLabel(role), err))
+		a.Unknown(link, fmt.Sprintf("%s: %v", roleLabel(role), err))
 	default:
 		return parsed
 	}
@@ -70,7 +70,7 @@ func policyFault(role *facts.Role, parsed *policy.Policy, err error) (Finding, b
 		return Finding{}, false
 	}
 	duplicate := parsed.Duplicates[0]
-	finding := Finding{
+	fault := Finding{
 		Check:    TrustDuplicateKey,
 		Severity: Error,
 		Message:  fmt.Sprintf("%s repeats the key %q, so one value is lost", roleLabel(role), duplicate.Key),
@@ -80,39 +80,100 @@ func policyFault(role *facts.Role, parsed *policy.Policy, err error) (Finding, b
 		Help:     "write the key once, with the contents of both",
 	}
 	if duplicate.FirstLine != duplicate.Line && role.Origin.Line > 0 {
-		finding.Notes = []string{fmt.Sprintf("it first appears on line %d", finding.Related.Line)}
+		fault.Notes = []string{fmt.Sprintf("it first appears on line %d", fault.Related.Line)}
 	}
-	return finding, true
+	return fault, true
 }
 
-// webTrust judges a role's trust in a token. Without the issuer, a refusal that
-// holds for every issuer that the policy mentions is still a fault.
-func (w *walk) webTrust(role *facts.Role, token policy.WebIdentity) {
-	parsed := w.readable(linkTrust, role)
-	if parsed == nil {
-		return
+// webTrust judges a role's trust in the use's token.
+func (a *attempt) webTrust(role *facts.Role) {
+	token, result, readable := a.evaluateToken(role, a.use.Token(a.ix.Cluster.Issuer, a.ix.now))
+	switch {
+	case !readable:
+	case a.ix.Cluster.Issuer == "" && result.Allowed == policy.Yes:
+		a.Unknown(linkTrust, a.ix.WhyIssuerUnknown())
+	default:
+		a.decideToken(role, token, result)
 	}
-	token.Now = w.now
-	var result policy.Result
+}
+
+// evaluateToken asks a role's policy. Without the issuer, it takes the best answer
+// among the issuers that the policy mentions, so that a refusal is still a fault.
+func (a *attempt) evaluateToken(role *facts.Role, token policy.WebIdentity) (_ policy.WebIdentity, result policy.Result, readable bool) {
+	parsed := a.readable(linkTrust, role)
+	if parsed == nil {
+		return token, result, false
+	}
 	for i, candidate := range possibleTokens(role, parsed, token) {
 		next := parsed.Evaluate(candidate.Request())
-		if i == 0 || next.Allowed > result.Allowed || next.Refusal != nil && result.Refusal != nil && policy.Closer(next.Refusal, result.Refusal) < 0 {
+		isCloser := next.Refusal != nil && result.Refusal != nil && policy.Closer(next.Refusal, result.Refusal) < 0
+		if i == 0 || next.Allowed > result.Allowed || isCloser {
 			result, token = next, candidate
 		}
 	}
 	if result.Allowed != policy.No && !token.Foreign {
-		w.trusted = append(w.trusted, role)
-		w.breadth(role, parsed, token)
+		a.Trusted = append(a.Trusted, role)
+		a.checkTooBroad(role, token)
 	}
-	if w.Cluster.Issuer == "" && result.Allowed == policy.Yes && !w.policyOnly {
-		w.doubts(linkTrust, w.issuerGap())
-		return
-	}
+	return token, result, true
+}
+
+func (a *attempt) decideToken(role *facts.Role, token policy.WebIdentity, result policy.Result) {
 	var allows []policy.Allow
-	if w.Cluster.Issuer != "" && token.Subject != "" && token.Audience != "" && token.Account != "" {
+	if a.ix.Cluster.Issuer != "" && token.Subject != "" && token.Audience != "" && token.Account != "" {
 		allows = []policy.Allow{token.Narrowest()}
 	}
-	w.decide(linkTrust, role, token.Request(), result, allows)
+	a.decide(linkTrust, role, token.Request(), result, allows)
+}
+
+// roleTrust judges the trust of a role that a program assumes with the credentials of another.
+func (a *attempt) roleTrust(link string, role *facts.Role, request policy.Request, allows []policy.Allow) policy.Result {
+	parsed := a.readable(link, role)
+	if parsed == nil {
+		return policy.Result{}
+	}
+	result := parsed.Evaluate(request)
+	if result.Allowed != policy.No || request.Caller != role.ARN {
+		a.decide(link, role, request, result, allows)
+		return result
+	}
+	a.Fail(link, Finding{
+		Check:   RoleAssumesItself,
+		Message: fmt.Sprintf("%s names %s, which %s already has, and the role does not trust itself", a.hop.Place, roleLabel(role), a.ServiceAccount),
+		RoleARN: role.ARN,
+		Origin:  a.hop.Origin,
+		Related: role.Origin,
+		Help:    "remove " + a.hop.Place + "; it is only for a second role",
+	})
+	return result
+}
+
+// serviceTrust judges the trust of a role that EKS, or the first role, assumes.
+func (a *attempt) serviceTrust(link string, role *facts.Role, request policy.Request, allows ...policy.Allow) policy.Result {
+	if role == nil {
+		return policy.Result{}
+	}
+	parsed := a.readable(link, role)
+	if parsed == nil {
+		return policy.Result{}
+	}
+	result := parsed.Evaluate(request)
+	if len(request.Actions) == 1 && result.Allowed == policy.Yes {
+		tagging := request
+		tagging.Actions = []string{policy.TagSession}
+		if refusal := parsed.Evaluate(tagging).Refusal; refusal != nil {
+			a.Warn(link, Finding{
+				Check:   TrustActionMissing,
+				Message: fmt.Sprintf("%s does not allow %s, and AWS does not document whether disabling session tags makes it unnecessary", roleLabel(role), policy.TagSession),
+				RoleARN: role.ARN,
+				Origin:  LineOf(role, refusal.Line),
+				Help:    "allow " + policy.TagSession + " too, as AWS's own examples do",
+			})
+			return result
+		}
+	}
+	a.decide(link, role, request, result, allows)
+	return result
 }
 
 // possibleTokens fills in the account and the issuer, in each way that they may be.
@@ -152,34 +213,37 @@ func neverACluster(issuer string) bool {
 }
 
 // decide turns a policy's answer into a link.
-func (w *walk) decide(link string, role *facts.Role, request policy.Request, result policy.Result, allows []policy.Allow) {
+func (a *attempt) decide(link string, role *facts.Role, request policy.Request, result policy.Result, allows []policy.Allow) {
 	switch result.Allowed {
 	case policy.Yes:
-		w.holds(link, "admits "+w.caller(request))
+		a.OK(link, "admits "+a.caller(request))
 	case policy.Maybe:
-		w.doubts(link, roleLabel(role)+": "+result.Doubt)
+		a.Unknown(link, roleLabel(role)+": "+result.Doubt)
 	case policy.No:
-		finding := w.refusal(role, request, result.Refusal)
+		fault := a.refusal(role, request, result.Refusal)
 		if result.Refusal.Reason != policy.Denied && len(allows) > 0 {
-			finding.Cures = []Cure{{Kind: CureTrust, RoleARN: role.ARN, Allows: allows, Request: request}}
-			finding.Commands = []string{w.IrsactlAbout("fix", w.subject.key)}
+			fault.Fixes = []Fix{{Kind: FixTrust, RoleARN: role.ARN, Allows: allows, Request: request}}
+			fault.Commands = []string{a.ix.Commands.IrsactlAbout("fix", a.ServiceAccount)}
 		}
-		w.breaks(link, finding)
+		if a.hop.Place != "" {
+			fault.Notes = append(fault.Notes, "the role is named by "+a.hop.Place)
+		}
+		a.Fail(link, fault)
 	}
 }
 
-func (w *walk) caller(request policy.Request) string {
+func (a *attempt) caller(request policy.Request) string {
 	if request.CallerType == policy.AWS {
 		return "role " + facts.RoleName(request.Caller)
 	}
-	return cmp.Or(w.subject.key.String(), "every service account")
+	return cmp.Or(a.ServiceAccount.String(), "every service account")
 }
 
-// generateCommand prints the trust policy that the walk's ServiceAccount needs.
-func (w *walk) generateCommand() string {
-	words := []string{"trust", "--generate", "--service-account", w.subject.key.String()}
-	if w.subject.association != nil && !w.chain.ByHand {
+// generateCommand prints the trust policy that the use's ServiceAccount needs.
+func (a *attempt) generateCommand() string {
+	words := []string{"trust", "--generate", "--service-account", a.ServiceAccount.String()}
+	if a.use.Association != nil {
 		words = append(words, "--pod-identity")
 	}
-	return w.Irsactl(words...)
+	return a.ix.Commands.Irsactl(words...)
 }

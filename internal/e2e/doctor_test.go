@@ -28,8 +28,8 @@ func (s setup) verify(t *testing.T, args ...string) *d.Report {
 	t.Helper()
 	o, report := doctor(t, args...)
 	var checks, want []d.CheckID
-	for _, finding := range report.Findings {
-		checks = append(checks, finding.Check)
+	for _, fault := range report.Findings {
+		checks = append(checks, fault.Check)
 	}
 	if s.check != "" {
 		want = []d.CheckID{s.check}
@@ -183,7 +183,7 @@ func TestHidingAFactNeverFlipsAVerdict(t *testing.T) {
 		for _, kind := range []facts.Kind{facts.KindServiceAccounts, facts.KindPods, facts.KindAgents, facts.KindWebhooks, facts.KindNodes} {
 			whole.Coverage = append(whole.Coverage, facts.Coverage{Kind: kind})
 		}
-		before, err := d.Index(whole, time.Now()).Diagnose(d.Scope{})
+		before, err := d.Doctor(d.NewIndex(whole, time.Now()), d.Scope{})
 		must(t, err)
 		for range 100 {
 			part := *whole
@@ -207,7 +207,7 @@ func TestHidingAFactNeverFlipsAVerdict(t *testing.T) {
 			if len(part.Providers) > 0 && random.IntN(4) == 0 {
 				part.Providers[0].Described, part.Providers[0].ClientIDs = false, nil
 			}
-			after, err := d.Index(&part, time.Now()).Diagnose(d.Scope{})
+			after, err := d.Doctor(d.NewIndex(&part, time.Now()), d.Scope{})
 			must(t, err)
 			if was, is := verdictOf(before, who), verdictOf(after, who); is != was && is != d.Unknown && is != "" {
 				t.Fatalf("%s: %s became %s with %v hidden and the cluster %+v\n%q", s.name, was, is, hidden, part.Cluster, gist(after))
@@ -289,13 +289,13 @@ func BenchmarkJudge(b *testing.B) {
 	for _, size := range []lab.Size{lab.Sizes[2], lab.Sizes[2].Times(10)} {
 		b.Run(size.Name, func(b *testing.B) {
 			snapshot := multiplied(snapshotOf(b, lab.Generate(lab.Sizes[2])), size.Pods/lab.Sizes[2].Pods)
-			for name, judge := range map[string]func(*d.Facts) error{
-				"doctor": func(f *d.Facts) error { _, err := f.Diagnose(d.Scope{}); return err },
-				"access": func(f *d.Facts) error { _, err := f.Access(d.Scope{}); return err },
+			for name, judge := range map[string]func(*d.Index) error{
+				"doctor": func(ix *d.Index) error { _, err := d.Doctor(ix, d.Scope{}); return err },
+				"access": func(ix *d.Index) error { _, err := d.ListGrants(ix, d.Scope{}); return err },
 			} {
 				b.Run(name, func(b *testing.B) {
 					for b.Loop() {
-						must(b, judge(d.Index(snapshot, time.Now())))
+						must(b, judge(d.NewIndex(snapshot, time.Now())))
 					}
 					b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size.Accounts), "µs/account")
 				})

@@ -182,17 +182,17 @@ type standing struct {
 }
 
 func standingOf(t *testing.T, w *lab.World) standing {
-	known := d.Index(wholeFacts(t, w), time.Now())
-	report, err := known.Diagnose(d.Scope{})
+	known := d.NewIndex(wholeFacts(t, w), time.Now())
+	report, err := d.Doctor(known, d.Scope{})
 	must(t, err)
-	access, err := known.Access(d.Scope{})
+	access, err := d.ListGrants(known, d.Scope{})
 	must(t, err)
 	s := standing{map[string]d.Verdict{}, slices.Concat(access.Grants, access.Patterns)}
 	for _, identity := range report.Identities {
-		for _, chain := range identity.Chains {
-			key := fmt.Sprint(identity.Namespace, "/", chain.Workload)
+		for _, path := range identity.Chains {
+			key := fmt.Sprint(identity.Namespace, "/", path.Workload)
 			if was, seen := s.verdicts[key]; !seen || was == d.OK {
-				s.verdicts[key] = chain.Verdict
+				s.verdicts[key] = path.Verdict
 			}
 		}
 	}

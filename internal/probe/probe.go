@@ -58,29 +58,29 @@ type prober struct {
 	Question
 	Report
 	ctx   context.Context
-	facts *diagnose.Facts
+	facts *diagnose.Index
 	asked map[[4]string]bool
 }
 
 // Run probes every identity of a diagnosis.
-func Run(ctx context.Context, source *live.Result, f *diagnose.Facts, diagnosis *diagnose.Report, question Question) *Report {
-	p := &prober{Result: source, Question: question, Report: Report{Report: diagnosis}, ctx: ctx, facts: f, asked: map[[4]string]bool{}}
+func Run(ctx context.Context, source *live.Result, ix *diagnose.Index, diagnosis *diagnose.Report, question Question) *Report {
+	p := &prober{Result: source, Question: question, Report: Report{Report: diagnosis}, ctx: ctx, facts: ix, asked: map[[4]string]bool{}}
 	usesIRSA := false
 	for i := range diagnosis.Identities {
 		identity := &diagnosis.Identities[i]
-		for _, chain := range identity.Chains {
-			role := cmp.Or(chain.RoleARN, identity.RoleARN)
+		for _, path := range identity.Chains {
+			role := cmp.Or(path.RoleARN, identity.RoleARN)
 			var association *facts.Association
 			switch {
 			case !facts.IsRoleARN(role):
 				continue
-			case chain.Effective == diagnose.IRSA || chain.Effective == diagnose.NoMechanism && identity.Mechanism == diagnose.IRSA:
+			case path.Effective == diagnose.IRSA || path.Effective == diagnose.NoMechanism && identity.Mechanism == diagnose.IRSA:
 				usesIRSA = true
-				p.exchange(identity, chain, role)
+				p.exchange(identity, path, role)
 			default:
-				p.node(identity, chain)
+				p.node(identity, path)
 				role = cmp.Or(identity.TargetRoleARN, role)
-				association = f.Association(identity.Key())
+				association = ix.Association(identity.Key())
 			}
 			p.actions(identity, role, association)
 		}
@@ -88,7 +88,7 @@ func Run(ctx context.Context, source *live.Result, f *diagnose.Facts, diagnosis 
 	if usesIRSA {
 		p.issuer()
 	}
-	diagnosis.Unchecked = slices.DeleteFunc(diagnosis.Unchecked, func(u diagnose.Unchecked) bool { return u.What == diagnose.OutsideTheChain })
+	diagnosis.Unchecked = slices.DeleteFunc(diagnosis.Unchecked, func(u diagnose.Unchecked) bool { return u.Everywhere })
 	diagnosis.Unchecked = append(diagnosis.Unchecked, diagnose.Unchecked{
 		What: "the pod's own network and SDK", Why: "the calls were made from this machine",
 	})
@@ -111,16 +111,16 @@ func (p *prober) answer(identity *diagnose.Identity, asked, role string, verdict
 	}
 }
 
-func (p *prober) fault(identity *diagnose.Identity, finding diagnose.Finding) {
-	finding.Severity, finding.ServiceAccounts = diagnose.Error, []string{identity.Key().String()}
-	p.Findings = append(p.Findings, finding)
+func (p *prober) fault(identity *diagnose.Identity, fault diagnose.Finding) {
+	fault.Severity, fault.ServiceAccounts = diagnose.Error, []string{identity.Key().String()}
+	p.Findings = append(p.Findings, fault)
 }
 
 // refusals are the codes with which STS speaks of the token or the role.
 var refusals = []string{"AccessDenied", "InvalidIdentityToken", "IDPRejectedClaim", "IDPCommunicationError", "ExpiredTokenException", "RegionDisabledException", "ValidationError"}
 
-func (p *prober) exchange(identity *diagnose.Identity, chain diagnose.Chain, role string) {
-	audience := chain.Audience
+func (p *prober) exchange(identity *diagnose.Identity, path diagnose.Chain, role string) {
+	audience := path.Audience
 	if account := p.facts.ServiceAccount(identity.Key()); account != nil {
 		audience = cmp.Or(audience, account.Annotations[facts.AudienceAnnotation])
 	}
@@ -139,12 +139,12 @@ func (p *prober) exchange(identity *diagnose.Identity, chain diagnose.Chain, rol
 			diagnose.OK:      "this agrees with the diagnosis",
 			diagnose.Unknown: "so what the diagnosis left open holds, at least from this machine",
 			diagnose.Broken:  "the diagnosis says broken, so either the fault is in the pod, or irsactl misjudges the policy",
-		}[chain.Verdict])
+		}[path.Verdict])
 	case !slices.Contains(refusals, failed.Code):
 		p.answer(identity, "sts", role, diagnose.Unknown, failed.Error())
 	default:
 		said := failed.Code + ": " + secret.Redact(failed.Message)
-		if chain.Verdict == diagnose.Broken {
+		if path.Verdict == diagnose.Broken {
 			p.answer(identity, "sts", role, diagnose.Broken, "STS refuses, which agrees with the diagnosis ("+said+")")
 			return
 		}
@@ -159,12 +159,12 @@ func (p *prober) exchange(identity *diagnose.Identity, chain diagnose.Chain, rol
 }
 
 // node asks about the node's role, since only a node can exchange a Pod Identity token.
-func (p *prober) node(identity *diagnose.Identity, chain diagnose.Chain) {
+func (p *prober) node(identity *diagnose.Identity, path diagnose.Chain) {
 	roles, why := []string{p.NodeRole}, "the pod is on no node of a managed node group; name the node's role with --node-role"
 	if p.NodeRole == "" {
 		roles = nil
 		groups := map[string]bool{"": true}
-		for _, node := range p.facts.NodesOf(chain) {
+		for _, node := range diagnose.NodesOf(p.facts, path) {
 			if groups[node.NodeGroup] || p.EKS == nil {
 				continue
 			}
@@ -261,7 +261,7 @@ func (p *prober) issuer() {
 		p.Findings = append(p.Findings, diagnose.Finding{
 			Check: diagnose.IssuerKeysDiffer, Severity: diagnose.Warning,
 			Message: "the issuer does not publish every key that the cluster signs with",
-			Help:    "publish the cluster's keys at the issuer's jwks_uri", Commands: []string{p.facts.Kubectl("", "get", "--raw", "/openid/v1/jwks")},
+			Help:    "publish the cluster's keys at the issuer's jwks_uri", Commands: []string{p.facts.Commands.Kubectl("", "get", "--raw", "/openid/v1/jwks")},
 		})
 	}
 	p.Probes = append(p.Probes, answer)

@@ -60,7 +60,7 @@ func hasSettings(a *facts.Association) bool {
 }
 
 // associate plans an association, with all of its settings, in the cluster that in describes.
-func (e *editor) associate(in *diagnose.Facts, a facts.Association) *Change {
+func (e *editor) associate(in *diagnose.Index, a facts.Association) *Change {
 	who := []string{"--namespace", a.Namespace, "--service-account", a.Name}
 	args := append(slices.Clone(who), "--role-arn", a.RoleARN)
 	if a.TargetRoleARN != "" {
@@ -72,24 +72,24 @@ func (e *editor) associate(in *diagnose.Facts, a facts.Association) *Change {
 	if a.SessionPolicy != "" {
 		args = append(args, "--policy", a.SessionPolicy)
 	}
-	id := in.EKS("list-pod-identity-associations", append(who, "--query", "associations[0].associationId", "--output", "text")...)
+	id := in.Commands.EKS("list-pod-identity-associations", append(who, "--query", "associations[0].associationId", "--output", "text")...)
 	change, _ := e.record(a.String(), a.Key, Change{
 		Kind: Associate, Account: in.Cluster.Account, Summary: fmt.Sprintf("associate %s with %s", a.Key, a.RoleARN),
-		Commands: []string{in.EKS("create-pod-identity-association", args...)},
-		Rollback: []string{in.EKS("delete-pod-identity-association") + ` --association-id "$(` + id + `)"`},
+		Commands: []string{in.Commands.EKS("create-pod-identity-association", args...)},
+		Rollback: []string{in.Commands.EKS("delete-pod-identity-association") + ` --association-id "$(` + id + `)"`},
 	})
 	return change
 }
 
 // addonEdit gathers an add-on's new associations, since an update replaces its whole list.
 type addonEdit struct {
-	in           *diagnose.Facts
+	in           *diagnose.Index
 	addon        facts.Addon
 	associations []facts.Association
 	review       doubt
 }
 
-func acceptedAccounts(in *diagnose.Facts, addon *facts.Addon) (names []string, known bool) {
+func acceptedAccounts(in *diagnose.Index, addon *facts.Addon) (names []string, known bool) {
 	at := slices.IndexFunc(in.AddonVersions, func(v facts.AddonVersion) bool { return v.Name == addon.Name && v.Version == addon.Version })
 	if at < 0 {
 		return nil, false
@@ -98,7 +98,7 @@ func acceptedAccounts(in *diagnose.Facts, addon *facts.Addon) (names []string, k
 }
 
 // addonObstacle says why an add-on cannot be given a new list of associations, or is "".
-func addonObstacle(in *diagnose.Facts, addon *facts.Addon, namespace string) verdict {
+func addonObstacle(in *diagnose.Index, addon *facts.Addon, namespace string) verdict {
 	accepted, known := acceptedAccounts(in, addon)
 	have, unreadable := version.ParseGeneric(addon.Version)
 	need, noMinimum := version.ParseGeneric(facts.KnownAddons[addon.Name].PodIdentityFrom)
@@ -120,17 +120,17 @@ func addonObstacle(in *diagnose.Facts, addon *facts.Addon, namespace string) ver
 	return verdict{}
 }
 
-func ownedBy(in *diagnose.Facts, addon string) []facts.Association {
+func ownedBy(in *diagnose.Index, addon string) []facts.Association {
 	return slices.DeleteFunc(slices.Clone(in.Associations), func(a facts.Association) bool { return a.Addon() != addon })
 }
 
 // takes reports whether an add-on's version may take an association for a ServiceAccount.
-func takes(in *diagnose.Facts, addon *facts.Addon, name string) bool {
+func takes(in *diagnose.Index, addon *facts.Addon, name string) bool {
 	accepted, known := acceptedAccounts(in, addon)
 	return !known || slices.Contains(accepted, name)
 }
 
-func (e *editor) associateThrough(in *diagnose.Facts, addon *facts.Addon, a facts.Association) {
+func (e *editor) associateThrough(in *diagnose.Index, addon *facts.Addon, a facts.Association) {
 	if e.addons[addon.Name] == nil {
 		e.addons[addon.Name] = &addonEdit{in: in, addon: *addon, review: e.review}
 	}
@@ -144,7 +144,7 @@ func (e *editor) commitAddons() {
 		in, existing := edit.in, ownedBy(edit.in, name)
 		update := func(list []facts.Association, more ...string) []string {
 			args := append([]string{"--addon-name", name, "--resolve-conflicts", "PRESERVE", "--pod-identity-associations", addonList(list)}, more...)
-			return []string{in.EKS("update-addon", args...), in.EKS("wait addon-active", "--addon-name", name)}
+			return []string{in.Commands.EKS("update-addon", args...), in.Commands.EKS("wait addon-active", "--addon-name", name)}
 		}
 		var names, irsa []string
 		for _, a := range edit.associations {
@@ -160,7 +160,7 @@ func (e *editor) commitAddons() {
 		}
 		if _, known := acceptedAccounts(in, &edit.addon); !known {
 			args := []string{in.Cluster.Name, name, strings.Join(names, " "), "--region", in.Cluster.Region}
-			change.Guards = []Guard{{RequireAddon, append(args, in.ProfileFlag(in.Cluster.Account)...)}}
+			change.Guards = []Guard{{RequireAddon, append(args, in.Commands.ProfileFlag(in.Cluster.Account)...)}}
 		}
 		for _, a := range edit.associations {
 			filed, _ := e.record("add-on "+name, a.Key, change)

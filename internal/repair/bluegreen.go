@@ -15,14 +15,14 @@ import (
 // ToCluster plans what another cluster lacks in order to give each ServiceAccount
 // the role that it has here. Only what works here is carried over.
 func ToCluster(s, next *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Plan, error) {
-	m, err := newMigration(diagnose.Index(s, now), scope, now)
+	m, err := newMigration(diagnose.NewIndex(s, now), scope, now)
 	if err != nil {
 		return nil, err
 	}
 	for _, identity := range m.identities {
 		m.states[identity.Key()] = cmp.Or(firstAWSFlaw(identity), verdict{state: Ready})
 	}
-	green := diagnose.Index(next, now)
+	green := diagnose.NewIndex(next, now)
 	m.steps = func(e *editor, identity *diagnose.Identity) verdict {
 		steps := e.steps
 		var obstacle verdict
@@ -50,7 +50,7 @@ func ToCluster(s, next *facts.Snapshot, scope diagnose.Scope, now time.Time) (*P
 }
 
 // judgeIn judges the AWS half of each chain again, as if its pods ran in the new cluster.
-func (m *migration) judgeIn(green *diagnose.Facts, e *editor, scope diagnose.Scope) error {
+func (m *migration) judgeIn(green *diagnose.Index, e *editor, scope diagnose.Scope) error {
 	moved := facts.Snapshot{Cluster: green.Cluster}
 	moved.Add(&e.edited)
 	for i := range moved.Associations {
@@ -61,7 +61,7 @@ func (m *migration) judgeIn(green *diagnose.Facts, e *editor, scope diagnose.Sco
 			association.ExternalID = ""
 		}
 	}
-	after, err := diagnose.Index(&moved, m.now).Diagnose(scope)
+	after, err := diagnose.Doctor(diagnose.NewIndex(&moved, m.now), scope)
 	if err != nil {
 		return err
 	}
@@ -71,8 +71,8 @@ func (m *migration) judgeIn(green *diagnose.Facts, e *editor, scope diagnose.Sco
 		}
 		var flaw diagnose.Link
 		holds := false
-		for _, chain := range identity.Chains {
-			link, flawed := chain.AWSFlaw()
+		for _, path := range identity.Chains {
+			link, flawed := path.AWSFlaw()
 			if holds = holds || !flawed; flawed && link.Verdict != diagnose.NotReached {
 				flaw = link
 			}
@@ -101,11 +101,11 @@ func (e *editor) carryIRSA(issuer string, identity *diagnose.Identity) verdict {
 		return verdict{Unknown, "the new cluster's issuer is not known"}
 	}
 	key := identity.Key()
-	for _, chain := range identity.Chains {
-		if chain.Verdict != diagnose.OK || chain.Effective != diagnose.IRSA {
+	for _, path := range identity.Chains {
+		if path.Verdict != diagnose.OK || path.Effective != diagnose.IRSA {
 			continue
 		}
-		account := facts.AccountOf(chain.RoleARN)
+		account := facts.AccountOf(path.RoleARN)
 		provider := e.Provider(account, issuer)
 		record, listed := e.Covers(facts.Scope{Kind: facts.KindProviders, Account: account, Name: facts.IssuerKey(issuer)})
 		switch {
@@ -113,19 +113,19 @@ func (e *editor) carryIRSA(issuer string, identity *diagnose.Identity) verdict {
 			return verdict{Unknown, "whether the new issuer has a provider: " + record.Gap}
 		case provider != nil && !provider.Described:
 			return verdict{Unknown, "the client ids of the new issuer's provider were not seen"}
-		case provider == nil || !slices.Contains(provider.ClientIDs, chain.Audience) || e.isPlanned(provider, chain.Audience):
+		case provider == nil || !slices.Contains(provider.ClientIDs, path.Audience) || e.isPlanned(provider, path.Audience):
 			if why := e.reachDoubt(account); why != "" {
 				return verdict{Unknown, why}
 			}
-			if err := e.accept(account, issuer, chain.Audience, key); err != nil {
+			if err := e.accept(account, issuer, path.Audience, key); err != nil {
 				return verdict{Blocked, err.Error()}
 			}
 		}
-		today := e.tokenFor(chain.RoleARN).For(key)
-		today.Audience = chain.Audience
+		today := e.tokenFor(path.RoleARN).For(key)
+		today.Audience = path.Audience
 		token := today
 		token.Issuer = issuer
-		if err := e.moveTrust(chain.RoleARN, today.Request(), token.Request(), []policy.Allow{token.Narrowest()}, key); err != nil {
+		if err := e.moveTrust(path.RoleARN, today.Request(), token.Request(), []policy.Allow{token.Narrowest()}, key); err != nil {
 			return verdict{Blocked, err.Error()}
 		}
 	}
@@ -138,7 +138,7 @@ func (e *editor) isPlanned(provider *facts.Provider, audience string) bool {
 	return planned
 }
 
-func (e *editor) carryAssociation(green *diagnose.Facts, key facts.Key) verdict {
+func (e *editor) carryAssociation(green *diagnose.Index, key facts.Key) verdict {
 	association, there := *e.Association(key), green.Association(key)
 	record, listed := green.Covers(facts.Scope{Kind: facts.KindAssociations, Namespace: key.Namespace, Name: key.Name})
 	switch {
@@ -180,7 +180,7 @@ func (e *editor) carryAssociation(green *diagnose.Facts, key facts.Key) verdict 
 	return e.carryAddon(green, association)
 }
 
-func (e *editor) carryAddon(green *diagnose.Facts, association facts.Association) verdict {
+func (e *editor) carryAddon(green *diagnose.Index, association facts.Association) verdict {
 	addon := &facts.Addon{Name: association.Addon()}
 	_, listed := green.Covers(facts.Scope{Kind: facts.KindAddons})
 	if at := slices.IndexFunc(green.Addons, func(a facts.Addon) bool { return a.Name == addon.Name }); at >= 0 {

@@ -14,7 +14,7 @@ import (
 // editor makes changes to a copy of the facts, and keeps the list of them.
 type editor struct {
 	// Facts are as of the last call of rejudge.
-	*diagnose.Facts
+	*diagnose.Index
 	edited facts.Snapshot
 	now    time.Time
 
@@ -55,7 +55,7 @@ func newEditor(s *facts.Snapshot, now time.Time) *editor {
 		annotations: map[facts.Key]string{}, restarts: map[workloadKey]bool{},
 	}
 	e.edited.Add(s)
-	e.Facts = diagnose.Index(&e.edited, now)
+	e.Index = diagnose.NewIndex(&e.edited, now)
 	return e
 }
 
@@ -115,7 +115,7 @@ func (e *editor) accountDoubt(account facts.Account) string {
 
 func (e *editor) annotate(key facts.Key, roleARN string) {
 	e.annotations[key] = roleARN
-	change := Change{Kind: Annotate, Summary: fmt.Sprintf("bind %s to %s", key, roleARN), Commands: []string{e.Annotate(key, roleARN)}}
+	change := Change{Kind: Annotate, Summary: fmt.Sprintf("bind %s to %s", key, roleARN), Commands: []string{e.Commands.Annotate(key, roleARN)}}
 	if account := e.ServiceAccount(key); account != nil {
 		change.Source = sourceOf(account.Origin, "")
 	}
@@ -125,13 +125,13 @@ func (e *editor) annotate(key facts.Key, roleARN string) {
 }
 
 // installAgent plans the agent's add-on in the cluster that in describes.
-func (e *editor) installAgent(in *diagnose.Facts, who facts.Key) {
+func (e *editor) installAgent(in *diagnose.Index, who facts.Key) {
 	_, isNew := e.record("", who, Change{
 		Kind: InstallAgent, Summary: "install the Pod Identity agent", Account: in.Cluster.Account,
-		Commands: []string{in.InstallAgent(), in.EKS("wait addon-active", "--addon-name", facts.AgentName)},
-		Rollback: []string{in.EKS("delete-addon", "--addon-name", facts.AgentName)},
+		Commands: []string{in.Commands.InstallAgent(), in.Commands.EKS("wait addon-active", "--addon-name", facts.AgentName)},
+		Rollback: []string{in.Commands.EKS("delete-addon", "--addon-name", facts.AgentName)},
 	})
-	if isNew && in == e.Facts {
+	if isNew && in == e.Index {
 		e.edited.Addons = append(e.edited.Addons, facts.Addon{Name: facts.AgentName, Planned: true})
 	}
 }
@@ -146,10 +146,10 @@ func (e *editor) restart(who facts.Key, owner facts.Ref) bool {
 		return false
 	}
 	e.restarts[workloadKey{who.Namespace, owner}] = true
-	command, _ := e.Recreate(who.Namespace, owner)
+	command, _ := e.Commands.Recreate(who.Namespace, owner)
 	change, _ := e.record(command, who, Change{
 		Kind: Restart, Summary: fmt.Sprintf("re-create the pods of %s in %s, and wait for them", owner.Kubectl(), who.Namespace),
-		Commands: []string{command, e.Kubectl(who.Namespace, "rollout", "status", owner.Kubectl(), "--timeout", rolloutTimeout)},
+		Commands: []string{command, e.Commands.Kubectl(who.Namespace, "rollout", "status", owner.Kubectl(), "--timeout", rolloutTimeout)},
 	})
 	change.leaveForReview(doubt{reason: e.rolloutDoubt(who.Namespace, owner)})
 	return true
@@ -185,14 +185,14 @@ func (e *editor) rejudge(scope diagnose.Scope) (*diagnose.Report, error) {
 	}
 	e.edited.Roles, e.created = append(e.edited.Roles, e.created...), nil
 	if e.steps > 0 {
-		e.Facts = diagnose.Index(&e.edited, e.now)
+		e.Index = diagnose.NewIndex(&e.edited, e.now)
 	}
 	for i := 0; i < len(e.edited.Pods) && len(e.restarts) > 0; i++ {
 		if pod := &e.edited.Pods[i]; e.restarts[workloadKey{pod.Namespace, e.OwnerOf(pod)}] {
-			pod.Spec = e.Successor(pod)
+			pod.Spec = diagnose.Successor(e.Index, pod)
 		}
 	}
 	clear(e.annotations)
 	clear(e.restarts)
-	return e.Diagnose(scope)
+	return diagnose.Doctor(e.Index, scope)
 }

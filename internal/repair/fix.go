@@ -66,7 +66,7 @@ func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
 	rest.offerRemovals(trial.mistyped)
 	plan := &Plan{
 		SchemaVersion: diagnose.SchemaVersion, Changes: safe.list(), Uncured: trial.uncured(), Unchecked: trial.first.Unchecked,
-		Exit: f.Gate.Exit(safe.report.Findings, safe.report.Summary), Facts: safe.Facts,
+		Exit: f.Gate.Exit(safe.report.Findings, safe.report.Summary), Index: safe.Index,
 	}
 	for _, change := range rest.list() {
 		change.leaveForReview(doubt{reason: followsReview})
@@ -87,7 +87,7 @@ func verdicts(r *diagnose.Report) map[facts.Key]diagnose.Verdict {
 func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool) (*pass, error) {
 	p := &pass{editor: newEditor(s, f.Now), grants: f.Grants, isTrial: outcome == nil, held: map[facts.Key]doubt{}, mistyped: map[string][]facts.Key{}}
 	type attempt struct {
-		kind            diagnose.CureKind
+		kind            diagnose.FixKind
 		who             facts.Key
 		workload        facts.Ref
 		role, arguments string
@@ -101,18 +101,18 @@ func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool
 		f.Gate.Apply(p.report)
 		p.first = cmp.Or(p.first, p.report)
 		progress := false
-		for _, finding := range p.report.Findings {
-			for _, cure := range finding.Cures {
-				who := cure.ServiceAccount
-				key := attempt{cure.Kind, who, cure.Workload, cure.RoleARN, cure.Audience + fmt.Sprint(cure.Allows)}
-				if _, counts := slices.BinarySearch(finding.ServiceAccounts, who.String()); !counts || tried[key] {
+		for _, fault := range p.report.Findings {
+			for _, fix := range fault.Fixes {
+				who := fix.ServiceAccount
+				key := attempt{fix.Kind, who, fix.Workload, fix.RoleARN, fix.Audience + fmt.Sprint(fix.Allows)}
+				if _, counts := slices.BinarySearch(fault.ServiceAccounts, who.String()); !counts || tried[key] {
 					continue
 				}
 				tried[key] = true
-				why, err := p.prove(cure, outcome)
+				why, err := p.prove(fix, outcome)
 				if err == nil && allowed(why) {
 					p.review = why
-					err = p.cure(finding, cure)
+					err = p.cure(fault, fix)
 					progress = progress || err == nil
 				}
 				if err != nil {
@@ -127,40 +127,40 @@ func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool
 	return p, nil
 }
 
-func (p *pass) cure(finding diagnose.Finding, cure diagnose.Cure) error {
-	who := cure.ServiceAccount
+func (p *pass) cure(fault diagnose.Finding, fix diagnose.Fix) error {
+	who := fix.ServiceAccount
 	if who.Namespace == "" {
 		return errors.New("its namespace is not known; give it with -n")
 	}
-	switch cure.Kind {
-	case diagnose.CureProvider, diagnose.CureClientID:
-		return p.accept(facts.AccountOf(cure.RoleARN), p.Cluster.Issuer, cure.Audience, who)
-	case diagnose.CureTrust:
-		p.noteMistyped(finding, cure)
-		return p.addTrust(cure.RoleARN, cure.Request, cure.Allows, who)
-	case diagnose.CureAnnotation:
-		p.annotate(who, cure.RoleARN)
-	case diagnose.CureAgent:
-		p.installAgent(p.Facts, who)
-	case diagnose.CureRestart:
-		if !p.restart(who, cure.Workload) {
+	switch fix.Kind {
+	case diagnose.FixProvider, diagnose.FixClientID:
+		return p.accept(facts.AccountOf(fix.RoleARN), p.Cluster.Issuer, fix.Audience, who)
+	case diagnose.FixTrust:
+		p.noteMistyped(fault, fix)
+		return p.addTrust(fix.RoleARN, fix.Request, fix.Allows, who)
+	case diagnose.FixAnnotation:
+		p.annotate(who, fix.RoleARN)
+	case diagnose.FixAgent:
+		p.installAgent(p.Index, who)
+	case diagnose.FixRestart:
+		if !p.restart(who, fix.Workload) {
 			// The trial judges it as if the user had done it, to see what lies behind.
-			p.restarts[workloadKey{who.Namespace, cure.Workload}] = p.isTrial
-			why := "no script can safely replace the pods of " + cure.Workload.Kubectl() + "; once the steps above are done, re-create them yourself, one at a time"
-			p.manual = append(p.manual, Uncured{finding.Check, finding.Message, []string{who.String()}, why})
+			p.restarts[workloadKey{who.Namespace, fix.Workload}] = p.isTrial
+			why := "no script can safely replace the pods of " + fix.Workload.Kubectl() + "; once the steps above are done, re-create them yourself, one at a time"
+			p.manual = append(p.manual, Uncured{fault.Check, fault.Message, []string{who.String()}, why})
 		}
 	}
 	return nil
 }
 
 // noteMistyped remembers a subject that looks like a mistake for the one that is being added.
-func (p *pass) noteMistyped(finding diagnose.Finding, cure diagnose.Cure) {
-	old, isSubject := facts.ParseSubject(finding.Expected.Value)
-	if finding.Check != diagnose.TrustSubjectMismatch || !isSubject || policy.Subjects(old).IsPattern() || p.ServiceAccount(old) != nil {
+func (p *pass) noteMistyped(fault diagnose.Finding, fix diagnose.Fix) {
+	old, isSubject := facts.ParseSubject(fault.Expected.Value)
+	if fault.Check != diagnose.TrustSubjectMismatch || !isSubject || policy.Subjects(old).IsPattern() || p.ServiceAccount(old) != nil {
 		return
 	}
-	if who := cure.ServiceAccount; old.Name == who.Name || diagnose.IsSlip(old, who) {
-		p.mistyped[cure.RoleARN] = append(p.mistyped[cure.RoleARN], old)
+	if who := fix.ServiceAccount; old.Name == who.Name || diagnose.IsTypo(old, who) {
+		p.mistyped[fix.RoleARN] = append(p.mistyped[fix.RoleARN], old)
 	}
 }
 
@@ -178,18 +178,18 @@ func (p *pass) offerRemovals(mistyped map[string][]facts.Key) {
 // uncured lists what is left once every cure has been tried.
 func (p *pass) uncured() []Uncured {
 	left, broken := []Uncured{}, map[string]bool{}
-	for _, finding := range p.report.Findings {
-		if finding.Severity == diagnose.Note {
+	for _, fault := range p.report.Findings {
+		if fault.Severity == diagnose.Note {
 			continue
 		}
 		why := ""
-		for _, who := range finding.ServiceAccounts {
-			broken[who] = broken[who] || finding.Severity == diagnose.Error
+		for _, who := range fault.ServiceAccounts {
+			broken[who] = broken[who] || fault.Severity == diagnose.Error
 		}
-		for _, cure := range finding.Cures {
-			why = cmp.Or(why, p.obstacles[cure.ServiceAccount])
+		for _, fix := range fault.Fixes {
+			why = cmp.Or(why, p.obstacles[fix.ServiceAccount])
 		}
-		left = append(left, Uncured{finding.Check, finding.Message, finding.ServiceAccounts, cmp.Or(why, finding.Help)})
+		left = append(left, Uncured{fault.Check, fault.Message, fault.ServiceAccounts, cmp.Or(why, fault.Help)})
 	}
 	return append(left, slices.DeleteFunc(p.manual, func(u Uncured) bool { return broken[u.ServiceAccounts[0]] })...)
 }

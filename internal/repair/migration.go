@@ -18,8 +18,8 @@ type verdict struct {
 
 // firstFlaw words the first link that keeps an identity from being ok.
 func firstFlaw(identity *diagnose.Identity) verdict {
-	for _, chain := range identity.Chains {
-		for _, link := range chain.Links {
+	for _, path := range identity.Chains {
+		for _, link := range path.Links {
 			switch {
 			case link.Verdict == diagnose.Broken:
 				return verdict{Blocked, link.Detail}
@@ -42,8 +42,8 @@ type migration struct {
 	check func(*editor) error
 }
 
-func newMigration(f *diagnose.Facts, scope diagnose.Scope, now time.Time) (*migration, error) {
-	before, err := f.Diagnose(scope)
+func newMigration(ix *diagnose.Index, scope diagnose.Scope, now time.Time) (*migration, error) {
+	before, err := diagnose.Doctor(ix, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -121,10 +121,10 @@ func (m *migration) solve(s *facts.Snapshot) (*editor, []Change, error) {
 }
 
 func (m *migration) plan(e *editor, held []Change, unchecked ...diagnose.Unchecked) *Plan {
-	plan := &Plan{SchemaVersion: diagnose.SchemaVersion, ServiceAccounts: []Status{}, Changes: e.list(), Facts: e.Facts}
+	plan := &Plan{SchemaVersion: diagnose.SchemaVersion, ServiceAccounts: []Status{}, Changes: e.list(), Index: e.Index}
 	plan.Changes = append(plan.Changes, held...)
 	for _, u := range m.before.Unchecked {
-		if u.What != diagnose.OutsideTheChain {
+		if !u.Everywhere {
 			plan.Unchecked = append(plan.Unchecked, u)
 		}
 	}

@@ -125,6 +125,6 @@ type Plan struct {
 	// Exit is what `doctor` would exit with once the changes that need no review
 	// are made; for a migration, 1 if something is blocked and 3 if it is unknown.
 	Exit int `json:"-"`
-	// Facts word the script's own commands.
-	Facts *diagnose.Facts `json:"-"`
+	// Index word the script's own commands.
+	Index *diagnose.Index `json:"-"`
 }

@@ -16,17 +16,17 @@ import (
 
 // ToPodIdentity plans the move from IRSA, from wherever it has got to.
 func ToPodIdentity(s *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Plan, error) {
-	f := diagnose.Index(s, now)
-	m, err := newMigration(f, scope, now)
+	ix := diagnose.NewIndex(s, now)
+	m, err := newMigration(ix, scope, now)
 	if err != nil {
 		return nil, err
 	}
 	for _, identity := range m.identities {
-		m.states[identity.Key()] = readiness(f, identity)
+		m.states[identity.Key()] = readiness(ix, identity)
 	}
 	m.steps = (*editor).moveToPodIdentity
 	m.check = func(e *editor) error {
-		m.keepAddonsWhole(f)
+		m.keepAddonsWhole(ix)
 		after, err := e.rejudge(scope)
 		for i := 0; err == nil && i < len(after.Identities); i++ {
 			identity := &after.Identities[i]
@@ -40,7 +40,7 @@ func ToPodIdentity(s *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Pla
 	if err != nil {
 		return nil, err
 	}
-	m.retireIRSA(e, f)
+	m.retireIRSA(e, ix)
 	var minimums []string
 	for _, row := range explain.SDKVersions.Rows[1:] {
 		minimums = append(minimums, row[0]+" "+row[2])
@@ -51,14 +51,14 @@ func ToPodIdentity(s *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Pla
 	), nil
 }
 
-func readiness(f *diagnose.Facts, identity *diagnose.Identity) verdict {
+func readiness(ix *diagnose.Index, identity *diagnose.Identity) verdict {
 	key := identity.Key()
-	association := f.Association(key)
-	if f.Cluster.OutsideEKS() {
+	association := ix.Association(key)
+	if ix.Cluster.OutsideEKS() {
 		return verdict{Blocked, "the cluster is not an EKS cluster"}
 	}
-	placed := placement(f, identity)
-	record, associationsKnown := f.AssociationsKnown(key)
+	placed := placement(ix, identity)
+	record, associationsKnown := ix.AssociationsKnown(key)
 	flaw := firstFlaw(identity)
 	usesIRSA := slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return c.Effective != diagnose.PodIdentity })
 	switch {
@@ -78,12 +78,12 @@ func readiness(f *diagnose.Facts, identity *diagnose.Identity) verdict {
 		return flaw
 	case association == nil && !associationsKnown:
 		return verdict{Unknown, "the associations were not seen: " + record.Gap}
-	case f.Cluster.ARN == "":
+	case ix.Cluster.ARN == "":
 		return verdict{Unknown, "the EKS cluster was not seen"}
-	case isUnapplied(f, identity):
+	case isUnapplied(ix, identity):
 		return verdict{Unknown, "a manifest or a plan changes its binding or its role; apply that first"}
-	case failedListing(f, key.Namespace) != "":
-		return verdict{Unknown, "other workloads may run as it: " + failedListing(f, key.Namespace)}
+	case failedListing(ix, key.Namespace) != "":
+		return verdict{Unknown, "other workloads may run as it: " + failedListing(ix, key.Namespace)}
 	}
 	return cmp.Or(placed, verdict{state: Ready})
 }
@@ -92,38 +92,38 @@ func hasWorkload(identity *diagnose.Identity) bool {
 	return slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return c.Workload.Name != "" })
 }
 
-func isUnapplied(f *diagnose.Facts, identity *diagnose.Identity) bool {
-	account, association, role := f.ServiceAccount(identity.Key()), f.Association(identity.Key()), f.Role(identity.RoleARN)
+func isUnapplied(ix *diagnose.Index, identity *diagnose.Identity) bool {
+	account, association, role := ix.ServiceAccount(identity.Key()), ix.Association(identity.Key()), ix.Role(identity.RoleARN)
 	return account != nil && account.Proposed || association != nil && association.Proposed || role != nil && role.Planned
 }
 
 // failedListing says why a namespace's workloads were asked for and not all seen, or is "".
-func failedListing(f *diagnose.Facts, namespace string) string {
-	if why := f.UnlistedWorkloads(namespace); why != diagnose.NotAWholeListing {
+func failedListing(ix *diagnose.Index, namespace string) string {
+	if why := ix.UnlistedWorkloads(namespace); why != diagnose.NotAWholeListing {
 		return why
 	}
 	return ""
 }
 
 // placement says what, where the identity's pods run, stands in the way of Pod Identity.
-func placement(f *diagnose.Facts, identity *diagnose.Identity) verdict {
+func placement(ix *diagnose.Index, identity *diagnose.Identity) verdict {
 	var unknown verdict
-	for _, chain := range identity.Chains {
-		workload := chain.Workload.Kubectl()
-		if chain.ByHand {
+	for _, path := range identity.Chains {
+		workload := path.Workload.Kubectl()
+		if path.ByHand {
 			return verdict{Blocked, workload + " sets its role and token by hand, and SDKs would go on preferring those"}
 		}
-		for i, compute := range f.Computes(identity.Namespace, chain) {
-			spec := chain.Specs()[i]
+		for i, compute := range diagnose.Computes(ix, identity.Namespace, path) {
+			spec := path.Specs[i]
 			switch {
 			case compute == facts.ComputeFargate:
 				return verdict{Blocked, workload + " runs on Fargate"}
 			case compute == facts.ComputeWindows:
 				return verdict{Blocked, workload + " runs on Windows"}
-			case compute == facts.ComputeHybrid && !f.AgentReadyOn(spec.Node):
+			case compute == facts.ComputeHybrid && !ix.AgentReadyOn(spec.Node):
 				return verdict{Blocked, workload + " runs on a hybrid node with no ready agent; " + diagnose.HybridAgentHelp}
-			case f.SecurityGroupsDoubt(spec) != "":
-				unknown = verdict{Unknown, f.SecurityGroupsDoubt(spec)}
+			case ix.SecurityGroupsDoubt(spec) != "":
+				unknown = verdict{Unknown, ix.SecurityGroupsDoubt(spec)}
 			case compute == "":
 				unknown = verdict{Unknown, "where " + workload + " runs was not seen"}
 			}
@@ -135,7 +135,7 @@ func placement(f *diagnose.Facts, identity *diagnose.Identity) verdict {
 func (e *editor) moveToPodIdentity(identity *diagnose.Identity) verdict {
 	key := identity.Key()
 	association, reason := facts.Association{Key: key, RoleARN: identity.RoleARN}, "the role can be associated as it is"
-	existing, addon := e.Association(key), addonOf(e.Facts, key, identity.RoleARN)
+	existing, addon := e.Association(key), addonOf(e.Index, key, identity.RoleARN)
 	switch foreign := facts.AccountOf(identity.RoleARN) != e.Cluster.Account; {
 	case existing != nil:
 		association, addon, reason = *existing, nil, "it has its association, and steps remain"
@@ -145,21 +145,21 @@ func (e *editor) moveToPodIdentity(identity *diagnose.Identity) verdict {
 		association.RoleARN, association.TargetRoleARN = e.firstRole(key, identity.RoleARN), identity.RoleARN
 		reason = "the role is in another account, so it becomes the target role of a new one"
 	case addon != nil:
-		if obstacle := addonObstacle(e.Facts, addon, key.Namespace); obstacle.state != "" {
+		if obstacle := addonObstacle(e.Index, addon, key.Namespace); obstacle.state != "" {
 			return obstacle
 		}
-		if takes(e.Facts, addon, key.Name) {
+		if takes(e.Index, addon, key.Name) {
 			reason = "it belongs to the add-on " + addon.Name + ", so it moves through the add-on API"
 		} else {
 			addon = nil
 		}
 	}
 	today := map[string]policy.Request{}
-	for _, chain := range identity.Chains {
-		if chain.Effective == diagnose.IRSA {
-			token := e.tokenFor(chain.RoleARN).For(key)
-			token.Audience = chain.Audience
-			today[chain.RoleARN] = token.Request()
+	for _, path := range identity.Chains {
+		if path.Effective == diagnose.IRSA {
+			token := e.tokenFor(path.RoleARN).For(key)
+			token.Audience = path.Audience
+			today[path.RoleARN] = token.Request()
 		}
 	}
 	if err := e.trustAssociation(e.Cluster, &association, today); err != nil {
@@ -168,9 +168,9 @@ func (e *editor) moveToPodIdentity(identity *diagnose.Identity) verdict {
 	switch {
 	case existing != nil:
 	case addon != nil:
-		e.associateThrough(e.Facts, addon, association)
+		e.associateThrough(e.Index, addon, association)
 	default:
-		e.associate(e.Facts, association).Guards = e.workloadGuards(identity)
+		e.associate(e.Index, association).Guards = e.workloadGuards(identity)
 	}
 	if existing == nil {
 		e.edited.Associations = append(e.edited.Associations, association)
@@ -179,7 +179,7 @@ func (e *editor) moveToPodIdentity(identity *diagnose.Identity) verdict {
 		reason += "; re-create the pods of " + strings.Join(manual, " and ") + " yourself"
 	}
 	change, _ := e.record("", key, Change{Kind: Verify, Summary: "check the chains and the workloads' own logs, then run `irsactl migrate --to pod-identity` again to remove the IRSA trust"})
-	change.Commands = append(change.Commands, e.IrsactlAbout("doctor", key))
+	change.Commands = append(change.Commands, e.Commands.IrsactlAbout("doctor", key))
 	return verdict{Ready, reason}
 }
 
@@ -189,30 +189,30 @@ func (e *editor) workloadGuards(identity *diagnose.Identity) []Guard {
 		return nil
 	}
 	var seen []string
-	for _, chain := range identity.Chains {
-		seen = append(seen, chain.Workload.Name)
-		if workload := e.Workload(identity.Namespace, chain.Workload); workload != nil && workload.Owner.Name != "" {
+	for _, path := range identity.Chains {
+		seen = append(seen, path.Workload.Name)
+		if workload := e.Workload(identity.Namespace, path.Workload); workload != nil && workload.Owner.Name != "" {
 			seen = append(seen, workload.Owner.Name)
 		}
 	}
 	args := []string{identity.ServiceAccount, strings.Join(slices.Compact(seen), " ")}
-	return []Guard{{RequireWorkloads, append(args, e.KubectlFlags(identity.Namespace)...)}}
+	return []Guard{{RequireWorkloads, append(args, e.Commands.KubectlFlags(identity.Namespace)...)}}
 }
 
 // restartAll plans the agent and the restarts, and returns the workloads that no script can restart.
 func (e *editor) restartAll(identity *diagnose.Identity, byAddon bool) (manual []string) {
 	key := identity.Key()
-	for _, chain := range identity.Chains {
-		if e.AgentAbsent() && slices.ContainsFunc(e.Computes(key.Namespace, chain), func(c facts.Compute) bool { return c != facts.ComputeAuto }) {
-			e.installAgent(e.Facts, key)
+	for _, path := range identity.Chains {
+		if e.AgentAbsent() && slices.ContainsFunc(diagnose.Computes(e.Index, key.Namespace, path), func(c facts.Compute) bool { return c != facts.ComputeAuto }) {
+			e.installAgent(e.Index, key)
 		}
 		switch {
-		case chain.Effective == diagnose.PodIdentity || len(chain.Pods) == 0:
+		case path.Effective == diagnose.PodIdentity || len(path.Pods) == 0:
 		// EKS restarts an add-on's pods itself.
-		case byAddon || !e.restart(key, chain.Workload):
-			e.restarts[workloadKey{key.Namespace, chain.Workload}] = true
+		case byAddon || !e.restart(key, path.Workload):
+			e.restarts[workloadKey{key.Namespace, path.Workload}] = true
 			if !byAddon {
-				manual = append(manual, chain.Workload.Kubectl())
+				manual = append(manual, path.Workload.Kubectl())
 			}
 		}
 	}
@@ -220,14 +220,14 @@ func (e *editor) restartAll(identity *diagnose.Identity, byAddon bool) (manual [
 }
 
 // addonOf returns the add-on that gave a ServiceAccount its role, or nil. To have the same role is not enough.
-func addonOf(f *diagnose.Facts, key facts.Key, roleARN string) *facts.Addon {
-	for i := range f.Addons {
-		addon := &f.Addons[i]
+func addonOf(ix *diagnose.Index, key facts.Key, roleARN string) *facts.Addon {
+	for i := range ix.Addons {
+		addon := &ix.Addons[i]
 		if addon.RoleARN != roleARN {
 			continue
 		}
 		wellKnown := addon.ServiceAccounts()
-		accepted, known := acceptedAccounts(f, addon)
+		accepted, known := acceptedAccounts(ix, addon)
 		switch {
 		case slices.Contains(wellKnown, key):
 		case known && slices.Contains(accepted, key.Name) && cmp.Or(addon.Namespace, key.Namespace) == key.Namespace:
@@ -241,15 +241,15 @@ func addonOf(f *diagnose.Facts, key facts.Key, roleARN string) *facts.Addon {
 }
 
 // keepAddonsWhole blocks an add-on's ServiceAccounts unless all move, since the update takes its role from each.
-func (m *migration) keepAddonsWhole(f *diagnose.Facts) {
+func (m *migration) keepAddonsWhole(ix *diagnose.Index) {
 	staying, moving := map[*facts.Addon]facts.Key{}, map[facts.Key]*facts.Addon{}
-	for i := range f.ServiceAccounts {
-		account := &f.ServiceAccounts[i]
+	for i := range ix.ServiceAccounts {
+		account := &ix.ServiceAccounts[i]
 		role := account.Annotations[facts.RoleAnnotation]
-		if role == "" || f.Association(account.Key) != nil {
+		if role == "" || ix.Association(account.Key) != nil {
 			continue
 		}
-		switch addon := addonOf(f, account.Key, role); {
+		switch addon := addonOf(ix, account.Key, role); {
 		case addon == nil:
 		case m.states[account.Key].state == Ready:
 			moving[account.Key] = addon
@@ -275,14 +275,14 @@ func (e *editor) firstRole(key facts.Key, target string) string {
 	trust, _ := policy.New(policy.PodIdentity{Cluster: e.Cluster, ServiceAccount: key}.Narrowest())
 	change := Change{
 		Kind: CreateRole, Account: account, RoleARN: arn, Summary: fmt.Sprintf("create role %s, which can do nothing but assume %s", name, target),
-		Commands: []string{e.AllowChaining(arn, target)},
+		Commands: []string{e.Commands.AllowChaining(arn, target)},
 		Rollback: []string{
-			e.AWS(account, "iam", "delete-role-policy", "--role-name", name, "--policy-name", diagnose.ChainingPolicy(target)),
-			e.AWS(account, "iam", "delete-role", "--role-name", name),
+			e.Commands.AWS(account, "iam", "delete-role-policy", "--role-name", name, "--policy-name", diagnose.ChainingPolicy(target)),
+			e.Commands.AWS(account, "iam", "delete-role", "--role-name", name),
 		},
 	}
 	if e.Role(arn) == nil {
-		change.Commands = slices.Insert(change.Commands, 0, e.AWS(account, "iam", "create-role", "--role-name", name, "--assume-role-policy-document", trust.JSON()))
+		change.Commands = slices.Insert(change.Commands, 0, e.Commands.AWS(account, "iam", "create-role", "--role-name", name, "--assume-role-policy-document", trust.JSON()))
 		e.created = append(e.created, facts.Role{ARN: arn, Trust: trust.JSON()})
 	}
 	e.record(arn, key, change)

@@ -29,9 +29,9 @@ func newOutcome(trial *pass) *outcome {
 	for i := range trial.report.Identities {
 		identity := &trial.report.Identities[i]
 		for j := range identity.Chains {
-			chain := &identity.Chains[j]
-			workload := workloadKey{identity.Namespace, chain.Workload}
-			o.accounts[identity.Key()], o.workloads[workload] = append(o.accounts[identity.Key()], chain), append(o.workloads[workload], chain)
+			path := &identity.Chains[j]
+			workload := workloadKey{identity.Namespace, path.Workload}
+			o.accounts[identity.Key()], o.workloads[workload] = append(o.accounts[identity.Key()], path), append(o.workloads[workload], path)
 		}
 	}
 	return o
@@ -40,20 +40,20 @@ func newOutcome(trial *pass) *outcome {
 var errStillBroken = errors.New("its chain would still be broken")
 
 // prove returns why a cure needs review, or an error if it must not be offered at all.
-func (p *pass) prove(cure diagnose.Cure, outcome *outcome) (doubt, error) {
-	why, err := p.proveAlone(cure)
-	who := cure.ServiceAccount
-	if why.reason != "" && cure.Kind != diagnose.CureRestart {
+func (p *pass) prove(fix diagnose.Fix, outcome *outcome) (doubt, error) {
+	why, err := p.proveAlone(fix)
+	who := fix.ServiceAccount
+	if why.reason != "" && fix.Kind != diagnose.FixRestart {
 		p.held[who] = why
 	}
 	if outcome == nil || err != nil {
 		return why, err
 	}
 	chains := outcome.accounts[who]
-	if cure.Kind == diagnose.CureRestart {
-		chains = outcome.workloads[workloadKey{who.Namespace, cure.Workload}]
+	if fix.Kind == diagnose.FixRestart {
+		chains = outcome.workloads[workloadKey{who.Namespace, fix.Workload}]
 	}
-	touchesPods := cure.Kind == diagnose.CureAnnotation || cure.Kind == diagnose.CureRestart
+	touchesPods := fix.Kind == diagnose.FixAnnotation || fix.Kind == diagnose.FixRestart
 	flaw := worstLink(chains)
 	switch {
 	case flaw.Verdict == diagnose.Broken && (touchesPods || why.reason != ""):
@@ -71,8 +71,8 @@ func (p *pass) prove(cure diagnose.Cure, outcome *outcome) (doubt, error) {
 
 func worstLink(chains []*diagnose.Chain) diagnose.Link {
 	var worst diagnose.Link
-	for _, chain := range chains {
-		for _, link := range chain.Links {
+	for _, path := range chains {
+		for _, link := range path.Links {
 			if link.Verdict == diagnose.Broken || link.Verdict == diagnose.Unknown && worst.Verdict == "" {
 				worst = link
 			}
@@ -82,45 +82,45 @@ func worstLink(chains []*diagnose.Chain) diagnose.Link {
 }
 
 // proveAlone judges a cure without regard to those after it.
-func (p *pass) proveAlone(cure diagnose.Cure) (doubt, error) {
-	switch cure.Kind {
-	case diagnose.CureAnnotation:
-		return p.proveAnnotation(cure)
-	case diagnose.CureRestart:
-		return doubt{reason: p.restartDoubt(cure)}, nil
-	case diagnose.CureAgent:
+func (p *pass) proveAlone(fix diagnose.Fix) (doubt, error) {
+	switch fix.Kind {
+	case diagnose.FixAnnotation:
+		return p.proveAnnotation(fix)
+	case diagnose.FixRestart:
+		return doubt{reason: p.restartDoubt(fix)}, nil
+	case diagnose.FixAgent:
 		if p.Cluster.ARN == "" {
 			return doubt{reason: "the EKS cluster was not seen"}, nil
 		}
 		return doubt{reason: p.accountDoubt(p.Cluster.Account)}, nil
 	default:
 	}
-	if why := p.accountDoubt(facts.AccountOf(cure.RoleARN)); why != "" {
+	if why := p.accountDoubt(facts.AccountOf(fix.RoleARN)); why != "" {
 		return doubt{reason: why}, nil
 	}
-	if why := p.accessDoubt(cure); why != "" && !slices.Contains(p.grants, cure.ServiceAccount.String()) {
+	if why := p.accessDoubt(fix); why != "" && !slices.Contains(p.grants, fix.ServiceAccount.String()) {
 		return doubt{reason: why, needsGrant: true}, nil
 	}
 	// --grant speaks for one ServiceAccount, and a provider lets in others.
-	if cure.Kind != diagnose.CureTrust {
-		return doubt{reason: p.reachDoubt(facts.AccountOf(cure.RoleARN))}, nil
+	if fix.Kind != diagnose.FixTrust {
+		return doubt{reason: p.reachDoubt(facts.AccountOf(fix.RoleARN))}, nil
 	}
 	return doubt{}, nil
 }
 
 // accessDoubt says why a change to IAM may let in someone whom a role's owner has not named.
-func (p *pass) accessDoubt(cure diagnose.Cure) string {
-	if cure.Kind == diagnose.CureTrust {
-		base, err := p.basePolicy(cure.RoleARN)
+func (p *pass) accessDoubt(fix diagnose.Fix) string {
+	if fix.Kind == diagnose.FixTrust {
+		base, err := p.basePolicy(fix.RoleARN)
 		if err != nil {
 			return newAccess
 		}
-		if refusal := base.Evaluate(cure.Request).Refusal; refusal == nil || !base.Intends(refusal, cure.Request) {
+		if refusal := base.Evaluate(fix.Request).Refusal; refusal == nil || !base.Intends(refusal, fix.Request) {
 			return newAccess
 		}
 		return ""
 	}
-	if cure.Audience != facts.STSAudience && !p.aRoleNames(cure.RoleARN, cure.Audience) {
+	if fix.Audience != facts.STSAudience && !p.aRoleNames(fix.RoleARN, fix.Audience) {
 		return newAccess
 	}
 	return ""
@@ -136,8 +136,8 @@ func (p *pass) aRoleNames(providerARN, audience string) bool {
 }
 
 // proveAnnotation makes sure that no workload gets a role that it did not ask for.
-func (p *pass) proveAnnotation(cure diagnose.Cure) (doubt, error) {
-	who := cure.ServiceAccount
+func (p *pass) proveAnnotation(fix diagnose.Fix) (doubt, error) {
+	who := fix.ServiceAccount
 	account := p.ServiceAccount(who)
 	switch {
 	case account == nil:
@@ -146,10 +146,10 @@ func (p *pass) proveAnnotation(cure diagnose.Cure) (doubt, error) {
 	case account.Annotations[facts.RoleAnnotation] != "" || len(account.Strays) > 0:
 		return doubt{}, nil
 	}
-	for _, request := range p.Requests(who) {
-		if request.RoleARN != cure.RoleARN {
+	for _, request := range diagnose.RolesAskedFor(p.editor.Index, who) {
+		if request.RoleARN != fix.RoleARN {
 			return doubt{}, fmt.Errorf("%s also runs as %s, and does not ask for role %s; give each workload a service account of its own",
-				request.Workload.Kubectl(), who, facts.RoleName(cure.RoleARN))
+				request.Workload.Kubectl(), who, facts.RoleName(fix.RoleARN))
 		}
 	}
 	if why := p.UnlistedWorkloads(who.Namespace); why != "" {
@@ -162,8 +162,8 @@ func (p *pass) proveAnnotation(cure diagnose.Cure) (doubt, error) {
 }
 
 // restartDoubt says what, outside the chain that was judged, could leave the new pods worse off.
-func (p *pass) restartDoubt(cure diagnose.Cure) string {
-	who := cure.ServiceAccount
+func (p *pass) restartDoubt(fix diagnose.Fix) string {
+	who := fix.ServiceAccount
 	associations, associationsKnown := p.AssociationsKnown(who)
 	webhooks, webhooksListed := p.Covers(facts.Scope{Kind: facts.KindWebhooks})
 	why := ""
@@ -172,8 +172,8 @@ func (p *pass) restartDoubt(cure diagnose.Cure) string {
 		why = "the manifests or the plan must be applied first"
 	case p.Association(who) == nil && !associationsKnown:
 		why = "an association would decide what the new pods get, and the associations were not seen: " + associations.Gap
-	case cure.HasRole && !webhooksListed && len(p.Webhooks) == 0:
+	case fix.HasRole && !webhooksListed && len(p.Webhooks) == 0:
 		why = "its pods have a role now, and the webhook that would give them the new one was not seen: " + webhooks.Gap
 	}
-	return cmp.Or(p.rolloutDoubt(who.Namespace, cure.Workload), why)
+	return cmp.Or(p.rolloutDoubt(who.Namespace, fix.Workload), why)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -27,7 +28,7 @@ func (e *editor) accept(account facts.Account, issuer, audience string, who fact
 	at := slices.IndexFunc(e.edited.Providers, func(p facts.Provider) bool { return p.Account == account && p.URL == facts.IssuerKey(issuer) })
 	created := e.changes[changeKey(CreateProvider, arn)] != nil
 	if at < 0 {
-		if usage := e.ProviderUsage(account); !usage.HasRoom() {
+		if usage := diagnose.CountProviders(e.Index, account); !usage.HasRoom() {
 			return fmt.Errorf("account %s already has %d of its %d OIDC providers", account.ID(), usage.Used, usage.Quota.Quota)
 		}
 		at, created = len(e.edited.Providers), true
@@ -41,16 +42,16 @@ func (e *editor) accept(account facts.Account, issuer, audience string, who fact
 		change, _ := e.record(arn, who, Change{
 			Kind: CreateProvider, Account: account,
 			Summary:  fmt.Sprintf("register the issuer in account %s, so that each role there that names it admits whom its policy says", account.ID()),
-			Rollback: []string{e.AWS(account, "iam", "delete-open-id-connect-provider", "--open-id-connect-provider-arn", arn)},
+			Rollback: []string{e.Commands.AWS(account, "iam", "delete-open-id-connect-provider", "--open-id-connect-provider-arn", arn)},
 		})
-		change.Commands = []string{e.CreateProvider(account, issuer, provider.ClientIDs...)}
+		change.Commands = []string{e.Commands.CreateProvider(account, issuer, provider.ClientIDs...)}
 		e.providers[arn+" "+audience] = providerEdit{changeKey(CreateProvider, arn), account, issuer, audience}
 		return nil
 	}
 	e.record(arn+" "+audience, who, Change{
 		Kind: AddClientID, Account: account, Summary: fmt.Sprintf("let the provider in account %s accept the audience %s", account.ID(), audience),
-		Source: sourceOf(provider.Origin, ""), Commands: []string{e.AddClientID(account, issuer, audience)},
-		Rollback: []string{e.AWS(account, "iam", "remove-client-id-from-open-id-connect-provider", "--open-id-connect-provider-arn", arn, "--client-id", audience)},
+		Source: sourceOf(provider.Origin, ""), Commands: []string{e.Commands.AddClientID(account, issuer, audience)},
+		Rollback: []string{e.Commands.AWS(account, "iam", "remove-client-id-from-open-id-connect-provider", "--open-id-connect-provider-arn", arn, "--client-id", audience)},
 	})
 	e.providers[arn+" "+audience] = providerEdit{changeKey(AddClientID, arn+" "+audience), account, issuer, audience}
 	return nil
@@ -71,7 +72,7 @@ func (e *editor) announceReach() {
 		for _, who := range change.ServiceAccounts {
 			announced[who] = true
 		}
-		for subjects, roles := range e.Reach(edit.account, edit.issuer, edit.audience) {
+		for subjects, roles := range diagnose.Reach(e.Index, edit.account, edit.issuer, edit.audience) {
 			if announced[subjects.String()] && len(roles) == 1 {
 				continue
 			}

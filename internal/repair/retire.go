@@ -18,11 +18,11 @@ type removal struct {
 
 // retireIRSA takes IRSA away from each ServiceAccount that is proven to need it
 // no more. f has the facts as they are, with no step made.
-func (m *migration) retireIRSA(e *editor, f *diagnose.Facts) {
+func (m *migration) retireIRSA(e *editor, ix *diagnose.Index) {
 	pods := map[facts.Key][]*facts.Pod{}
-	for i := range f.Pods {
-		key := facts.Key{Namespace: f.Pods[i].Namespace, Name: f.Pods[i].Spec.ServiceAccount}
-		pods[key] = append(pods[key], &f.Pods[i])
+	for i := range ix.Pods {
+		key := facts.Key{Namespace: ix.Pods[i].Namespace, Name: ix.Pods[i].Spec.ServiceAccount}
+		pods[key] = append(pods[key], &ix.Pods[i])
 	}
 	removals := map[removal][]facts.Key{}
 	for _, identity := range m.identities {
@@ -30,12 +30,12 @@ func (m *migration) retireIRSA(e *editor, f *diagnose.Facts) {
 		if m.states[key].state != Done {
 			continue
 		}
-		if account := f.ServiceAccount(key); account != nil {
+		if account := ix.ServiceAccount(key); account != nil {
 			annotated = account.Annotations[facts.RoleAnnotation]
 		}
 		roleARN := cmp.Or(annotated, identity.TargetRoleARN, identity.RoleARN)
 		trusted := namesSubject(e, roleARN, key)
-		if why := unprovenDone(f, identity, pods[key], annotated != "" || trusted); why != "" {
+		if why := unprovenDone(ix, identity, pods[key], annotated != "" || trusted); why != "" {
 			m.states[key] = verdict{Unknown, "it has an association, and " + why}
 			continue
 		}
@@ -49,9 +49,9 @@ func (m *migration) retireIRSA(e *editor, f *diagnose.Facts) {
 		}
 		if annotated != "" {
 			e.record(key.String(), key, Change{
-				Kind: RemoveAnnotation, Summary: "take the role annotation off " + key.String(), Source: sourceOf(f.ServiceAccount(key).Origin, ""),
-				Commands: []string{e.Kubectl(key.Namespace, "annotate", "serviceaccount", key.Name, facts.RoleAnnotation+"-")},
-				Rollback: []string{e.Annotate(key, annotated)},
+				Kind: RemoveAnnotation, Summary: "take the role annotation off " + key.String(), Source: sourceOf(ix.ServiceAccount(key).Origin, ""),
+				Commands: []string{e.Commands.Kubectl(key.Namespace, "annotate", "serviceaccount", key.Name, facts.RoleAnnotation+"-")},
+				Rollback: []string{e.Commands.Annotate(key, annotated)},
 			})
 		}
 	}
@@ -88,8 +88,8 @@ func whatRemains(e *editor, left *policy.Policy, roleARN string, key facts.Key) 
 }
 
 // unprovenDone says why something may still need a ServiceAccount's IRSA token, or is "".
-func unprovenDone(f *diagnose.Facts, identity *diagnose.Identity, pods []*facts.Pod, hasIRSA bool) string {
-	if why := f.UnlistedWorkloads(identity.Namespace); why != "" && (hasIRSA || len(pods) == 0) {
+func unprovenDone(ix *diagnose.Index, identity *diagnose.Identity, pods []*facts.Pod, hasIRSA bool) string {
+	if why := ix.UnlistedWorkloads(identity.Namespace); why != "" && (hasIRSA || len(pods) == 0) {
 		return "its pods were not all seen: " + why
 	}
 	if !hasIRSA {
@@ -103,36 +103,36 @@ func unprovenDone(f *diagnose.Facts, identity *diagnose.Identity, pods []*facts.
 			return "pod " + pod.Name + " is not Ready"
 		}
 	}
-	volumes, volumesListed := f.Covers(facts.Scope{Kind: facts.KindVolumes})
-	for _, chain := range identity.Chains {
-		for _, spec := range chain.Specs() {
+	volumes, volumesListed := ix.Covers(facts.Scope{Kind: facts.KindVolumes})
+	for _, path := range identity.Chains {
+		for _, spec := range path.Specs {
 			for _, volume := range spec.Volumes {
 				switch {
 				case volume.CSIDriver == facts.SecretsStoreDriver:
-					return chain.Workload.Kubectl() + " mounts a Secrets Store volume, whose provider needs the annotation unless it is told to use Pod Identity"
+					return path.Workload.Kubectl() + " mounts a Secrets Store volume, whose provider needs the annotation unless it is told to use Pod Identity"
 				case volume.Claim != "" && !volumesListed:
-					return "a volume of " + chain.Workload.Kubectl() + " may use its IRSA token: " + volumes.Gap
+					return "a volume of " + path.Workload.Kubectl() + " may use its IRSA token: " + volumes.Gap
 				}
 			}
 		}
 	}
-	return possibleBorrower(f, identity.Namespace)
+	return possibleBorrower(ix, identity.Namespace)
 }
 
 // possibleBorrower says why a controller may be taking tokens in a namespace, or is "".
-func possibleBorrower(f *diagnose.Facts, namespace string) string {
+func possibleBorrower(ix *diagnose.Index, namespace string) string {
 	inReach := func(other string) bool { return other == "" || other == namespace }
-	record, listed := f.Covers(facts.Scope{Kind: facts.KindResources, Namespace: namespace})
-	if at := slices.IndexFunc(f.Coverage, func(c facts.Coverage) bool {
+	record, listed := ix.Covers(facts.Scope{Kind: facts.KindResources, Namespace: namespace})
+	if at := slices.IndexFunc(ix.Coverage, func(c facts.Coverage) bool {
 		return c.Kind == facts.KindResources && c.Gap != "" && inReach(c.Namespace)
 	}); at >= 0 {
-		record, listed = f.Coverage[at], false
+		record, listed = ix.Coverage[at], false
 	}
 	if !listed {
 		return "the resources that could borrow its token were not all seen: " + record.Gap
 	}
-	if at := slices.IndexFunc(f.Unread, func(u facts.Unread) bool { return u.AffectsAny && inReach(u.Namespace) }); at >= 0 {
-		return f.Unread[at].What + " " + f.Unread[at].Name() + " may use its IRSA token"
+	if at := slices.IndexFunc(ix.Unread, func(u facts.Unread) bool { return u.AffectsAny && inReach(u.Namespace) }); at >= 0 {
+		return ix.Unread[at].What + " " + ix.Unread[at].Name() + " may use its IRSA token"
 	}
 	return ""
 }

@@ -96,7 +96,7 @@ func (e *editor) commitTrust() {
 		if edit.written == len(edit.additions) {
 			continue
 		}
-		quota := e.TrustQuota(facts.AccountOf(roleARN))
+		quota := diagnose.TrustSizeQuota(e.Index, facts.AccountOf(roleARN))
 		result, err := edit.fit(len(edit.additions), quota)
 		if err != nil {
 			fitting := sort.Search(len(edit.additions), func(i int) bool {
@@ -161,7 +161,7 @@ func (e *editor) setTrust(change *Change, verb string, role *facts.Role, before,
 		return
 	}
 	change.IsPrevious = before.Query()
-	change.Commands, change.Rollback = []string{e.UpdateTrust(role.ARN, role.Trust)}, []string{e.UpdateTrust(role.ARN, before.JSON())}
+	change.Commands, change.Rollback = []string{e.Commands.UpdateTrust(role.ARN, role.Trust)}, []string{e.Commands.UpdateTrust(role.ARN, before.JSON())}
 }
 
 func shown(text string) string {

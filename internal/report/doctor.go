@@ -103,32 +103,32 @@ func SummaryLine(r *diagnose.Report) string {
 var mechanismNames = map[diagnose.Mechanism]string{diagnose.IRSA: "IRSA", diagnose.PodIdentity: "Pod Identity", diagnose.NoMechanism: "no role"}
 
 func (p *Printer) chains(identity *diagnose.Identity) {
-	for _, chain := range identity.Chains {
+	for _, path := range identity.Chains {
 		title := fmt.Sprintf("%s (%s)", identity.Key(), mechanismNames[identity.Mechanism])
 		if identity.Context != "" {
 			title += " in " + identity.Context
 		}
 		p.heading(title)
 		column := len("container")
-		for _, link := range chain.Links {
+		for _, link := range path.Links {
 			column = max(column, len(link.Name))
 		}
-		p.labelled(unstyled, "    "+pad("container", column+2), column+6, containersOf(chain))
-		for _, link := range chain.Links {
+		p.labelled(unstyled, "    "+pad("container", column+2), column+6, containersOf(path))
+		for _, link := range path.Links {
 			p.verdictLine(link.Verdict, link.Name, column, cmp.Or(link.Detail, "not reached"))
 		}
 	}
 }
 
-func containersOf(chain diagnose.Chain) string {
-	if chain.Workload.Name == "" {
+func containersOf(path diagnose.Chain) string {
+	if path.Workload.Name == "" {
 		return "none seen; judged as any pod of the service account would be"
 	}
 	pods := "as it would be created"
-	if len(chain.Pods) > 0 {
-		pods = diagnose.Count(len(chain.Pods), "pod")
+	if len(path.Pods) > 0 {
+		pods = diagnose.Count(len(path.Pods), "pod")
 	}
-	return fmt.Sprintf("%s of %s, %s", abbreviate(chain.Containers), chain.Workload.Kubectl(), pods)
+	return fmt.Sprintf("%s of %s, %s", abbreviate(path.Containers), path.Workload.Kubectl(), pods)
 }
 
 func fleetRows(clusters []diagnose.ClusterRow) [][]string {

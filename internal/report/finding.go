@@ -68,7 +68,7 @@ func visible(value string, quoted bool) []rune {
 }
 
 // comparison sets two values one over the other and marks where they differ.
-func (p *Printer) comparison(expected, found diagnose.Side) {
+func (p *Printer) comparison(expected, found diagnose.LabelledValue) {
 	column := max(width(expected.Label), width(found.Label)) + 2
 	if expected.Label == "" || found.Label == "" {
 		if only := expected.Label + found.Label; only != "" {

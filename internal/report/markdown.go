@@ -80,7 +80,7 @@ func markdownTable(out *strings.Builder, rows [][]string) {
 func markdownFinding(out *strings.Builder, f *diagnose.Finding) {
 	fmt.Fprintf(out, "### %s: `%s`\n\n**%s**\n\n", f.Severity, f.Check, escape(f.Message))
 	var sides []string
-	for sign, side := range []diagnose.Side{f.Expected, f.Found} {
+	for sign, side := range []diagnose.LabelledValue{f.Expected, f.Found} {
 		if side.Label != "" {
 			sides = append(sides, []string{"- ", "+ "}[sign]+pad(side.Label, max(len(f.Expected.Label), len(f.Found.Label))+2)+side.Value)
 		}

@@ -144,7 +144,7 @@ func inFile(origin facts.Origin) bool { return origin.File != "" && origin.File 
 
 func (s SARIF) result(f *diagnose.Finding) sarifResult {
 	lines := []string{f.Message}
-	for _, side := range []diagnose.Side{f.Expected, f.Found} {
+	for _, side := range []diagnose.LabelledValue{f.Expected, f.Found} {
 		if side.Label != "" {
 			lines = append(lines, side.Label+": "+side.Value)
 		}

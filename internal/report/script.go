@@ -104,7 +104,7 @@ func (s *script) reviewNotice() {
 	}
 	slices.Sort(accounts)
 	for _, account := range slices.Compact(accounts) {
-		s.verbatim("  ", s.plan.Facts.Irsactl("fix", "--grant", account))
+		s.verbatim("  ", s.plan.Index.Commands.Irsactl("fix", "--grant", account))
 	}
 }
 
@@ -180,7 +180,7 @@ func (s *script) rollback(change *repair.Change) {
 		s.comment("", "To roll back: undo the association, and restart again.")
 	case change.TrustPolicy != nil:
 		s.comment("", "To roll back, with the file that this step saves:")
-		s.verbatim("  ", s.plan.Facts.UpdateTrust(change.RoleARN, "file://SAVED_FILE"))
+		s.verbatim("  ", s.plan.Index.Commands.UpdateTrust(change.RoleARN, "file://SAVED_FILE"))
 	case len(change.Rollback) > 0:
 		s.comment("", "To roll back:")
 		s.verbatim("  ", strings.Join(change.Rollback, "\n"))
@@ -193,6 +193,6 @@ func (s *script) replaceTrust(change *repair.Change) string {
 	return strings.Join([]string{
 		shell.Command("replace_trust", change.RoleARN),
 		shell.Quote(change.IsPrevious),
-		shell.Command(append([]string{literal(change.TrustPolicy)}, s.plan.Facts.ProfileFlag(facts.AccountOf(change.RoleARN))...)...),
+		shell.Command(append([]string{literal(change.TrustPolicy)}, s.plan.Index.Commands.ProfileFlag(facts.AccountOf(change.RoleARN))...)...),
 	}, " \\\n  ")
 }

@@ -39,25 +39,25 @@ func (s *script) preamble() {
 
 // guardsOf returns what must hold for a change to reach what was examined.
 func (s *script) guardsOf(change *repair.Change) []repair.Guard {
-	f := s.plan.Facts
+	ix := s.plan.Index
 	if change.Kind == repair.Verify || !change.Applicable() {
 		return nil
 	}
 	var guards []repair.Guard
 	if change.Account != "" {
-		guards = append(guards, repair.Guard{Kind: repair.RequireAccount, Args: append([]string{change.Account.ID()}, f.ProfileFlag(change.Account)...)})
+		guards = append(guards, repair.Guard{Kind: repair.RequireAccount, Args: append([]string{change.Account.ID()}, ix.Commands.ProfileFlag(change.Account)...)})
 	}
 	usesKubectl := change.Account == "" || slices.ContainsFunc(change.Guards, func(g repair.Guard) bool { return g.Kind == repair.RequireWorkloads })
-	issuer := facts.IssuerKey(f.Cluster.Issuer)
+	issuer := facts.IssuerKey(ix.Cluster.Issuer)
 	// An EKS cluster's issuer has two spellings, which share its id.
 	if _, id, hosted := facts.ParseEKSIssuer(issuer); hosted {
 		issuer = "/id/" + id
 	}
 	switch {
 	case !usesKubectl:
-	case issuer+f.Cluster.Endpoint != "":
-		guards = append(guards, repair.Guard{Kind: repair.RequireCluster, Args: append([]string{issuer, f.Cluster.Endpoint}, f.KubectlFlags("")...)})
-	case f.Cluster.Context == "":
+	case issuer+ix.Cluster.Endpoint != "":
+		guards = append(guards, repair.Guard{Kind: repair.RequireCluster, Args: append([]string{issuer, ix.Cluster.Endpoint}, ix.Commands.KubectlFlags("")...)})
+	case ix.Cluster.Context == "":
 		guards = append(guards, repair.Guard{Kind: repair.RequireCluster})
 	}
 	return append(guards, change.Guards...)

@@ -106,7 +106,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if s, err := read(strings.NewReader(text)); err == nil {
-			if report, err := diagnose.Index(s, time.Now()).Diagnose(diagnose.Scope{}); err == nil && report.SchemaVersion == 0 {
+			if report, err := diagnose.Doctor(diagnose.NewIndex(s, time.Now()), diagnose.Scope{}); err == nil && report.SchemaVersion == 0 {
 				t.Fatal("the report is not finished")
 			}
 		}
