@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/irsactl/irsactl/internal/access"
 	"github.com/irsactl/irsactl/internal/collect/live"
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/report"
 )
 
@@ -28,11 +29,11 @@ asks who can assume it; any other target, what it can assume.
 		if err != nil {
 			return err
 		}
-		result, err := diagnose.ListGrants(a.index(r), r.scope)
+		result, err := access.List(a.index(r), r.scope)
 		if err != nil {
 			return err
 		}
-		a.exit = diagnose.Gate{AllowUnknown: a.allowUnknown}.Exit(nil, result.Summary)
+		a.exit = finding.Gate{AllowUnknown: a.allowUnknown}.Exit(nil, result.Summary)
 		switch a.output {
 		case "csv":
 			return a.write(func(w io.Writer) error { return report.AccessCSV(w, result) })

@@ -13,11 +13,14 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/collect/live"
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/container"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/report"
 	"github.com/irsactl/irsactl/internal/token"
+	"github.com/irsactl/irsactl/internal/tokencheck"
 )
 
 type decodeOptions struct {
@@ -72,7 +75,7 @@ func parseTime(text string) (time.Time, error) {
 }
 
 func (a *app) decodeToken(args []string, o decodeOptions) error {
-	now, question := a.Now(), diagnose.TokenQuestion{Audience: o.audience}
+	now, question := a.Now(), tokencheck.TokenQuestion{Audience: o.audience}
 	text, err := a.tokenText(args, &question)
 	if err != nil {
 		return err
@@ -98,12 +101,12 @@ func (a *app) decodeToken(args []string, o decodeOptions) error {
 	if err != nil {
 		return err
 	}
-	result := diagnose.CheckToken(diagnose.NewIndex(snapshot, now), decoded, question)
+	result := tokencheck.CheckToken(index.New(snapshot, now), decoded, question)
 	a.judge(&result.Findings, &result.Summary)
 	return show(a, result, (*report.Printer).Token)
 }
 
-func (a *app) tokenText(args []string, question *diagnose.TokenQuestion) (string, error) {
+func (a *app) tokenText(args []string, question *tokencheck.TokenQuestion) (string, error) {
 	joined := strings.Join(args, " ")
 	read := func(path string) (string, error) {
 		text, err := a.readText(path, token.MaxSize)
@@ -167,13 +170,13 @@ func (a *app) printTokenCommand(args []string) error {
 	if err != nil {
 		return err
 	}
-	command, err := diagnose.TokenCommand(a.index(r), r.scope)
+	command, err := container.TokenCommand(a.index(r), r.scope)
 	if err != nil {
 		return err
 	}
 	// The command is meant to be pasted, and no setting bears on it.
 	a.config = ""
-	return show(a, tokenCommand{diagnose.SchemaVersion, command}, func(p *report.Printer, r tokenCommand) { p.Command(0, r.Command) })
+	return show(a, tokenCommand{finding.SchemaVersion, command}, func(p *report.Printer, r tokenCommand) { p.Command(0, r.Command) })
 }
 
 type tokenCommand struct {

@@ -8,10 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/irsactl/irsactl/internal/assemble"
 	"github.com/irsactl/irsactl/internal/collect/files"
 	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/parallel"
 	"github.com/irsactl/irsactl/internal/report"
@@ -48,7 +50,7 @@ broken. With no target, examine the whole cluster.
 		case "junit":
 			return a.write(func(w io.Writer) error { return report.JUnit(w, diagnosis, a.gate) })
 		}
-		return show(a, diagnosis, func(p *report.Printer, r *diagnose.Report) { p.Doctor(r, chains || len(args) > 0) })
+		return show(a, diagnosis, func(p *report.Printer, r *finding.Report) { p.Doctor(r, chains || len(args) > 0) })
 	})
 	a.addNamespaceFlags(cmd)
 	cmd.Flags().BoolVar(&chains, "chains", false, "draw every chain, even with no target")
@@ -58,7 +60,7 @@ broken. With no target, examine the whole cluster.
 	return cmd
 }
 
-func (a *app) diagnose(args []string, allContexts bool) (*diagnose.Report, error) {
+func (a *app) diagnose(args []string, allContexts bool) (*finding.Report, error) {
 	if allContexts || len(a.contexts) > 1 {
 		return a.diagnoseFleet(args, allContexts)
 	}
@@ -69,7 +71,7 @@ func (a *app) diagnose(args []string, allContexts bool) (*diagnose.Report, error
 	return a.diagnoseReading(r)
 }
 
-func (a *app) diagnoseReading(r *reading) (*diagnose.Report, error) {
+func (a *app) diagnoseReading(r *reading) (*finding.Report, error) {
 	diagnosis, err := diagnose.Doctor(a.index(r), r.scope)
 	if err == nil {
 		a.gate.Apply(diagnosis)
@@ -80,7 +82,7 @@ func (a *app) diagnoseReading(r *reading) (*diagnose.Report, error) {
 // fleetWidth is how many clusters are read at a time.
 const fleetWidth = 16
 
-func (a *app) diagnoseFleet(args []string, allContexts bool) (*diagnose.Report, error) {
+func (a *app) diagnoseFleet(args []string, allContexts bool) (*finding.Report, error) {
 	targets, err := parseTargets(args)
 	contexts := a.contexts
 	var set *files.Set
@@ -102,30 +104,30 @@ func (a *app) diagnoseFleet(args []string, allContexts bool) (*diagnose.Report, 
 	contexts = slices.Compact(slices.Sorted(slices.Values(contexts)))
 	collector := a.collector(a.given())
 	collector.Fleet = true
-	rows, reports := make([]diagnose.ClusterRow, len(contexts)), make([]*diagnose.Report, len(contexts))
+	rows, reports := make([]finding.ClusterRow, len(contexts)), make([]*finding.Report, len(contexts))
 	parallel.Each(contexts, fleetWidth, func(i int, context string) {
 		rows[i], reports[i] = a.diagnoseContext(collector, live.Request{Context: context, Targets: targets, Chains: true}, set)
 	})
-	if !slices.ContainsFunc(reports, func(r *diagnose.Report) bool { return r != nil }) {
+	if !slices.ContainsFunc(reports, func(r *finding.Report) bool { return r != nil }) {
 		hints := make([]string, len(rows))
 		for i, row := range rows {
 			hints[i] = row.Context + ": " + row.Error
 		}
 		return nil, hint.With(errors.New("no cluster could be examined"), hints...)
 	}
-	return diagnose.Merge(rows, reports), nil
+	return finding.Merge(rows, reports), nil
 }
 
-func (a *app) diagnoseContext(collector *live.Collector, request live.Request, set *files.Set) (diagnose.ClusterRow, *diagnose.Report) {
-	row := diagnose.ClusterRow{Context: request.Context}
-	var diagnosis *diagnose.Report
+func (a *app) diagnoseContext(collector *live.Collector, request live.Request, set *files.Set) (finding.ClusterRow, *finding.Report) {
+	row := finding.ClusterRow{Context: request.Context}
+	var diagnosis *finding.Report
 	r, err := a.readLive(collector, request, set)
 	if err == nil {
 		row.Cluster = r.Cluster.Name
 		diagnosis, err = a.diagnoseReading(r)
 	}
-	if errors.Is(err, diagnose.ErrNothingToExamine) {
-		return row, &diagnose.Report{}
+	if errors.Is(err, assemble.ErrNothingToExamine) {
+		return row, &finding.Report{}
 	}
 	if err != nil {
 		row.Error = err.Error()

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/explain"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/input"
 	"github.com/irsactl/irsactl/internal/report"
@@ -18,10 +18,10 @@ import (
 
 // explanation has whichever of its fields the question called for.
 type explanation struct {
-	SchemaVersion int              `json:"schemaVersion"`
-	Checks        []diagnose.Check `json:"checks,omitzero"`
-	Topic         *explain.Topic   `json:"topic,omitzero"`
-	Matches       []explain.Match  `json:"matches,omitzero"`
+	SchemaVersion int             `json:"schemaVersion"`
+	Checks        []finding.Check `json:"checks,omitzero"`
+	Topic         *explain.Topic  `json:"topic,omitzero"`
+	Matches       []explain.Match `json:"matches,omitzero"`
 }
 
 func (a *app) explain() *cobra.Command {
@@ -38,7 +38,7 @@ With no argument, list the checks and topics.`,
   irsactl explain "Not authorized to perform sts:AssumeRoleWithWebIdentity"
   kubectl logs deploy/api -n payments | irsactl explain`,
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			names := diagnose.CheckIDs()
+			names := finding.CheckIDs()
 			for _, topic := range explain.Topics {
 				names = append(names, topic.Name)
 			}
@@ -49,9 +49,9 @@ With no argument, list the checks and topics.`,
 
 func (a *app) explainText(args []string) error {
 	text := strings.TrimSpace(strings.Join(args, " "))
-	result := explanation{SchemaVersion: diagnose.SchemaVersion}
-	if check, found := diagnose.CheckByID(diagnose.CheckID(strings.ToLower(text))); found {
-		result.Checks = []diagnose.Check{check}
+	result := explanation{SchemaVersion: finding.SchemaVersion}
+	if check, found := finding.CheckByID(finding.CheckID(strings.ToLower(text))); found {
+		result.Checks = []finding.Check{check}
 		return show(a, result, func(p *report.Printer, _ explanation) { p.Check(check) })
 	}
 	for _, topic := range explain.Topics {
@@ -75,16 +75,16 @@ func (a *app) explainText(args []string) error {
 	matches, err := explain.Search(input.Text(log))
 	switch empty := errors.Is(err, explain.ErrEmpty); {
 	case empty && text == "":
-		result.Checks = diagnose.Checks
+		result.Checks = finding.Checks
 		return show(a, result, func(p *report.Printer, _ explanation) { p.Catalogue() })
 	case empty:
 		return hint.With(err, "check that the command that should have printed the log succeeded")
 	case err != nil:
 		return err
 	case len(matches) == 0 && !isFile(text) && regexp.MustCompile(`^[\w-]{1,40}$`).MatchString(text):
-		return diagnose.UnknownCheck(text)
+		return finding.UnknownCheck(text)
 	case len(matches) == 0:
-		a.exit = diagnose.ExitUnknown
+		a.exit = finding.ExitUnknown
 	}
 	result.Matches = append([]explain.Match{}, matches...)
 	return show(a, result, func(p *report.Printer, _ explanation) { p.Matches(matches) })

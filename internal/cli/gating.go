@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
 )
 
@@ -28,19 +28,19 @@ type gating struct {
 	failOn, config string
 	allowUnknown   bool
 	ignores        []string
-	gate           diagnose.Gate
+	gate           finding.Gate
 }
 
-var thresholds = []string{string(diagnose.Error), string(diagnose.Warning), string(diagnose.Never)}
+var thresholds = []string{string(finding.Error), string(finding.Warning), string(finding.Never)}
 
 func (a *app) addGateFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&a.failOn, "fail-on", string(diagnose.Error), "exit 1 from this `SEVERITY`: "+strings.Join(thresholds, ", "))
+	flags.StringVar(&a.failOn, "fail-on", string(finding.Error), "exit 1 from this `SEVERITY`: "+strings.Join(thresholds, ", "))
 	flags.BoolVar(&a.allowUnknown, "allow-unknown", false, "do not exit 3 for an unknown verdict")
 	flags.StringArrayVar(&a.ignores, "ignore", nil, "hide a `CHECK`, or CHECK=NAMESPACE/NAME; takes *; repeatable")
 	flags.StringVar(&a.config, "config", "", "`PATH` of these settings (default: "+configName+", if there is one)")
 	completeFlag(cmd, "fail-on", func(string) []string { return thresholds })
-	completeFlag(cmd, "ignore", func(string) []string { return diagnose.CheckIDs() })
+	completeFlag(cmd, "ignore", func(string) []string { return finding.CheckIDs() })
 }
 
 type settings struct {
@@ -58,7 +58,7 @@ func (a *app) load(cmd *cobra.Command) error {
 	if cmd.Flags().Lookup("fail-on") == nil {
 		return nil
 	}
-	a.gate = diagnose.Gate{FailOn: diagnose.Error}
+	a.gate = finding.Gate{FailOn: finding.Error}
 	if a.config == "" {
 		a.config = findUp(configName)
 	}
@@ -72,7 +72,7 @@ func (a *app) load(cmd *cobra.Command) error {
 	}
 	for _, text := range a.ignores {
 		for part := range strings.SplitSeq(text, ",") {
-			ignore, err := diagnose.ParseIgnore(part)
+			ignore, err := finding.ParseIgnore(part)
 			if err != nil {
 				return fmt.Errorf("--ignore: %w", err)
 			}
@@ -89,7 +89,7 @@ func (a *app) setThreshold(place, value string) error {
 	if value = strings.ToLower(value); !slices.Contains(thresholds, value) {
 		return fmt.Errorf("%s takes %s, not %q", place, strings.Join(thresholds, ", "), value)
 	}
-	a.gate.FailOn = diagnose.Severity(value)
+	a.gate.FailOn = finding.Severity(value)
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (a *app) loadSettings() error {
 	a.gate.AllowUnknown = read.AllowUnknown
 	for _, entry := range read.Ignore {
 		place := fmt.Sprintf("%s:%d", a.config, max(1, entry.Check.Line))
-		ignore, err := diagnose.ParseIgnore(strings.TrimSuffix(entry.Check.Value+"="+entry.ServiceAccount, "="))
+		ignore, err := finding.ParseIgnore(strings.TrimSuffix(entry.Check.Value+"="+entry.ServiceAccount, "="))
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", place, err)
@@ -157,7 +157,7 @@ func findUp(name string) string {
 }
 
 // judge applies the gate to findings, and sets the exit code.
-func (a *app) judge(findings *[]diagnose.Finding, summary *diagnose.Summary) {
+func (a *app) judge(findings *[]finding.Finding, summary *finding.Summary) {
 	*findings, summary.Ignored = a.gate.Filter(*findings)
 	a.exit = a.gate.Exit(*findings, *summary)
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/irsactl/irsactl/internal/collect/live"
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/quota"
 	"github.com/irsactl/irsactl/internal/report"
 )
 
@@ -24,7 +24,7 @@ func (a *app) limits() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result := diagnose.Measure(a.index(r))
+		result := quota.Measure(a.index(r))
 		a.judge(&result.Findings, &result.Summary)
 		return show(a, result, (*report.Printer).Limits)
 	})

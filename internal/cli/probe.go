@@ -9,6 +9,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/probe"
 	"github.com/irsactl/irsactl/internal/report"
 )
@@ -52,7 +53,7 @@ simulator whether the node's role may.
 		result := probe.Run(a.ctx, r.Result, ix, diagnosis, question)
 		a.gate.Apply(diagnosis)
 		// AWS's own answer settles what the diagnosis had to leave open.
-		a.exit = a.gate.Exit(result.Findings, diagnose.Summary{Unknown: result.Undecided, NotJudged: diagnosis.Summary.NotJudged, Incomplete: diagnosis.Summary.Incomplete})
+		a.exit = a.gate.Exit(result.Findings, finding.Summary{Unknown: result.Undecided, NotJudged: diagnosis.Summary.NotJudged, Incomplete: diagnosis.Summary.Incomplete})
 		return show(a, result, (*report.Printer).Probe)
 	})
 	flags := cmd.Flags()

@@ -12,6 +12,7 @@ import (
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 func (a *app) collector(given facts.Cluster) *live.Collector {
@@ -26,7 +27,7 @@ func (a *app) collector(given facts.Cluster) *live.Collector {
 // reading is the facts for one run. Its clients are nil for files alone.
 type reading struct {
 	*live.Result
-	scope diagnose.Scope
+	scope index.Scope
 	set   *files.Set
 }
 
@@ -96,15 +97,15 @@ func (a *app) widen(r *reading) {
 }
 
 // scopeOfScript is only what was asked for: a script changes nothing outside -n.
-func (r *reading) scopeOfScript() diagnose.Scope {
-	return diagnose.Scope{Namespace: r.scope.Namespace, Targets: r.scope.Targets}
+func (r *reading) scopeOfScript() index.Scope {
+	return index.Scope{Namespace: r.scope.Namespace, Targets: r.scope.Targets}
 }
 
-func (a *app) scope(targets []facts.Ref, namespace string) diagnose.Scope {
+func (a *app) scope(targets []facts.Ref, namespace string) index.Scope {
 	if a.allNamespaces {
 		namespace = ""
 	}
-	return diagnose.Scope{Namespace: namespace, Targets: targets}
+	return index.Scope{Namespace: namespace, Targets: targets}
 }
 
 func (a *app) readLive(collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
@@ -114,7 +115,7 @@ func (a *app) readLive(collector *live.Collector, request live.Request, set *fil
 	}
 	result, err := collector.Collect(request)
 	if missing, ok := errors.AsType[*live.MissingNamespaceError](err); ok {
-		if similar, found := diagnose.Similar(missing.Name, missing.Existing); found {
+		if similar, found := hint.Similar(missing.Name, missing.Existing); found {
 			return nil, hint.With(err, "a namespace with a similar name exists: "+similar)
 		}
 		return nil, hint.With(err, "`kubectl get namespaces` lists them")
@@ -158,4 +159,4 @@ func (a *app) readChange(collector *live.Collector, request live.Request, set *f
 	return r, nil
 }
 
-func (a *app) index(r *reading) *diagnose.Index { return diagnose.NewIndex(r.Snapshot, a.Now()) }
+func (a *app) index(r *reading) *index.Index { return index.New(r.Snapshot, a.Now()) }

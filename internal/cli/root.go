@@ -20,7 +20,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/report"
 	"github.com/irsactl/irsactl/internal/secret"
@@ -73,7 +73,7 @@ func Run(ctx context.Context, env Environment, args []string) int {
 	case <-a.watchdog.expired:
 		a.progress.stop()
 		a.complain(hint.With(errTimeout, "allow more time, or give --timeout 0"))
-		return diagnose.ExitUnknown
+		return finding.ExitUnknown
 	case <-ctx.Done():
 		// Reading a file or a pipe is abandoned, and a query is given time to be stopped.
 		select {
@@ -88,7 +88,7 @@ func Run(ctx context.Context, env Environment, args []string) int {
 		return ExitInterrupted
 	case err != nil:
 		a.complain(err)
-		return diagnose.ExitFailed
+		return finding.ExitFailed
 	}
 	return a.exit
 }

@@ -9,11 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/irsactl/irsactl/internal/assemble"
 	"github.com/irsactl/irsactl/internal/collect/files"
 	"github.com/irsactl/irsactl/internal/collect/live"
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/report"
 	"github.com/irsactl/irsactl/internal/snapshot"
 )
@@ -59,7 +61,7 @@ func (a *app) takeSnapshot(save func(text []byte) error) error {
 	if r.TakenAt.IsZero() {
 		r.TakenAt = a.Now().UTC().Truncate(time.Second)
 	}
-	lacks, summary := diagnose.Lacks(a.index(r), diagnose.Scope{Namespace: r.scope.Namespace})
+	lacks, summary := assemble.Lacks(a.index(r), index.Scope{Namespace: r.scope.Namespace})
 	r.Namespace = cmp.Or(r.scope.Namespace, r.Namespace)
 	text, err := snapshot.Encode(r.Snapshot)
 	if err == nil {
@@ -68,7 +70,7 @@ func (a *app) takeSnapshot(save func(text []byte) error) error {
 	if err != nil {
 		return err
 	}
-	a.exit = diagnose.Gate{AllowUnknown: a.allowUnknown}.Exit(nil, summary)
+	a.exit = finding.Gate{AllowUnknown: a.allowUnknown}.Exit(nil, summary)
 	if len(lacks) > 0 {
 		a.complain(hint.With(errors.New("the snapshot is not whole, and says so"), report.UncheckedLines(lacks)...))
 	}

@@ -15,11 +15,13 @@ import (
 	"github.com/irsactl/irsactl/internal/audit"
 	"github.com/irsactl/irsactl/internal/collect/aws"
 	"github.com/irsactl/irsactl/internal/collect/live"
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/input"
 	"github.com/irsactl/irsactl/internal/report"
+	"github.com/irsactl/irsactl/internal/tokencheck"
 )
 
 func (a *app) staleTokens() *cobra.Command {
@@ -49,7 +51,7 @@ scanned. With -f, it reads audit events as JSON Lines, gzip, the output of
 		var tally audit.Tally
 		a.progress.set("reading the log")
 		resume := a.watchdog.pause()
-		unread := diagnose.Unchecked{What: "empty file", Why: "check that the command that wrote it succeeded", NotJudged: true}
+		unread := finding.Unchecked{What: "empty file", Why: "check that the command that wrote it succeeded", NotJudged: true}
 		for _, path := range a.files {
 			empty, err := a.readLogs(path, &tally)
 			if err != nil {
@@ -58,9 +60,9 @@ scanned. With -f, it reads audit events as JSON Lines, gzip, the output of
 			unread.Items = append(unread.Items, empty...)
 		}
 		resume()
-		result := diagnose.StaleTokens(diagnose.NewIndex(&facts.Snapshot{}, a.Now()), tally.Clients())
+		result := tokencheck.StaleTokens(index.New(&facts.Snapshot{}, a.Now()), tally.Clients())
 		if len(unread.Items) > 0 {
-			result.Unchecked = []diagnose.Unchecked{unread}
+			result.Unchecked = []finding.Unchecked{unread}
 		}
 		return a.showStale(result)
 	})
@@ -123,8 +125,8 @@ func (a *app) readLogs(root string, tally *audit.Tally) (empty []string, err err
 	return empty, err
 }
 
-func (a *app) showStale(result *diagnose.StaleReport) error {
-	a.judge(&result.Findings, &diagnose.Summary{Incomplete: len(result.Unchecked) > 0})
+func (a *app) showStale(result *tokencheck.StaleReport) error {
+	a.judge(&result.Findings, &finding.Summary{Incomplete: len(result.Unchecked) > 0})
 	return show(a, result, (*report.Printer).StaleTokens)
 }
 
@@ -163,9 +165,9 @@ func (a *app) queryAuditLog(window time.Duration) error {
 			gap = "there are more clients than a query returns; shorten --since"
 		}
 	}
-	result := diagnose.StaleTokens(ix, tally.Clients())
+	result := tokencheck.StaleTokens(ix, tally.Clients())
 	if result.BytesScanned = scanned; gap != "" {
-		result.Unchecked = []diagnose.Unchecked{{What: "the audit log", Why: gap, NotJudged: true}}
+		result.Unchecked = []finding.Unchecked{{What: "the audit log", Why: gap, NotJudged: true}}
 	}
 	if gap == off {
 		result.Unchecked[0].Command = ix.Commands.EnableAuditLog()

@@ -9,11 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/collect/files"
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/report"
 )
@@ -38,7 +40,7 @@ Without --service-account, say whom the policy admits.`,
   irsactl trust --generate --service-account payments/api`,
 		Args: cobra.MaximumNArgs(1),
 	}, textAndJSON, func(args []string) error {
-		trial := diagnose.TrustQuery{PodIdentity: o.podIdentity, Token: policy.WebIdentity{Audience: o.audience}}
+		trial := chain.TrustQuery{PodIdentity: o.podIdentity, Token: policy.WebIdentity{Audience: o.audience}}
 		var err error
 		if o.serviceAccount != "" {
 			if trial.ServiceAccount, err = parseKey("--service-account", o.serviceAccount, a.namespace); err != nil {
@@ -62,7 +64,7 @@ Without --service-account, say whom the policy admits.`,
 	return cmd
 }
 
-func (a *app) tryPolicy(args []string, trial diagnose.TrustQuery) error {
+func (a *app) tryPolicy(args []string, trial chain.TrustQuery) error {
 	if len(args) == 0 && len(a.files) == 0 {
 		return hint.With(errors.New("no role or policy was given"), "give a role's name or ARN, or a file; or use --generate")
 	}
@@ -71,7 +73,7 @@ func (a *app) tryPolicy(args []string, trial diagnose.TrustQuery) error {
 		return err
 	}
 	trial.Role = role
-	result := diagnose.CheckTrust(diagnose.NewIndex(snapshot, a.Now()), trial)
+	result := diagnose.CheckTrust(index.New(snapshot, a.Now()), trial)
 	a.judge(&result.Findings, &result.Summary)
 	return show(a, result, (*report.Printer).Trust)
 }
@@ -96,7 +98,7 @@ func (a *app) findRole(arg string) (*facts.Snapshot, *facts.Role, error) {
 		if !facts.IsRoleARN(arg) {
 			target.Name = facts.RoleName(arg)
 		}
-		request.Roles, picks = map[string]bool{target.Name: false}, func(role *facts.Role) bool { return diagnose.NamesRole(target, role.ARN) }
+		request.Roles, picks = map[string]bool{target.Name: false}, func(role *facts.Role) bool { return index.NamesRole(target, role.ARN) }
 	}
 	r, err := a.read(request)
 	if err != nil {
@@ -123,12 +125,12 @@ func (a *app) findRole(arg string) (*facts.Snapshot, *facts.Role, error) {
 func invalidPolicy(role *facts.Role) error {
 	_, err := policy.Parse(role.Trust)
 	if invalid, ok := errors.AsType[*policy.Error](err); ok && role.Trust != "" && role.Origin.File != "" {
-		return fmt.Errorf("%s: %s", diagnose.LineOf(role, invalid.Line), invalid.Reason)
+		return fmt.Errorf("%s: %s", chain.LineOf(role, invalid.Line), invalid.Reason)
 	}
 	return nil
 }
 
-func (a *app) generatePolicy(args []string, trial diagnose.TrustQuery, accountID string) error {
+func (a *app) generatePolicy(args []string, trial chain.TrustQuery, accountID string) error {
 	if trial.ServiceAccount == (facts.Key{}) {
 		return hint.With(errors.New("--generate needs a service account"), "add --service-account NAMESPACE/NAME")
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/report"
 )
 
@@ -29,6 +29,6 @@ type versionReport struct {
 
 func (a *app) version() *cobra.Command {
 	return a.command(&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}, textAndJSON, func([]string) error {
-		return show(a, versionReport{diagnose.SchemaVersion, Version()}, func(p *report.Printer, r versionReport) { p.Paragraph("irsactl " + r.Version) })
+		return show(a, versionReport{finding.SchemaVersion, Version()}, func(p *report.Printer, r versionReport) { p.Paragraph("irsactl " + r.Version) })
 	})
 }

@@ -7,7 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/irsactl/irsactl/internal/assemble"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/shell"
 )
 
@@ -54,10 +57,10 @@ func versionOf(tag string, revision bool) []int {
 	return version
 }
 
-func judgeAddons(b *builder, subjects []*ServiceAccountUsers) {
-	for _, s := range subjects {
+func judgeAddons(b *assemble.ReportBuilder, accounts []*index.ServiceAccountUsers) {
+	for _, s := range accounts {
 		for _, r := range s.Pods {
-			for _, c := range r.spec().Containers {
+			for _, c := range r.Spec().Containers {
 				if addon, known := refreshingAddons[path.Base(facts.Repository(c.Image))]; known {
 					judgeAddon(b, s, r, addon, c.Image)
 				}
@@ -66,7 +69,7 @@ func judgeAddons(b *builder, subjects []*ServiceAccountUsers) {
 	}
 }
 
-func judgeAddon(b *builder, s *ServiceAccountUsers, r PodOrTemplate, addon refreshingAddon, image string) {
+func judgeAddon(b *assemble.ReportBuilder, s *index.ServiceAccountUsers, r index.PodOrTemplate, addon refreshingAddon, image string) {
 	tag, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(image, facts.Repository(image)), ":"), "@")
 	if addon.version == "" {
 		if addon.version = b.Index.Cluster.Version; addon.version == "" {
@@ -78,14 +81,14 @@ func judgeAddon(b *builder, s *ServiceAccountUsers, r PodOrTemplate, addon refre
 	shared := min(len(have), len(need))
 	switch order := slices.Compare(have[:shared], need[:shared]); {
 	case order < 0:
-		fault := Finding{
-			Check:    AddonOutdated,
-			Severity: Warning,
+		fault := finding.Finding{
+			Check:    finding.AddonOutdated,
+			Severity: finding.Warning,
 			Message:  fmt.Sprintf("%s %s is too old to be sure of refreshing its Kubernetes API token", addon.name, tag),
-			Expected: Labelled("refreshes from", addon.version),
-			Found:    Labelled("image has", tag),
-			Origin:   r.origin(),
-			Notes:    []string{"EKS refuses a token that is 90 days old", "in " + r.owner.Kubectl()},
+			Expected: finding.Labelled("refreshes from", addon.version),
+			Found:    finding.Labelled("image has", tag),
+			Origin:   r.Origin(),
+			Notes:    []string{"EKS refuses a token that is 90 days old", "in " + r.Owner.Kubectl()},
 			Help:     "upgrade it; until then, a restart buys 90 days",
 			Commands: []string{shell.Command(append([]string{"irsactl", "stale-tokens"}, b.Index.Flags.Cluster...)...)},
 		}

@@ -1,26 +1,31 @@
+// Package diagnose answers `doctor`, `trust` and `provider`: it chooses what is in scope, has
+// each chain judged, and adds the checks that belong to no chain.
 package diagnose
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/irsactl/irsactl/internal/assemble"
+	"github.com/irsactl/irsactl/internal/chain"
+	"github.com/irsactl/irsactl/internal/container"
 	"github.com/irsactl/irsactl/internal/facts"
-	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 // Doctor judges every identity in scope.
-func Doctor(ix *Index, scope Scope) (*Report, error) {
+func Doctor(ix *index.Index, scope index.Scope) (*finding.Report, error) {
 	all := ix.ServiceAccountUsers(scope)
-	subjects, err := ix.narrow(all, scope)
+	accounts, err := ix.Narrow(all, scope)
 	if err != nil {
 		return nil, err
 	}
-	b := newBuilder(ix)
-	matchAssociations(ix, subjects, all)
-	var unbound []*ServiceAccountUsers
-	for _, s := range subjects {
+	b := assemble.New(ix)
+	matchAssociations(ix, accounts, all)
+	var unbound []*index.ServiceAccountUsers
+	for _, s := range accounts {
 		if !judgeUsers(b, s) {
 			unbound = append(unbound, s)
 		}
@@ -28,43 +33,25 @@ func Doctor(ix *Index, scope Scope) (*Report, error) {
 	judgeUnbound(b, unbound, all)
 	judgeRoles(b, scope)
 	judgeQuotas(b, scope)
-	judgeAddons(b, subjects)
-	noteGaps(b, scope, subjects)
+	judgeAddons(b, accounts)
+	noteGaps(b, scope, accounts)
 	report := b.Finish()
 	if len(report.Identities)+len(report.Findings)+report.Summary.NotJudged == 0 && !report.Summary.Incomplete {
-		if err := nothingToExamine(scope, len(subjects)); err != nil {
+		if err := assemble.NothingToExamine(scope, len(accounts)); err != nil {
 			return nil, err
 		}
 	}
 	return report, nil
 }
 
-// ErrNothingToExamine is wrapped by the error for facts with no subject in them.
-var ErrNothingToExamine = errors.New("nothing to examine")
-
-func nothingToExamine(scope Scope, subjects int) error {
-	switch {
-	case subjects > 0:
-		return nil
-	case len(scope.Targets) > 0:
-		return hint.With(fmt.Errorf("no service account is bound to role %s", scope.Targets[0].Name),
-			"to see whom it admits, run `irsactl access "+scope.Targets[0].Kubectl()+"`")
-	case scope.Namespace != "":
-		return hint.With(fmt.Errorf("%w in namespace %s", ErrNothingToExamine, scope.Namespace), "check -n, or leave it out to examine every namespace")
-	}
-	return hint.With(fmt.Errorf("%w: no service account, workload, pod or association was found", ErrNothingToExamine),
-		"with -f, add the manifests or the output of `kubectl get sa,deploy,pods -A -o json`",
-		"to judge a policy by itself, run `irsactl trust FILE`")
-}
-
 // judgeUsers reports false for a ServiceAccount with no sign of AWS about it.
-func judgeUsers(b *builder, s *ServiceAccountUsers) bool {
-	if s.missing && len(s.Pods) == 0 {
+func judgeUsers(b *assemble.ReportBuilder, s *index.ServiceAccountUsers) bool {
+	if s.Missing && len(s.Pods) == 0 {
 		switch {
-		case s.association == nil:
-		case s.association.Proposed && s.MeantFor != facts.Key{}:
-			fault := unmatchedAssociation(s)
-			fault.Severity = Error
+		case s.Association == nil:
+		case s.Association.Proposed && s.MeantFor != facts.Key{}:
+			fault := container.UnmatchedAssociation(s)
+			fault.Severity = finding.Error
 			b.Add(fault, s.Key)
 		default:
 			b.Add(unusedAssociation(b, s), s.Key)
@@ -73,84 +60,39 @@ func judgeUsers(b *builder, s *ServiceAccountUsers) bool {
 	}
 	traces := tracesOf(b.Index, s)
 	if len(traces) > 0 {
-		b.addIdentity(s, traces)
+		b.AddIdentity(s, traces)
 	}
 	return len(traces) > 0
 }
 
-func tracesOf(ix *Index, s *ServiceAccountUsers) []*Trace {
+func tracesOf(ix *index.Index, s *index.ServiceAccountUsers) []*chain.Trace {
 	runs := s.Pods
 	if len(runs) == 0 {
-		runs = []PodOrTemplate{{}}
+		runs = []index.PodOrTemplate{{}}
 	}
-	slices.SortFunc(runs, ComparePods)
-	var traces []*Trace
+	slices.SortFunc(runs, index.ComparePods)
+	var traces []*chain.Trace
 	for _, r := range runs {
-		traces = append(traces, checkPod(ix, s, r)...)
+		traces = append(traces, container.CheckPod(ix, s, r)...)
 	}
-	for _, unread := range s.unread {
+	for _, unread := range s.Unread {
 		if len(traces) > 0 {
-			w := NewTrace(s.Key, cmp.Or(unread.Object, facts.Ref{Kind: unread.What, Name: unread.Name()}))
-			w.AddLink(linkBinding, Unknown, "it uses the service account, and "+unread.Why)
-			traces = append(traces, w)
+			trace := chain.NewTrace(s.Key, cmp.Or(unread.Object, facts.Ref{Kind: unread.What, Name: unread.Name()}))
+			trace.AddLink(chain.LinkBinding, finding.Unknown, "it uses the service account, and "+unread.Why)
+			traces = append(traces, trace)
 		}
 	}
 	return traces
 }
 
-func unusedAssociation(b *builder, s *ServiceAccountUsers) Finding {
-	return Finding{
-		Check:    AssociationUnused,
-		Severity: Warning,
+func unusedAssociation(b *assemble.ReportBuilder, s *index.ServiceAccountUsers) finding.Finding {
+	return finding.Finding{
+		Check:    finding.AssociationUnused,
+		Severity: finding.Warning,
 		Message:  fmt.Sprintf("a Pod Identity association names %s, which does not exist", s.Key),
-		RoleARN:  s.association.RoleARN,
-		Origin:   s.association.Origin,
+		RoleARN:  s.Association.RoleARN,
+		Origin:   s.Association.Origin,
 		Notes:    append(b.Index.SimilarServiceAccount(s.Key), "whoever creates that service account gets the role"),
 		Help:     "create the service account, or delete the association if the name is a mistake",
-	}
-}
-
-// judgeRoles finds what is wrong with roles and providers that no identity leads to.
-func judgeRoles(b *builder, scope Scope) {
-	for _, target := range scope.Targets {
-		if target.Kind == facts.RoleKind {
-			for _, role := range b.Index.RolesNamed(target) {
-				checkUnboundRole(b, role)
-			}
-		}
-	}
-	if len(scope.Targets) > 0 {
-		return
-	}
-	for i := range b.Index.Roles {
-		role := &b.Index.Roles[i]
-		// IAM stores no policy with a repeated key, so only those of files are checked for one.
-		fromFile := role.Planned || role.ARN == ""
-		if fromFile {
-			parsed, err := b.Index.Policy(role)
-			if fault, isFault := policyFault(role, parsed, err); isFault {
-				b.Add(fault)
-				continue
-			}
-		}
-		if fromFile || scope.Namespace == "" {
-			checkUnboundRole(b, role)
-		}
-	}
-	judgeDestroyedProviders(b)
-}
-
-// judgeDestroyedProviders covers the ServiceAccounts that a plan would cut off
-// and that the input does not show.
-func judgeDestroyedProviders(b *builder) {
-	if _, allSeen := b.Index.Covers(facts.Scope{Kind: facts.KindServiceAccounts}); allSeen {
-		return
-	}
-	for _, record := range b.Index.Coverage {
-		if record.Deleted && record.Kind == facts.KindProviders && record.Name == facts.IssuerKey(b.Index.Cluster.Issuer) && b.Index.Provider(record.Account, record.Name) == nil {
-			for _, fault := range CheckProvider(b.Index, record.Account, facts.STSAudience).Findings {
-				b.Add(fault)
-			}
-		}
 	}
 }

@@ -5,12 +5,19 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/irsactl/irsactl/internal/assemble"
+	"github.com/irsactl/irsactl/internal/chain"
+	"github.com/irsactl/irsactl/internal/container"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
+	"github.com/irsactl/irsactl/internal/quota"
+	"github.com/irsactl/irsactl/internal/sets"
 )
 
 // ProviderReport is the answer of `provider`.
 type ProviderReport struct {
-	*Report
+	*finding.Report
 	Issuer    string        `json:"issuer"`
 	Providers []ProviderRow `json:"providers"`
 	// RegionsSearched are those whose clusters were listed, under --all.
@@ -42,29 +49,29 @@ func rowOf(provider *facts.Provider) ProviderRow {
 }
 
 // ClusterProvider judges the provider for the cluster's issuer in its own account.
-func ClusterProvider(ix *Index, audience string) *ProviderReport {
-	b := newBuilder(ix)
+func ClusterProvider(ix *index.Index, audience string) *ProviderReport {
+	b := assemble.New(ix)
 	provider := ix.Provider(ix.Cluster.Account, ix.Cluster.Issuer)
 	if audience == "" {
-		audience = cmp.Or(ix.webhookAudience, facts.STSAudience)
-		if ix.Cluster.OutsideEKS() && provider != nil && slices.Contains(provider.ClientIDs, kopsAudience) {
-			audience = kopsAudience
+		audience = cmp.Or(ix.WebhookAudience, facts.STSAudience)
+		if ix.Cluster.OutsideEKS() && provider != nil && slices.Contains(provider.ClientIDs, container.KopsAudience) {
+			audience = container.KopsAudience
 		}
 	}
-	w := CheckProvider(ix, ix.Cluster.Account, audience)
-	for _, fault := range w.Findings {
-		if fault.Check == ProviderMissing && len(fault.Fixes) > 0 && ix.Cluster.ARN != "" {
+	trace := chain.CheckProvider(ix, ix.Cluster.Account, audience)
+	for _, fault := range trace.Findings {
+		if fault.Check == finding.ProviderMissing && len(fault.Fixes) > 0 && ix.Cluster.ARN != "" {
 			fault.Commands = []string{ix.Commands.EksctlProvider(), fault.Commands[0]}
 			fault.Help = "register the issuer, with either command; Pod Identity needs no provider"
 		}
 		b.Add(fault)
 	}
-	for _, unchecked := range w.Unchecked {
+	for _, unchecked := range trace.Unchecked {
 		b.LeaveUnchecked(unchecked.What, unchecked.Why)
 	}
-	b.noteCoverage(facts.KindCluster)
+	b.NoteCoverage(facts.KindCluster)
 	report := &ProviderReport{Report: b.Finish(), Issuer: ix.Cluster.Issuer}
-	report.Summary.Unknown = len(w.Unchecked)
+	report.Summary.Unknown = len(trace.Unchecked)
 	if provider != nil {
 		row := rowOf(provider)
 		row.Cluster = ix.Cluster.Name
@@ -74,8 +81,8 @@ func ClusterProvider(ix *Index, audience string) *ProviderReport {
 }
 
 // AllProviders lists the account's providers, each with its cluster and roles.
-func AllProviders(ix *Index) *ProviderReport {
-	b := newBuilder(ix)
+func AllProviders(ix *index.Index) *ProviderReport {
+	b := assemble.New(ix)
 	trusting := map[string][]string{}
 	for i := range ix.Roles {
 		if parsed, err := ix.Policy(&ix.Roles[i]); err == nil {
@@ -95,7 +102,7 @@ func AllProviders(ix *Index) *ProviderReport {
 		row := rowOf(ix.ProvidersOf(ix.Cluster.Account)[url])
 		region, id, hosted := facts.ParseEKSIssuer(url)
 		_, searched := ix.Covers(facts.Scope{Kind: facts.KindClusters, Name: region})
-		row.Cluster, row.Roles = clusters[cmp.Or(id, url)], sortedSet(trusting[row.ARN])
+		row.Cluster, row.Roles = clusters[cmp.Or(id, url)], sets.Sorted(trusting[row.ARN])
 		row.CleanupCandidate = hosted && searched && row.Cluster == ""
 		report.Providers = append(report.Providers, row)
 	}
@@ -104,13 +111,13 @@ func AllProviders(ix *Index) *ProviderReport {
 			report.RegionsSearched = append(report.RegionsSearched, record.Name)
 		}
 	}
-	report.RegionsSearched = sortedSet(report.RegionsSearched)
-	if fault, found := providerQuotaFinding(ix, ix.Cluster.Account); found {
+	report.RegionsSearched = sets.Sorted(report.RegionsSearched)
+	if fault, found := quota.ProviderQuotaFinding(ix, ix.Cluster.Account); found {
 		fault.Commands = nil
 		b.Add(fault)
 	}
-	b.noteCoverage(facts.KindClusters)
-	unknown := b.noteUnlisted(facts.KindProviders, facts.KindRoles)
+	b.NoteCoverage(facts.KindClusters)
+	unknown := b.NoteUnlisted(facts.KindProviders, facts.KindRoles)
 	b.LeaveUnchecked("clusters in other accounts", "a provider with no cluster here may serve one there, so ask before you delete it")
 	report.Report = b.Finish()
 	report.Summary.Unknown = unknown

@@ -1,249 +1,90 @@
 package diagnose
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/irsactl/irsactl/internal/assemble"
+	"github.com/irsactl/irsactl/internal/assume"
+	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
+	"github.com/irsactl/irsactl/internal/sets"
 )
 
-// unknownIssuer stands in for the issuer in a policy that mentions none.
-const unknownIssuer = "<issuer>"
-
-func roleLabel(role *facts.Role) string {
-	if role.ARN == "" {
-		return "the policy"
-	}
-	// A planned role with a generated name has its Terraform address after the placeholder.
-	name, address, generated := strings.Cut(facts.RoleName(role.ARN), facts.AfterApply)
-	if generated {
-		return "the role of " + address
-	}
-	return "role " + name
+// AllowedSubjects is a set of ServiceAccounts that a policy admits.
+type AllowedSubjects struct {
+	Mechanism assume.Mechanism `json:"mechanism"`
+	// Provider is the OIDC provider's ARN, under IRSA.
+	Provider       string          `json:"provider,omitempty"`
+	Namespace      string          `json:"namespace"`
+	ServiceAccount string          `json:"serviceAccount"`
+	Verdict        finding.Verdict `json:"verdict"`
+	// Caveat says what an unknown verdict depends on, or that some are left out.
+	Caveat string `json:"caveat,omitempty"`
 }
 
-// LineOf places a line of a role's policy in its file.
-func LineOf(role *facts.Role, line int) facts.Origin {
-	origin := role.Origin
-	if origin.Line > 0 {
-		origin.Line += line - 1
-	}
-	return origin
+// TrustReport is the answer of `trust`.
+type TrustReport struct {
+	*finding.Report
+	RoleARN string            `json:"roleArn"`
+	Admits  []AllowedSubjects `json:"admits"`
+	// OtherPrincipals are trusted too, and are not Kubernetes's.
+	OtherPrincipals []string `json:"otherPrincipals"`
 }
 
-// readable returns a role's policy, or judges the link by why there is none.
-func (a *attempt) readable(link string, role *facts.Role) *policy.Policy {
-	parsed, err := a.ix.Policy(role)
-	fault, isFault := policyFault(role, parsed, err)
-	switch {
-	case isFault:
-		a.Fail(link, fault)
-	case err != nil:
-		if invalid, ok := errors.AsType[*policy.Error](err); ok && role.Origin.File != "" {
-			err = fmt.Errorf("%s: %s", LineOf(role, invalid.Line), invalid.Reason)
+// CheckTrust judges one trust policy, and nothing else of the chain.
+func CheckTrust(ix *index.Index, query chain.TrustQuery) *TrustReport {
+	b, trace := assemble.New(ix), chain.FollowQuery(ix, query)
+	if query.ServiceAccount == (facts.Key{}) {
+		for _, fault := range trace.Findings {
+			b.Add(fault)
 		}
-		a.Unknown(link, fmt.Sprintf("%s: %v", roleLabel(role), err))
-	default:
-		return parsed
+		for _, unchecked := range trace.Unchecked {
+			b.LeaveUnchecked(unchecked.What, unchecked.Why).NotJudged = true
+		}
+	} else {
+		b.AddIdentity(&index.ServiceAccountUsers{Key: query.ServiceAccount}, []*chain.Trace{trace})
 	}
-	return nil
+	b.LeaveUnchecked("the provider, the binding and the pods", "only the policy is on trial; `irsactl doctor` follows the whole chain")
+	report := &TrustReport{Report: b.Finish(), RoleARN: query.Role.ARN}
+	if parsed, err := ix.Policy(query.Role); err == nil {
+		report.Admits, report.OtherPrincipals = describe(ix, parsed)
+	}
+	return report
 }
 
-// policyFault finds what is wrong with a policy whoever asks. A policy that IAM
-// has stored is never called invalid: IAM knows its grammar better.
-func policyFault(role *facts.Role, parsed *policy.Policy, err error) (Finding, bool) {
-	if invalid, ok := errors.AsType[*policy.Error](err); ok && role.Planned {
-		return Finding{
-			Check:    TrustPolicyInvalid,
-			Severity: Error,
-			Message:  fmt.Sprintf("IAM will refuse the trust policy of %s: %s", roleLabel(role), invalid.Reason),
-			RoleARN:  role.ARN,
-			Origin:   LineOf(role, invalid.Line),
-			Help:     "correct the policy",
-		}, true
-	}
-	if err != nil || len(parsed.Duplicates) == 0 {
-		return Finding{}, false
-	}
-	duplicate := parsed.Duplicates[0]
-	fault := Finding{
-		Check:    TrustDuplicateKey,
-		Severity: Error,
-		Message:  fmt.Sprintf("%s repeats the key %q, so one value is lost", roleLabel(role), duplicate.Key),
-		RoleARN:  role.ARN,
-		Origin:   LineOf(role, duplicate.Line),
-		Related:  LineOf(role, duplicate.FirstLine),
-		Help:     "write the key once, with the contents of both",
-	}
-	if duplicate.FirstLine != duplicate.Line && role.Origin.Line > 0 {
-		fault.Notes = []string{fmt.Sprintf("it first appears on line %d", fault.Related.Line)}
-	}
-	return fault, true
-}
-
-// webTrust judges a role's trust in the use's token.
-func (a *attempt) webTrust(role *facts.Role) {
-	token, result, readable := a.evaluateToken(role, a.use.Token(a.ix.Cluster.Issuer, a.ix.now))
-	switch {
-	case !readable:
-	case a.ix.Cluster.Issuer == "" && result.Allowed == policy.Yes:
-		a.Unknown(linkTrust, a.ix.WhyIssuerUnknown())
-	default:
-		a.decideToken(role, token, result)
-	}
-}
-
-// evaluateToken asks a role's policy. Without the issuer, it takes the best answer
-// among the issuers that the policy mentions, so that a refusal is still a fault.
-func (a *attempt) evaluateToken(role *facts.Role, token policy.WebIdentity) (_ policy.WebIdentity, result policy.Result, readable bool) {
-	parsed := a.readable(linkTrust, role)
-	if parsed == nil {
-		return token, result, false
-	}
-	for i, candidate := range possibleTokens(role, parsed, token) {
-		next := parsed.Evaluate(candidate.Request())
-		isCloser := next.Refusal != nil && result.Refusal != nil && policy.Closer(next.Refusal, result.Refusal) < 0
-		if i == 0 || next.Allowed > result.Allowed || isCloser {
-			result, token = next, candidate
+// describe says whom a policy admits, of any cluster.
+func describe(ix *index.Index, parsed *policy.Policy) (admits []AllowedSubjects, others []string) {
+	described := map[string]bool{facts.PodIdentityService: true}
+	for _, arn := range parsed.Providers() {
+		account, issuer, ok := facts.ParseProviderARN(arn)
+		if !ok || !parsed.IsKubernetesIssuer(issuer) && issuer != facts.IssuerKey(ix.Cluster.Issuer) {
+			continue
+		}
+		described[arn] = true
+		for _, grant := range chain.GrantsFor(parsed, policy.WebIdentity{Account: account, Issuer: issuer, Now: ix.Now}, chain.AudiencesIn(parsed)) {
+			verdict, caveat := chain.JudgeGrant(grant)
+			admits = append(admits, AllowedSubjects{assume.IRSA, arn, grant.Namespace, grant.Name, verdict, caveat})
 		}
 	}
-	if result.Allowed != policy.No && !token.Foreign {
-		a.Trusted = append(a.Trusted, role)
-		a.checkTooBroad(role, token)
-	}
-	return token, result, true
-}
-
-func (a *attempt) decideToken(role *facts.Role, token policy.WebIdentity, result policy.Result) {
-	var allows []policy.Allow
-	if a.ix.Cluster.Issuer != "" && token.Subject != "" && token.Audience != "" && token.Account != "" {
-		allows = []policy.Allow{token.Narrowest()}
-	}
-	a.decide(linkTrust, role, token.Request(), result, allows)
-}
-
-// roleTrust judges the trust of a role that a program assumes with the credentials of another.
-func (a *attempt) roleTrust(link string, role *facts.Role, request policy.Request, allows []policy.Allow) policy.Result {
-	parsed := a.readable(link, role)
-	if parsed == nil {
-		return policy.Result{}
-	}
-	result := parsed.Evaluate(request)
-	if result.Allowed != policy.No || request.Caller != role.ARN {
-		a.decide(link, role, request, result, allows)
-		return result
-	}
-	a.Fail(link, Finding{
-		Check:   RoleAssumesItself,
-		Message: fmt.Sprintf("%s names %s, which %s already has, and the role does not trust itself", a.hop.Place, roleLabel(role), a.ServiceAccount),
-		RoleARN: role.ARN,
-		Origin:  a.hop.Origin,
-		Related: role.Origin,
-		Help:    "remove " + a.hop.Place + "; it is only for a second role",
-	})
-	return result
-}
-
-// serviceTrust judges the trust of a role that EKS, or the first role, assumes.
-func (a *attempt) serviceTrust(link string, role *facts.Role, request policy.Request, allows ...policy.Allow) policy.Result {
-	if role == nil {
-		return policy.Result{}
-	}
-	parsed := a.readable(link, role)
-	if parsed == nil {
-		return policy.Result{}
-	}
-	result := parsed.Evaluate(request)
-	if len(request.Actions) == 1 && result.Allowed == policy.Yes {
-		tagging := request
-		tagging.Actions = []string{policy.TagSession}
-		if refusal := parsed.Evaluate(tagging).Refusal; refusal != nil {
-			a.Warn(link, Finding{
-				Check:   TrustActionMissing,
-				Message: fmt.Sprintf("%s does not allow %s, and AWS does not document whether disabling session tags makes it unnecessary", roleLabel(role), policy.TagSession),
-				RoleARN: role.ARN,
-				Origin:  LineOf(role, refusal.Line),
-				Help:    "allow " + policy.TagSession + " too, as AWS's own examples do",
-			})
-			return result
-		}
-	}
-	a.decide(link, role, request, result, allows)
-	return result
-}
-
-// possibleTokens fills in the account and the issuer, in each way that they may be.
-func possibleTokens(role *facts.Role, parsed *policy.Policy, token policy.WebIdentity) []policy.WebIdentity {
-	issuers, accounts := []string{token.Issuer}, []facts.Account{facts.AccountOf(role.ARN)}
-	if token.Issuer == "" {
-		issuers = append(slices.DeleteFunc(parsed.Issuers(), neverACluster), unknownIssuer)
-	}
-	if accounts[0] == "" {
-		// A bare policy belongs to whichever account its providers are in.
-		accounts = nil
-		for _, arn := range parsed.Providers() {
-			if account := facts.AccountOf(arn); account != "" {
-				accounts = append(accounts, account)
+	for _, s := range parsed.Statements {
+		for _, principal := range s.Principals {
+			if !s.Deny && !described[principal.Text] {
+				others = append(others, strings.TrimSpace(principal.Type+" "+principal.Text))
 			}
 		}
-		if accounts = slices.Compact(accounts); len(accounts) == 0 {
-			accounts = []facts.Account{facts.NewAccount("aws", "<account>")}
-		}
 	}
-	var tokens []policy.WebIdentity
-	for _, token.Account = range accounts {
-		for _, token.Issuer = range issuers {
-			tokens = append(tokens, token)
-		}
-	}
-	return tokens
+	return append(admits, podIdentityAdmissions(ix, parsed)...), sets.Sorted(others)
 }
 
-// neverACluster knows the CI and login services that roles often trust as well.
-func neverACluster(issuer string) bool {
-	host, _, _ := strings.Cut(issuer, "/")
-	return slices.Contains([]string{
-		"token.actions.githubusercontent.com", "gitlab.com", "api.bitbucket.org", "oidc.circleci.com", "agent.buildkite.com", "app.terraform.io",
-		"accounts.google.com", "cognito-identity.amazonaws.com", "login.microsoftonline.com", "sts.windows.net",
-	}, host)
-}
-
-// decide turns a policy's answer into a link.
-func (a *attempt) decide(link string, role *facts.Role, request policy.Request, result policy.Result, allows []policy.Allow) {
-	switch result.Allowed {
-	case policy.Yes:
-		a.OK(link, "admits "+a.caller(request))
-	case policy.Maybe:
-		a.Unknown(link, roleLabel(role)+": "+result.Doubt)
-	case policy.No:
-		fault := a.refusal(role, request, result.Refusal)
-		if result.Refusal.Reason != policy.Denied && len(allows) > 0 {
-			fault.Fixes = []Fix{{Kind: FixTrust, RoleARN: role.ARN, Allows: allows, Request: request}}
-			fault.Commands = []string{a.ix.Commands.IrsactlAbout("fix", a.ServiceAccount)}
-		}
-		if a.hop.Place != "" {
-			fault.Notes = append(fault.Notes, "the role is named by "+a.hop.Place)
-		}
-		a.Fail(link, fault)
+// podIdentityAdmissions returns whom an association could give the role to.
+func podIdentityAdmissions(ix *index.Index, parsed *policy.Policy) []AllowedSubjects {
+	var admits []AllowedSubjects
+	for _, grant := range parsed.PodIdentityGrants(policy.PodIdentity{Cluster: ix.Cluster, Now: ix.Now}) {
+		verdict, caveat := chain.JudgeGrant(grant)
+		admits = append(admits, AllowedSubjects{Mechanism: assume.PodIdentity, Namespace: grant.Namespace, ServiceAccount: grant.Name, Verdict: verdict, Caveat: caveat})
 	}
-}
-
-func (a *attempt) caller(request policy.Request) string {
-	if request.CallerType == policy.AWS {
-		return "role " + facts.RoleName(request.Caller)
-	}
-	return cmp.Or(a.ServiceAccount.String(), "every service account")
-}
-
-// generateCommand prints the trust policy that the use's ServiceAccount needs.
-func (a *attempt) generateCommand() string {
-	words := []string{"trust", "--generate", "--service-account", a.ServiceAccount.String()}
-	if a.use.Association != nil {
-		words = append(words, "--pod-identity")
-	}
-	return a.ix.Commands.Irsactl(words...)
+	return admits
 }

@@ -3,30 +3,33 @@ package diagnose
 import (
 	"fmt"
 
+	"github.com/irsactl/irsactl/internal/assemble"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 // judgeUnbound counts the ServiceAccounts with no role, and points out a workload
 // that seems meant for one that has a role and no workload.
-func judgeUnbound(b *builder, unbound, all []*ServiceAccountUsers) {
+func judgeUnbound(b *assemble.ReportBuilder, unbound, all []*index.ServiceAccountUsers) {
 	idle := map[facts.Key]bool{}
 	for _, s := range all {
-		if s.IsBound() && !s.missing && len(s.Pods) == 0 {
+		if s.IsBound() && !s.Missing && len(s.Pods) == 0 {
 			idle[s.Key] = true
 		}
 	}
 	for _, s := range unbound {
 		var similar facts.Key
-		if s.isUnseen() {
-			similar = b.Index.namesakeAmong(s.Key, idle)
-			b.noteUnseenAccount(s)
+		if s.IsUnseen() {
+			similar = b.Index.NamesakeAmong(s.Key, idle)
+			b.NoteUnseenAccount(s)
 		} else {
 			b.Report.Summary.Unbound++
 		}
 		for _, r := range s.Pods {
 			meant := similar
 			if s.Key.Name == "default" {
-				meant = facts.Key{Namespace: s.Key.Namespace, Name: r.owner.Name}
+				meant = facts.Key{Namespace: s.Key.Namespace, Name: r.Owner.Name}
 			}
 			if idle[meant] {
 				b.Add(missedAccount(s, r, meant), s.Key)
@@ -35,23 +38,38 @@ func judgeUnbound(b *builder, unbound, all []*ServiceAccountUsers) {
 	}
 }
 
-// isUnseen reports whether nothing is known of the ServiceAccount, which may well have a binding.
-func (s *ServiceAccountUsers) isUnseen() bool {
-	return s.ServiceAccount == nil && !s.missing && s.Key.Name != "default"
-}
-
 // missedAccount is only a note unless a manifest names what the input lacks, since most pods need no role.
-func missedAccount(s *ServiceAccountUsers, r PodOrTemplate, meant facts.Key) Finding {
-	fault := Finding{
-		Check:    NoIdentity,
-		Severity: Note,
-		Message:  fmt.Sprintf("%s runs as %s, while %s has a role and nothing runs as it", r.owner.Kubectl(), s.Key, meant),
-		Origin:   r.origin(),
+func missedAccount(s *index.ServiceAccountUsers, r index.PodOrTemplate, meant facts.Key) finding.Finding {
+	fault := finding.Finding{
+		Check:    finding.NoIdentity,
+		Severity: finding.Note,
+		Message:  fmt.Sprintf("%s runs as %s, while %s has a role and nothing runs as it", r.Owner.Kubectl(), s.Key, meant),
+		Origin:   r.Origin(),
 		Help:     "if the workload needs that role, correct its serviceAccountName or its namespace",
 	}
-	if s.isUnseen() && r.workload != nil && r.workload.Proposed {
-		fault.Check, fault.Severity = BindingUnmatched, Warning
-		fault.Expected, fault.Found = Labelled("has the role", meant.String()), Labelled("workload names", s.Key.String())
+	if s.IsUnseen() && r.Workload != nil && r.Workload.Proposed {
+		fault.Check, fault.Severity = finding.BindingUnmatched, finding.Warning
+		fault.Expected, fault.Found = finding.Labelled("has the role", meant.String()), finding.Labelled("workload names", s.Key.String())
 	}
 	return fault
+}
+
+// matchAssociations finds, for each association whose ServiceAccount is not in
+// the input, the unbound one that it may have been meant for.
+func matchAssociations(ix *index.Index, accounts, all []*index.ServiceAccountUsers) {
+	var unbound map[facts.Key]bool
+	for _, s := range accounts {
+		if s.Association == nil || s.ServiceAccount != nil || len(s.Pods)+len(s.Unread) > 0 {
+			continue
+		}
+		if unbound == nil {
+			unbound = map[facts.Key]bool{}
+			for _, other := range all {
+				if !other.IsBound() && other.Key.Name != "default" && other.Key.Namespace != "" {
+					unbound[other.Key] = true
+				}
+			}
+		}
+		s.MeantFor = ix.NamesakeAmong(s.Key, unbound)
+	}
 }

@@ -16,14 +16,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	d "github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/assume"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
 )
 
 // These tests break a setup in one way, and allow exit 0 only for a stated reason.
 
 func healthySetups() []setup {
-	return slices.DeleteFunc(slices.Clone(setups), func(s setup) bool { return s.verdict != d.OK || s.liveOnly })
+	return slices.DeleteFunc(slices.Clone(setups), func(s setup) bool { return s.verdict != finding.OK || s.liveOnly })
 }
 
 func accountOf(w *lab.World) *corev1.ServiceAccount {
@@ -79,7 +80,7 @@ func TestAChangeThatBreaksABindingNeverPasses(t *testing.T) {
 		}
 		deployment := workload("apps/v1", "Deployment", "payments", "api")
 		_, before := doctor(t, append(flagsFor(w, false), "-f", saved(t, w))...)
-		byAnnotation := before.Identities[0].Mechanism == d.IRSA && !before.Identities[0].Chains[0].ByHand
+		byAnnotation := before.Identities[0].Mechanism == assume.IRSA && !before.Identities[0].Chains[0].ByHand
 		for name, change := range map[string]struct {
 			text string
 			// harmless says why the workload may keep its role.

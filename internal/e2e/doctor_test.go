@@ -16,23 +16,26 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/irsactl/irsactl/internal/access"
 	"github.com/irsactl/irsactl/internal/collect/files"
 	d "github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/lab"
 )
 
-var exitFor = map[d.Verdict]int{d.OK: 0, d.Broken: 1, d.Unknown: 3}
+var exitFor = map[finding.Verdict]int{finding.OK: 0, finding.Broken: 1, finding.Unknown: 3}
 
-func (s setup) verify(t *testing.T, args ...string) *d.Report {
+func (s setup) verify(t *testing.T, args ...string) *finding.Report {
 	t.Helper()
 	o, report := doctor(t, args...)
-	var checks, want []d.CheckID
+	var checks, want []finding.CheckID
 	for _, fault := range report.Findings {
 		checks = append(checks, fault.Check)
 	}
 	if s.check != "" {
-		want = []d.CheckID{s.check}
+		want = []finding.CheckID{s.check}
 	}
 	if len(report.Identities) != 1 || verdictOf(report, who) != s.verdict || !slices.Equal(checks, want) {
 		t.Fatalf("want %s with %v from %s", s.verdict, want, o)
@@ -52,12 +55,12 @@ func flagsFor(w *lab.World, live bool) []string {
 	return nil
 }
 
-func gist(r *d.Report) (lines []string) {
+func gist(r *finding.Report) (lines []string) {
 	for _, i := range r.Identities {
 		lines = append(lines, fmt.Sprint(i.Cluster, i.Key(), i.Mechanism, i.RoleARN, i.Verdict))
 	}
-	for _, f := range r.Findings {
-		lines = append(lines, fmt.Sprint(f.Check, f.Severity, f.Message, f.ServiceAccounts, f.Pods, f.Found))
+	for _, fault := range r.Findings {
+		lines = append(lines, fmt.Sprint(fault.Check, fault.Severity, fault.Message, fault.ServiceAccounts, fault.Pods, fault.Found))
 	}
 	return lines
 }
@@ -69,7 +72,7 @@ func TestSetupsFromFiles(t *testing.T) {
 			args := append(flagsFor(w, false), "-f", saved(t, w))
 			if !s.liveOnly {
 				s.verify(t, args...)
-			} else if o, report := doctor(t, args...); s.verdict == d.OK && verdictOf(report, who) == d.Broken {
+			} else if o, report := doctor(t, args...); s.verdict == finding.OK && verdictOf(report, who) == finding.Broken {
 				t.Fatalf("a false alarm from %s", o)
 			}
 		})
@@ -87,7 +90,7 @@ func TestSetupsLive(t *testing.T) {
 					t.Errorf("live:\n%q\nfrom files:\n%q", gist(report), gist(fromFiles))
 				}
 			}
-			for _, narrow := range [][]string{{"-n", "payments"}, {"-n", "payments", map[bool]string{true: "deploy/api", false: "sa/api"}[s.check == d.ServiceAccountMissing]}} {
+			for _, narrow := range [][]string{{"-n", "payments"}, {"-n", "payments", map[bool]string{true: "deploy/api", false: "sa/api"}[s.check == finding.ServiceAccountMissing]}} {
 				if o, narrowed := doctor(t, append(narrow, flags...)...); verdictOf(narrowed, who) != s.verdict {
 					t.Errorf("want %s from %s", s.verdict, o)
 				}
@@ -118,8 +121,8 @@ func TestSavedCases(t *testing.T) {
 		text, err := os.ReadFile(filepath.Join(root, "expected.json"))
 		must(t, err)
 		var expected map[string]struct {
-			Verdict d.Verdict
-			Check   d.CheckID
+			Verdict finding.Verdict
+			Check   finding.CheckID
 		}
 		must(t, json.Unmarshal(text, &expected))
 		for name, answer := range expected {
@@ -146,7 +149,7 @@ func TestEveryCheckHasAFailingTest(t *testing.T) {
 			sources = append(sources, text...)
 		}
 	}
-	for _, check := range d.Checks {
+	for _, check := range finding.Checks {
 		inSetup := slices.ContainsFunc(setups, func(s setup) bool { return s.check == check.ID })
 		if !inSetup && !bytes.Contains(sources, []byte("["+check.ID+"]")) && !bytes.Contains(sources, []byte(`\[`+check.ID+`\]`)) {
 			t.Errorf("no setup or transcript has %s", check.ID)
@@ -183,7 +186,7 @@ func TestHidingAFactNeverFlipsAVerdict(t *testing.T) {
 		for _, kind := range []facts.Kind{facts.KindServiceAccounts, facts.KindPods, facts.KindAgents, facts.KindWebhooks, facts.KindNodes} {
 			whole.Coverage = append(whole.Coverage, facts.Coverage{Kind: kind})
 		}
-		before, err := d.Doctor(d.NewIndex(whole, time.Now()), d.Scope{})
+		before, err := d.Doctor(index.New(whole, time.Now()), index.Scope{})
 		must(t, err)
 		for range 100 {
 			part := *whole
@@ -207,9 +210,9 @@ func TestHidingAFactNeverFlipsAVerdict(t *testing.T) {
 			if len(part.Providers) > 0 && random.IntN(4) == 0 {
 				part.Providers[0].Described, part.Providers[0].ClientIDs = false, nil
 			}
-			after, err := d.Doctor(d.NewIndex(&part, time.Now()), d.Scope{})
+			after, err := d.Doctor(index.New(&part, time.Now()), index.Scope{})
 			must(t, err)
-			if was, is := verdictOf(before, who), verdictOf(after, who); is != was && is != d.Unknown && is != "" {
+			if was, is := verdictOf(before, who), verdictOf(after, who); is != was && is != finding.Unknown && is != "" {
 				t.Fatalf("%s: %s became %s with %v hidden and the cluster %+v\n%q", s.name, was, is, hidden, part.Cluster, gist(after))
 			}
 		}
@@ -278,7 +281,7 @@ func TestRenderedChartsRaiseNothing(t *testing.T) {
 		w.Objects = nil
 		w.AddRole(lab.RoleARN(chart), lab.Web(lab.Subject(account)))
 		o, report := doctor(t, "-f", filepath.Join(outside, "helm", chart+".yaml"), "-f", saved(t, w))
-		if o.want(0); len(report.Findings) > 0 || account != "" && verdictOf(report, strings.Replace(account, ":", "/", 1)) != d.OK {
+		if o.want(0); len(report.Findings) > 0 || account != "" && verdictOf(report, strings.Replace(account, ":", "/", 1)) != finding.OK {
 			t.Errorf("want ok and no finding from %s", o)
 		}
 	}
@@ -289,13 +292,13 @@ func BenchmarkJudge(b *testing.B) {
 	for _, size := range []lab.Size{lab.Sizes[2], lab.Sizes[2].Times(10)} {
 		b.Run(size.Name, func(b *testing.B) {
 			snapshot := multiplied(snapshotOf(b, lab.Generate(lab.Sizes[2])), size.Pods/lab.Sizes[2].Pods)
-			for name, judge := range map[string]func(*d.Index) error{
-				"doctor": func(ix *d.Index) error { _, err := d.Doctor(ix, d.Scope{}); return err },
-				"access": func(ix *d.Index) error { _, err := d.ListGrants(ix, d.Scope{}); return err },
+			for name, judge := range map[string]func(*index.Index) error{
+				"doctor": func(ix *index.Index) error { _, err := d.Doctor(ix, index.Scope{}); return err },
+				"access": func(ix *index.Index) error { _, err := access.List(ix, index.Scope{}); return err },
 			} {
 				b.Run(name, func(b *testing.B) {
 					for b.Loop() {
-						must(b, judge(d.NewIndex(snapshot, time.Now())))
+						must(b, judge(index.New(snapshot, time.Now())))
 					}
 					b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size.Accounts), "µs/account")
 				})

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/irsactl/irsactl/internal/cli"
-	d "github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
 )
 
@@ -26,7 +26,7 @@ func wantNoWrongVerdict(t *testing.T, args ...string) outcome {
 	t.Helper()
 	o, report := doctor(t, args...)
 	for account, right := range mixedVerdicts {
-		if got := verdictOf(report, account); got != right && got != d.Unknown && got != "" {
+		if got := verdictOf(report, account); got != right && got != finding.Unknown && got != "" {
 			t.Fatalf("%s is %s in %s", account, got, o)
 		}
 	}

@@ -13,8 +13,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/irsactl/irsactl/internal/access"
 	d "github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/lab"
 	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/repair"
@@ -177,21 +180,21 @@ func restart(w *lab.World, name string) {
 
 // standing is which workloads work, and who may assume which role.
 type standing struct {
-	verdicts map[string]d.Verdict
-	grants   []d.Grant
+	verdicts map[string]finding.Verdict
+	grants   []access.Grant
 }
 
 func standingOf(t *testing.T, w *lab.World) standing {
-	known := d.NewIndex(wholeFacts(t, w), time.Now())
-	report, err := d.Doctor(known, d.Scope{})
+	known := index.New(wholeFacts(t, w), time.Now())
+	report, err := d.Doctor(known, index.Scope{})
 	must(t, err)
-	access, err := d.ListGrants(known, d.Scope{})
+	access, err := access.List(known, index.Scope{})
 	must(t, err)
-	s := standing{map[string]d.Verdict{}, slices.Concat(access.Grants, access.Patterns)}
+	s := standing{map[string]finding.Verdict{}, slices.Concat(access.Grants, access.Patterns)}
 	for _, identity := range report.Identities {
 		for _, path := range identity.Chains {
 			key := fmt.Sprint(identity.Namespace, "/", path.Workload)
-			if was, seen := s.verdicts[key]; !seen || was == d.OK {
+			if was, seen := s.verdicts[key]; !seen || was == finding.OK {
 				s.verdicts[key] = path.Verdict
 			}
 		}
@@ -199,7 +202,7 @@ func standingOf(t *testing.T, w *lab.World) standing {
 	return s
 }
 
-func announces(changes []repair.Change, grant d.Grant) bool {
+func announces(changes []repair.Change, grant access.Grant) bool {
 	key, role := grant.Namespace+"/"+grant.ServiceAccount, grant.RoleARN[strings.LastIndex(grant.RoleARN, "/")+1:]
 	return slices.ContainsFunc(changes, func(c repair.Change) bool {
 		isOther := func(other string) bool { return strings.Contains(other, role) }
@@ -221,12 +224,12 @@ func wantNoHarm(t *testing.T, name string, w *lab.World, plan *repair.Plan, perf
 	}
 	after := standingOf(t, w)
 	for workload, verdict := range before.verdicts {
-		if verdict == d.OK && after.verdicts[workload] != d.OK {
+		if verdict == finding.OK && after.verdicts[workload] != finding.OK {
 			t.Errorf("%s: %s is now %q after %s", name, workload, after.verdicts[workload], summaries(changes))
 		}
 	}
 	for _, grant := range after.grants {
-		covers := func(g d.Grant) bool {
+		covers := func(g access.Grant) bool {
 			return g.RoleARN == grant.RoleARN && policy.Like(g.Namespace, grant.Namespace) && policy.Like(g.ServiceAccount, grant.ServiceAccount)
 		}
 		if !slices.ContainsFunc(before.grants, covers) && !announces(changes, grant) {
@@ -241,7 +244,7 @@ func TestAScriptFromPartOfTheFactsDoesNoHarm(t *testing.T) {
 		return repair.Fixer{Grants: []string{who}, Now: time.Now()}.Fix(part)
 	}
 	migrate := func(part *facts.Snapshot) (*repair.Plan, error) {
-		return repair.ToPodIdentity(part, d.Scope{}, time.Now())
+		return repair.ToPodIdentity(part, index.Scope{}, time.Now())
 	}
 	for _, s := range setups {
 		for round := range 2 * len(neighbours) {

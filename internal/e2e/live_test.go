@@ -25,7 +25,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/irsactl/irsactl/internal/cli"
-	d "github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
 	"github.com/irsactl/irsactl/internal/policy"
 )
@@ -40,9 +40,9 @@ func mixed() *lab.World {
 	return w
 }
 
-var mixedVerdicts = map[string]d.Verdict{who: d.OK, "shop/cart": d.OK, "shop/mailer": d.Broken}
+var mixedVerdicts = map[string]finding.Verdict{who: finding.OK, "shop/cart": finding.OK, "shop/mailer": finding.Broken}
 
-func wantVerdicts(o outcome, report *d.Report, want map[string]d.Verdict) {
+func wantVerdicts(o outcome, report *finding.Report, want map[string]finding.Verdict) {
 	o.t.Helper()
 	for account, verdict := range want {
 		if verdictOf(report, account) != verdict {
@@ -159,7 +159,7 @@ func TestClusterIsFoundWithoutItsName(t *testing.T) {
 	b.aws.Deny(func(action string) bool { return action == "eks:ListClusters" })
 	b.use(lab.Context{Name: "any", ClusterEntry: "rancher", Config: b.kube.Config})
 	o, report := doctor(t)
-	wantVerdicts(o.want(1, "eks:ListClusters", "give --cluster"), report, map[string]d.Verdict{who: d.OK, "shop/cart": d.Unknown})
+	wantVerdicts(o.want(1, "eks:ListClusters", "give --cluster"), report, map[string]finding.Verdict{who: finding.OK, "shop/cart": finding.Unknown})
 	wantMixed(t, "--cluster", "prod")
 }
 
@@ -200,7 +200,7 @@ func TestHalvesThatDoNotBelongTogether(t *testing.T) {
 	b := start(t, mixed())
 	b.Cluster.Issuer = "https://" + lab.OldIssuerHost
 	o, report := doctor(t, "--allow-unknown", "-n", "payments")
-	wantVerdicts(o.want(3, "not the same cluster"), report, map[string]d.Verdict{who: d.Unknown})
+	wantVerdicts(o.want(3, "not the same cluster"), report, map[string]finding.Verdict{who: finding.Unknown})
 
 	b.Cluster.Issuer = "https://" + lab.IssuerHost
 	b.AddRole("arn:aws:iam::"+lab.OtherAccountID+":role/payments-api", lab.Pods(""))
@@ -230,10 +230,10 @@ func TestADeniedCallSpoilsOnlyWhatDependsOnIt(t *testing.T) {
 			for _, args := range [][]string{nil, {"deploy/" + name, "-n", namespace}} {
 				o, report := doctor(t, args...)
 				if slices.Contains(unknown, account) {
-					verdict = d.Unknown
+					verdict = finding.Unknown
 					o.want(o.exit, "the permission "+strings.Fields(denied)[0]+" is missing")
 				}
-				wantVerdicts(o, report, map[string]d.Verdict{account: verdict})
+				wantVerdicts(o, report, map[string]finding.Verdict{account: verdict})
 			}
 		}
 	}
@@ -292,7 +292,7 @@ func TestAUserOfOneNamespace(t *testing.T) {
 	run(t, "doctor", "deploy/api").want(0, "✓ trust")
 	run(t, "doctor", "-n", "payments").want(0, "1 ok")
 	o, report := doctor(t, "--allow-unknown")
-	wantVerdicts(o.want(3, "only the context's namespace, payments"), report, map[string]d.Verdict{who: d.OK, "shop/cart": "", "shop/mailer": ""})
+	wantVerdicts(o.want(3, "only the context's namespace, payments"), report, map[string]finding.Verdict{who: finding.OK, "shop/cart": "", "shop/mailer": ""})
 	run(t, "doctor", "-n", "shop", "--allow-unknown").want(3, "the permission to list pods in shop is missing")
 	run(t, "doctor", "deploy/cart", "-n", "shop").want(3, "the permission to get deployments in shop is missing")
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/irsactl/irsactl/internal/cli"
-	d "github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
 )
 
@@ -64,7 +64,7 @@ func TestADenialByTheOrganisationIsNotTheRolesFault(t *testing.T) {
 		return false
 	}
 	o, report := doctor(t, flagsFor(b.World, true)...)
-	wantVerdicts(o.want(3, "organisation").lacks("role-permission-missing"), report, map[string]d.Verdict{who: d.Unknown})
+	wantVerdicts(o.want(3, "organisation").lacks("role-permission-missing"), report, map[string]finding.Verdict{who: finding.Unknown})
 	if !strings.Contains(region, lab.Region) {
 		t.Errorf("the simulator was not told the region: %q", region)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/irsactl/irsactl/internal/cli"
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
 )
 
@@ -115,14 +115,14 @@ func parse[T any](o outcome) *T {
 	return &result
 }
 
-func doctor(t testing.TB, args ...string) (outcome, *diagnose.Report) {
+func doctor(t testing.TB, args ...string) (outcome, *finding.Report) {
 	t.Helper()
 	o := run(t, append([]string{"doctor", "-o", "json"}, args...)...)
-	return o, parse[diagnose.Report](o)
+	return o, parse[finding.Report](o)
 }
 
-func verdictOf(r *diagnose.Report, who string) diagnose.Verdict {
-	if at := slices.IndexFunc(r.Identities, func(i diagnose.Identity) bool { return i.Key().String() == who }); at >= 0 {
+func verdictOf(r *finding.Report, who string) finding.Verdict {
+	if at := slices.IndexFunc(r.Identities, func(i finding.Identity) bool { return i.Key().String() == who }); at >= 0 {
 		return r.Identities[at].Verdict
 	}
 	return ""

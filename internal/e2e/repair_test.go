@@ -15,8 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	corev1 "k8s.io/api/core/v1"
 
-	d "github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
 	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/repair"
@@ -106,7 +106,7 @@ func TestFixCuresEachFault(t *testing.T) {
 			flags := flagsFor(b.World, true)
 			switch {
 			// moto 5.1 has no AddClientIDToOpenIDConnectProvider.
-			case len(b.Cluster.Associations) == 0 && s.check != d.ProviderAudienceMissing:
+			case len(b.Cluster.Associations) == 0 && s.check != finding.ProviderAudienceMissing:
 				b.moveIAMTo(moto)
 			case len(b.Accounts) > 1:
 				addProfile(t, "other", lab.OtherAccountID)
@@ -120,7 +120,7 @@ func TestFixCuresEachFault(t *testing.T) {
 				fix = append(fix, "--grant", who)
 			}
 			b.apply(run(t, fix...).want(0))
-			if s.check == d.AgentMissing && len(b.Cluster.Addons) == 1 {
+			if s.check == finding.AgentMissing && len(b.Cluster.Addons) == 1 {
 				b.AddAgent("node-a", true)
 				must(t, b.kube.Load(t.Context(), b.Objects))
 			}

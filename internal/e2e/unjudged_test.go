@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	d "github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
 )
 
@@ -44,14 +44,14 @@ func TestPodsThatCannotBeListedMakeTheVerdictUnknown(t *testing.T) {
 	b := start(t, named("healthy").world())
 	b.forbid("/pods")
 	o, report := doctor(t)
-	wantVerdicts(o.want(3), report, map[string]d.Verdict{who: d.Unknown})
+	wantVerdicts(o.want(3), report, map[string]finding.Verdict{who: finding.Unknown})
 
 	b.proxy(func(w http.ResponseWriter, _ *http.Request) bool {
 		return refuse(w, http.StatusUnauthorized, "Unauthorized")
 	})
 	b.Cluster.Associate("shop", "cart", b.AddRole(lab.RoleARN("cart"), lab.Pods("")).ARN)
 	o, report = doctor(t)
-	wantVerdicts(o.want(3), report, map[string]d.Verdict{"shop/cart": d.Unknown})
+	wantVerdicts(o.want(3), report, map[string]finding.Verdict{"shop/cart": finding.Unknown})
 }
 
 func TestAnExpiredLoginIsNeverForgiven(t *testing.T) {

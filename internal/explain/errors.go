@@ -1,6 +1,6 @@
 package explain
 
-import d "github.com/irsactl/irsactl/internal/diagnose"
+import "github.com/irsactl/irsactl/internal/finding"
 
 const (
 	doctor = "irsactl doctor pod/NAME -n NAMESPACE"
@@ -22,41 +22,41 @@ var knownErrors = []Match{
 		Error: "Not authorized to perform sts:AssumeRoleWithWebIdentity", Command: doctor,
 		phrases: []string{"not authorized to perform sts:assumerolewithwebidentity", "not authorized to perform: sts:assumerolewithwebidentity"},
 		Causes: []Cause{
-			{d.TrustSubjectMismatch, "the trust policy names another namespace or service account"},
-			{d.TrustPrincipalMismatch, "it trusts another cluster's provider"},
-			{d.TrustConditionKeyMismatch, "a condition key has another issuer, or https://"},
-			{d.TrustWildcardLiteral, "a * stands under StringEquals"},
-			{d.RoleNotFound, "the role does not exist"},
-			{d.RoleARNMismatch, "the ARN lacks the role's path, or has another letter case"},
-			{d.TrustAudienceMismatch, "the policy asks for another audience"},
-			{d.TrustActionMissing, "it allows sts:AssumeRole instead"},
-			{d.TrustConditionUnmet, "some other condition fails"},
-			{d.TrustDenied, "a Deny matches"},
+			{finding.TrustSubjectMismatch, "the trust policy names another namespace or service account"},
+			{finding.TrustPrincipalMismatch, "it trusts another cluster's provider"},
+			{finding.TrustConditionKeyMismatch, "a condition key has another issuer, or https://"},
+			{finding.TrustWildcardLiteral, "a * stands under StringEquals"},
+			{finding.RoleNotFound, "the role does not exist"},
+			{finding.RoleARNMismatch, "the ARN lacks the role's path, or has another letter case"},
+			{finding.TrustAudienceMismatch, "the policy asks for another audience"},
+			{finding.TrustActionMissing, "it allows sts:AssumeRole instead"},
+			{finding.TrustConditionUnmet, "some other condition fails"},
+			{finding.TrustDenied, "a Deny matches"},
 			unseen("a resource control policy of the organisation denies the call; `irsactl probe` shows this"),
 		},
 	},
 	{
 		Error: "No OpenIDConnect provider found in your account", phrases: []string{"no openidconnect provider found"}, Command: "irsactl provider",
-		Causes: []Cause{{d.ProviderMissing, "the provider was never created, is in another account than the role, or is that of the cluster before it was rebuilt"}},
+		Causes: []Cause{{finding.ProviderMissing, "the provider was never created, is in another account than the role, or is that of the cluster before it was rebuilt"}},
 	},
 	{
 		Error: "The web identity token provided could not be validated", phrases: []string{"web identity token provided could not be validated"}, Command: doctor,
 		Causes: []Cause{
-			{d.ProviderMissing, "the role's account has no provider for the issuer"},
-			{d.ProviderAudienceMissing, "the provider lacks the token's audience"},
-			{d.TokenSignatureInvalid, "the token is damaged, or its key is not published"},
+			{finding.ProviderMissing, "the role's account has no provider for the issuer"},
+			{finding.ProviderAudienceMissing, "the provider lacks the token's audience"},
+			{finding.TokenSignatureInvalid, "the token is damaged, or its key is not published"},
 		},
 	},
 	{
 		Error: "Incorrect token audience", phrases: []string{"incorrect token audience"}, Command: doctor,
 		Causes: []Cause{
-			{d.ProviderAudienceMissing, "the provider's client ids lack sts.amazonaws.com, or misspell it"},
-			{d.TokenAudienceWrong, "the SDK was pointed at another token, such as the Kubernetes API's"},
+			{finding.ProviderAudienceMissing, "the provider's client ids lack sts.amazonaws.com, or misspell it"},
+			{finding.TokenAudienceWrong, "the SDK was pointed at another token, such as the Kubernetes API's"},
 		},
 	},
 	{
 		Error: "Token audience contains more than one audience", phrases: []string{"more than one audience"}, Command: decode,
-		Causes: []Cause{{d.TokenAudienceWrong, "the token was requested for several audiences, and STS takes one"}},
+		Causes: []Cause{{finding.TokenAudienceWrong, "the token was requested for several audiences, and STS takes one"}},
 	},
 	{
 		Error: "The provider's HTTPS certificate doesn't match configured thumbprint", phrases: []string{"match configured thumbprint"}, Command: "irsactl provider",
@@ -72,13 +72,13 @@ var knownErrors = []Match{
 	},
 	{
 		Error: "The ID Token provided is not a valid JWT", phrases: []string{"not a valid jwt"}, Command: decode,
-		Causes: []Cause{{d.TokenNotMounted, "the variable names a file that holds no token"}, unseen("the program sends the file's path, or a token that is cut off")},
+		Causes: []Cause{{finding.TokenNotMounted, "the variable names a file that holds no token"}, unseen("the program sends the file's path, or a token that is cut off")},
 	},
 	{
 		Error: "The token has expired or was rejected", Command: decode,
 		phrases: []string{"token expired: current date/time", "expiredtokenexception", "idprejectedclaim", "failed basic claim validations"},
 		Causes: []Cause{
-			{d.TokenExpired, "the program read the token once, or it is mounted with subPath and never refreshed"},
+			{finding.TokenExpired, "the program read the token once, or it is mounted with subPath and never refreshed"},
 			unseen("under Pod Identity, an SDK just below the minimum works at first and never reads the file again; boto3 needs 1.34.41"),
 			unseen("the node's clock is wrong"),
 		},
@@ -89,7 +89,7 @@ var knownErrors = []Match{
 	},
 	{
 		Error: "Request ARN is invalid", phrases: []string{"request arn is invalid"}, Command: doctor,
-		Causes: []Cause{{d.RoleARNInvalid, "the annotation has an empty account, white space, or the ARN of something that is not a role"}},
+		Causes: []Cause{{finding.RoleARNInvalid, "the annotation has an empty account, white space, or the ARN of something that is not a role"}},
 	},
 	{
 		Error: "The requested DurationSeconds exceeds the MaxSessionDuration", phrases: []string{"exceeds the maxsessionduration"},
@@ -98,24 +98,24 @@ var knownErrors = []Match{
 	},
 	{
 		Error: "Cannot exceed quota for ACLSizePerRole", phrases: []string{"aclsizeperrole"}, Command: "irsactl limits",
-		Causes: []Cause{{d.TrustSize, "the trust policy is longer than the account's quota"}},
+		Causes: []Cause{{finding.TrustSize, "the trust policy is longer than the account's quota"}},
 	},
 	{
 		Error: "Cannot exceed quota for OpenIdConnectProvidersPerAccount", phrases: []string{"openidconnectprovidersperaccount"}, Command: "irsactl provider --all",
-		Causes: []Cause{{d.ProviderQuota, "the account has as many providers as it may; some may belong to clusters that are gone"}},
+		Causes: []Cause{{finding.ProviderQuota, "the account has as many providers as it may; some may belong to clusters that are gone"}},
 	},
 	{
 		Error: "EKS does not have permissions to assume the associated role", phrases: []string{"does not have permissions to assume the associated role"}, Command: doctor,
 		Causes: []Cause{
-			{d.TrustActionMissing, "the trust policy lacks sts:TagSession"},
-			{d.TrustPrincipalMismatch, "it does not trust pods.eks.amazonaws.com"},
-			{d.TrustConditionUnmet, "a condition fails, such as aws:SourceArn naming the association"},
+			{finding.TrustActionMissing, "the trust policy lacks sts:TagSession"},
+			{finding.TrustPrincipalMismatch, "it does not trust pods.eks.amazonaws.com"},
+			{finding.TrustConditionUnmet, "a condition fails, such as aws:SourceArn naming the association"},
 			unseen("the policy changed seconds ago, and IAM has not caught up"),
 		},
 	},
 	{
 		Error: "The token has no service account role association", phrases: []string{"no service account role association"}, Command: doctor,
-		Causes: []Cause{{d.AssociationMissing, "the association was deleted after the pod was created"}},
+		Causes: []Cause{{finding.AssociationMissing, "the association was deleted after the pod was created"}},
 	},
 	{
 		Error: "The node may not call eks-auth:AssumeRoleForPodIdentity", phrases: []string{"eks-auth:assumeroleforpodidentity"}, Command: probe,
@@ -125,29 +125,29 @@ var knownErrors = []Match{
 		Error: "The agent cannot read the token", phrases: []string{"service account token cannot be empty", "service account token cannot be parsed"}, Command: doctor,
 		Causes: []Cause{
 			unseen("the SDK is too old to read AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE; `irsactl explain sdk-versions` has the minimums"),
-			{d.TokenNotMounted, "the variable is missing, or names the wrong file"},
+			{finding.TokenNotMounted, "the variable is missing, or names the wrong file"},
 		},
 	},
 	{
 		Error: "Called agent through invalid address", phrases: []string{"called agent through invalid address"}, Command: doctor,
-		Causes: []Cause{{d.AgentProxied, "a proxy or a service mesh changed the address"}},
+		Causes: []Cause{{finding.AgentProxied, "a proxy or a service mesh changed the address"}},
 	},
 	{
 		Error: "The Pod Identity agent does not answer", Command: doctor,
 		phrases: []string{"169.254.170.23…connection refused", "169.254.170.23…timeout", "169.254.170.23…timed out", "169.254.170.23…deadline exceeded",
 			"could not connect to the endpoint url…169.254.170.23", "timeout on endpoint url…169.254.170.23", "econnrefused 169.254.170.23"},
 		Causes: []Cause{
-			{d.AgentMissing, "no agent runs on the pod's node"},
-			{d.AgentNotReady, "the agent on that node is not ready"},
-			{d.ComputeUnsupported, "the pod runs on Fargate or Windows"},
-			{d.AgentProxied, "the request went to a proxy"},
+			{finding.AgentMissing, "no agent runs on the pod's node"},
+			{finding.AgentNotReady, "the agent on that node is not ready"},
+			{finding.ComputeUnsupported, "the pod runs on Fargate or Windows"},
+			{finding.AgentProxied, "the request went to a proxy"},
 			unseen("a network policy blocks 169.254.170.23"),
 			unseen("the pod has security groups of its own, and the VPC CNI's POD_SECURITY_GROUP_ENFORCING_MODE is not standard"),
 		},
 	},
 	{
 		Error: "Not authorized to perform sts:TagSession", phrases: []string{"not authorized to perform: sts:tagsession"}, Command: "irsactl explain irsa-vs-pod-identity",
-		Causes: []Cause{{d.TrustActionMissing, "Pod Identity's session tags pass on to a role that the program assumes itself; allow sts:TagSession on both sides. " + beforeDisablingTags}},
+		Causes: []Cause{{finding.TrustActionMissing, "Pod Identity's session tags pass on to a role that the program assumes itself; allow sts:TagSession on both sides. " + beforeDisablingTags}},
 	},
 	{
 		Error: "PackedPolicyTooLarge", phrases: []string{"packedpolicytoolarge", "packed size of session tags"},
@@ -157,11 +157,11 @@ var knownErrors = []Match{
 	{
 		Error: "Trust policy of the role provided is invalid", phrases: []string{"trust policy of the role provided is invalid"},
 		Command: "irsactl trust ROLE --pod-identity --service-account NAMESPACE/NAME",
-		Causes:  []Cause{{d.TrustPrincipalMismatch, "the role does not trust pods.eks.amazonaws.com"}, {d.TrustActionMissing, "it lacks sts:TagSession"}},
+		Causes:  []Cause{{finding.TrustPrincipalMismatch, "the role does not trust pods.eks.amazonaws.com"}, {finding.TrustActionMissing, "it lacks sts:TagSession"}},
 	},
 	{
 		Error: "Role provided in the request does not exist", phrases: []string{"role provided in the request does not exist"}, Command: "irsactl trust ROLE",
-		Causes: []Cause{{d.RoleNotFound, "the role does not exist, or was created seconds ago"}, {d.RoleARNMismatch, "the ARN lacks the role's path"}},
+		Causes: []Cause{{finding.RoleNotFound, "the role does not exist, or was created seconds ago"}, {finding.RoleARNMismatch, "the ARN lacks the role's path"}},
 	},
 	{
 		Error: "Cross-account pass role is not allowed", phrases: []string{"cross-account pass role"}, Command: "irsactl migrate --to pod-identity",
@@ -195,7 +195,7 @@ var knownErrors = []Match{
 	{
 		Error: "The token file cannot be read", Command: doctor,
 		phrases: []string{"eks.amazonaws.com/serviceaccount/…no such file", "eks.amazonaws.com/serviceaccount/…permission denied", "unable to read file at /var/run/secrets"},
-		Causes:  []Cause{{d.TokenNotMounted, "the variable names a path where no token is projected"}, unseen("the process changed its user after it started")},
+		Causes:  []Cause{{finding.TokenNotMounted, "the variable names a path where no token is projected"}, unseen("the process changed its user after it started")},
 	},
 	{
 		Error: "A call was made with the node's role", phrases: []string{"assumed-role/…/i-0"}, Command: doctor,
@@ -203,23 +203,23 @@ var knownErrors = []Match{
 	},
 	{
 		Error: "A call was made as an IAM user", phrases: []string{":user/…is not authorized to perform"}, Command: doctor,
-		Causes: []Cause{{d.CredentialsShadowed, "a static key comes before the role"}, unseen("the image or the program's configuration holds a key")},
+		Causes: []Cause{{finding.CredentialsShadowed, "a static key comes before the role"}, unseen("the image or the program's configuration holds a key")},
 	},
 	{
 		Error: "AWS does not accept the credentials", vague: true, Command: doctor,
 		phrases: []string{"security token included in the request is", "invalidaccesskeyid", "invalidclienttokenid"},
 		Causes: []Cause{
-			{d.CredentialsShadowed, "a static key that is wrong, deleted or expired comes before the role"},
+			{finding.CredentialsShadowed, "a static key that is wrong, deleted or expired comes before the role"},
 			unseen("the program copied the role's credentials once, and they have expired; let the SDK refresh them"),
 		},
 	},
 	{
 		Error: "external-secrets finds no role on the service account", phrases: []string{"an iam role must be associated with service account"}, Command: "irsactl doctor sa/NAME -n NAMESPACE",
-		Causes: []Cause{{d.NoIdentity, "serviceAccountRef needs the IRSA annotation; it cannot use Pod Identity"}},
+		Causes: []Cause{{finding.NoIdentity, "serviceAccountRef needs the IRSA annotation; it cannot use Pod Identity"}},
 	},
 	{
 		Error: "A client's Kubernetes API token is stale", phrases: []string{"seconds after warning threshold"}, Command: "irsactl stale-tokens",
-		Causes: []Cause{{d.StaleToken, "the client read its token once"}},
+		Causes: []Cause{{finding.StaleToken, "the client read its token once"}},
 	},
 	{
 		Error: "The SDK found no credentials", vague: true, Command: doctor, Causes: noCredentials,
@@ -232,7 +232,7 @@ var knownErrors = []Match{
 		Causes: []Cause{
 			unseen("a private node has no VPC endpoint for eks-auth"),
 			unseen("the node's role lacks eks-auth:AssumeRoleForPodIdentity"),
-			{d.AssociationMissing, "the association is gone"},
+			{finding.AssociationMissing, "the association is gone"},
 		},
 	},
 	{
@@ -241,20 +241,20 @@ var knownErrors = []Match{
 	},
 	{
 		Error: "InvalidIdentityToken", vague: true, phrases: []string{"invalididentitytoken", "webidentityerr"}, Command: doctor,
-		Causes: []Cause{{d.ProviderMissing, "the role's account has no provider for the issuer"}, {d.ProviderAudienceMissing, "the provider lacks the token's audience"}},
+		Causes: []Cause{{finding.ProviderMissing, "the role's account has no provider for the issuer"}, {finding.ProviderAudienceMissing, "the provider lacks the token's audience"}},
 	},
 	{
 		Error: "A role was assumed, and may not do something", vague: true, phrases: []string{"assumed-role/…is not authorized to perform"},
 		Command: probe + " --action ACTION --resource ARN",
-		Causes:  []Cause{unseen("the chain works, and the role's own policies do not allow the action"), {d.PodStaleRole, "the role in the message is not the one that you expect"}},
+		Causes:  []Cause{unseen("the chain works, and the role's own policies do not allow the action"), {finding.PodStaleRole, "the role in the message is not the one that you expect"}},
 	},
 }
 
 var noCredentials = []Cause{
-	{d.PodNotInjected, "the pod is older than its binding"},
-	{d.NoIdentity, "the pod runs as a service account with no role"},
-	{d.AnnotationMisplaced, "the annotation is on the pod or the workload"},
-	{d.TokenNotMounted, "the pod sets AWS_ROLE_ARN itself"},
+	{finding.PodNotInjected, "the pod is older than its binding"},
+	{finding.NoIdentity, "the pod runs as a service account with no role"},
+	{finding.AnnotationMisplaced, "the annotation is on the pod or the workload"},
+	{finding.TokenNotMounted, "the pod sets AWS_ROLE_ARN itself"},
 	unseen("the SDK is too old, or is Java's without its STS module; `irsactl explain sdk-versions` has the minimums"),
 }
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 // Match is a known error.
@@ -27,8 +27,8 @@ type Match struct {
 
 // Cause is one reason for an error. Check is empty where no API shows it.
 type Cause struct {
-	Check diagnose.CheckID `json:"check,omitempty"`
-	Cause string           `json:"cause"`
+	Check finding.CheckID `json:"check,omitempty"`
+	Cause string          `json:"cause"`
 }
 
 // ErrEmpty is returned for input with no text in it.

@@ -12,10 +12,12 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
+	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/collect/aws"
 	"github.com/irsactl/irsactl/internal/collect/live"
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/secret"
 	"github.com/irsactl/irsactl/internal/shell"
 	"github.com/irsactl/irsactl/internal/token"
@@ -38,15 +40,15 @@ type Question struct {
 type Answer struct {
 	ServiceAccount string `json:"serviceAccount,omitempty"`
 	// Asked is "sts", "node role", "issuer" or an action.
-	Asked   string           `json:"asked"`
-	RoleARN string           `json:"roleArn,omitempty"`
-	Verdict diagnose.Verdict `json:"verdict"`
-	Detail  string           `json:"detail"`
+	Asked   string          `json:"asked"`
+	RoleARN string          `json:"roleArn,omitempty"`
+	Verdict finding.Verdict `json:"verdict"`
+	Detail  string          `json:"detail"`
 }
 
 // Report is a diagnosis with AWS's answers.
 type Report struct {
-	*diagnose.Report
+	*finding.Report
 	Probes       []Answer `json:"probes"`
 	TokensMinted int      `json:"tokensMinted"`
 	// Undecided counts the questions to which there was no answer.
@@ -58,12 +60,12 @@ type prober struct {
 	Question
 	Report
 	ctx   context.Context
-	facts *diagnose.Index
+	facts *index.Index
 	asked map[[4]string]bool
 }
 
 // Run probes every identity of a diagnosis.
-func Run(ctx context.Context, source *live.Result, ix *diagnose.Index, diagnosis *diagnose.Report, question Question) *Report {
+func Run(ctx context.Context, source *live.Result, ix *index.Index, diagnosis *finding.Report, question Question) *Report {
 	p := &prober{Result: source, Question: question, Report: Report{Report: diagnosis}, ctx: ctx, facts: ix, asked: map[[4]string]bool{}}
 	usesIRSA := false
 	for i := range diagnosis.Identities {
@@ -74,7 +76,7 @@ func Run(ctx context.Context, source *live.Result, ix *diagnose.Index, diagnosis
 			switch {
 			case !facts.IsRoleARN(role):
 				continue
-			case path.Effective == diagnose.IRSA || path.Effective == diagnose.NoMechanism && identity.Mechanism == diagnose.IRSA:
+			case path.Effective == assume.IRSA || path.Effective == assume.NoMechanism && identity.Mechanism == assume.IRSA:
 				usesIRSA = true
 				p.exchange(identity, path, role)
 			default:
@@ -88,8 +90,8 @@ func Run(ctx context.Context, source *live.Result, ix *diagnose.Index, diagnosis
 	if usesIRSA {
 		p.issuer()
 	}
-	diagnosis.Unchecked = slices.DeleteFunc(diagnosis.Unchecked, func(u diagnose.Unchecked) bool { return u.Everywhere })
-	diagnosis.Unchecked = append(diagnosis.Unchecked, diagnose.Unchecked{
+	diagnosis.Unchecked = slices.DeleteFunc(diagnosis.Unchecked, func(u finding.Unchecked) bool { return u.Everywhere })
+	diagnosis.Unchecked = append(diagnosis.Unchecked, finding.Unchecked{
 		What: "the pod's own network and SDK", Why: "the calls were made from this machine",
 	})
 	diagnosis.Finish()
@@ -104,22 +106,22 @@ func (p *prober) isNew(question ...string) bool {
 	return !seen
 }
 
-func (p *prober) answer(identity *diagnose.Identity, asked, role string, verdict diagnose.Verdict, detail string) {
+func (p *prober) answer(identity *finding.Identity, asked, role string, verdict finding.Verdict, detail string) {
 	p.Probes = append(p.Probes, Answer{identity.Key().String(), asked, role, verdict, detail})
-	if verdict == diagnose.Unknown {
+	if verdict == finding.Unknown {
 		p.Undecided++
 	}
 }
 
-func (p *prober) fault(identity *diagnose.Identity, fault diagnose.Finding) {
-	fault.Severity, fault.ServiceAccounts = diagnose.Error, []string{identity.Key().String()}
+func (p *prober) fault(identity *finding.Identity, fault finding.Finding) {
+	fault.Severity, fault.ServiceAccounts = finding.Error, []string{identity.Key().String()}
 	p.Findings = append(p.Findings, fault)
 }
 
 // refusals are the codes with which STS speaks of the token or the role.
 var refusals = []string{"AccessDenied", "InvalidIdentityToken", "IDPRejectedClaim", "IDPCommunicationError", "ExpiredTokenException", "RegionDisabledException", "ValidationError"}
 
-func (p *prober) exchange(identity *diagnose.Identity, path diagnose.Chain, role string) {
+func (p *prober) exchange(identity *finding.Identity, path finding.Chain, role string) {
 	audience := path.Audience
 	if account := p.facts.ServiceAccount(identity.Key()); account != nil {
 		audience = cmp.Or(audience, account.Annotations[facts.AudienceAnnotation])
@@ -129,28 +131,28 @@ func (p *prober) exchange(identity *diagnose.Identity, path diagnose.Chain, role
 	}
 	minted, err := p.Kube.MintToken(p.ctx, identity.Key(), audience, Lifetime)
 	if err != nil {
-		p.answer(identity, "sts", role, diagnose.Unknown, "no token could be minted: "+err.Error())
+		p.answer(identity, "sts", role, finding.Unknown, "no token could be minted: "+err.Error())
 		return
 	}
 	p.TokensMinted++
 	switch failed := p.Session.TryWebIdentity(p.Cluster.Region, role, minted); {
 	case failed == nil:
-		p.answer(identity, "sts", role, diagnose.OK, "STS gives the role; "+map[diagnose.Verdict]string{
-			diagnose.OK:      "this agrees with the diagnosis",
-			diagnose.Unknown: "so what the diagnosis left open holds, at least from this machine",
-			diagnose.Broken:  "the diagnosis says broken, so either the fault is in the pod, or irsactl misjudges the policy",
+		p.answer(identity, "sts", role, finding.OK, "STS gives the role; "+map[finding.Verdict]string{
+			finding.OK:      "this agrees with the diagnosis",
+			finding.Unknown: "so what the diagnosis left open holds, at least from this machine",
+			finding.Broken:  "the diagnosis says broken, so either the fault is in the pod, or irsactl misjudges the policy",
 		}[path.Verdict])
 	case !slices.Contains(refusals, failed.Code):
-		p.answer(identity, "sts", role, diagnose.Unknown, failed.Error())
+		p.answer(identity, "sts", role, finding.Unknown, failed.Error())
 	default:
 		said := failed.Code + ": " + secret.Redact(failed.Message)
-		if path.Verdict == diagnose.Broken {
-			p.answer(identity, "sts", role, diagnose.Broken, "STS refuses, which agrees with the diagnosis ("+said+")")
+		if path.Verdict == finding.Broken {
+			p.answer(identity, "sts", role, finding.Broken, "STS refuses, which agrees with the diagnosis ("+said+")")
 			return
 		}
-		p.answer(identity, "sts", role, diagnose.Broken, "STS refuses, and the diagnosis found no fault ("+said+")")
-		p.fault(identity, diagnose.Finding{
-			Check: diagnose.ProbeRefused, RoleARN: role,
+		p.answer(identity, "sts", role, finding.Broken, "STS refuses, and the diagnosis found no fault ("+said+")")
+		p.fault(identity, finding.Finding{
+			Check: finding.ProbeRefused, RoleARN: role,
 			Message:  fmt.Sprintf("STS refuses %s the role %s, although no link is known to be broken", identity.Key(), facts.RoleName(role)),
 			Help:     "look for a resource control policy of the organisation, a condition on the network, or an issuer that STS cannot reach",
 			Commands: []string{shell.Command("irsactl", "explain", said)},
@@ -159,12 +161,12 @@ func (p *prober) exchange(identity *diagnose.Identity, path diagnose.Chain, role
 }
 
 // node asks about the node's role, since only a node can exchange a Pod Identity token.
-func (p *prober) node(identity *diagnose.Identity, path diagnose.Chain) {
+func (p *prober) node(identity *finding.Identity, path finding.Chain) {
 	roles, why := []string{p.NodeRole}, "the pod is on no node of a managed node group; name the node's role with --node-role"
 	if p.NodeRole == "" {
 		roles = nil
 		groups := map[string]bool{"": true}
-		for _, node := range diagnose.NodesOf(p.facts, path) {
+		for _, node := range index.NodesOf(p.facts, path) {
 			if groups[node.NodeGroup] || p.EKS == nil {
 				continue
 			}
@@ -177,12 +179,12 @@ func (p *prober) node(identity *diagnose.Identity, path diagnose.Chain) {
 		}
 	}
 	if len(roles) == 0 && p.isNew("node", identity.Key().String()) {
-		p.answer(identity, "node role", "", diagnose.Unknown, why)
+		p.answer(identity, "node role", "", finding.Unknown, why)
 	}
 	for _, role := range roles {
 		if refusal := p.simulate(identity, "node role", facts.Permission{RoleARN: role, Action: nodeAction, Resource: cmp.Or(p.Cluster.ARN, "*")}, nil); refusal != nil {
-			p.fault(identity, diagnose.Finding{
-				Check: diagnose.ProbeRefused, RoleARN: role,
+			p.fault(identity, finding.Finding{
+				Check: finding.ProbeRefused, RoleARN: role,
 				Message: fmt.Sprintf("the node role %s may not call %s, so the agent gets no credentials", facts.RoleName(role), nodeAction),
 				Help:    remedy(refusal, "attach AmazonEKSWorkerNodePolicy to the node role, or allow that action on the cluster"),
 			})
@@ -190,11 +192,11 @@ func (p *prober) node(identity *diagnose.Identity, path diagnose.Chain) {
 	}
 }
 
-func (p *prober) actions(identity *diagnose.Identity, role string, association *facts.Association) {
+func (p *prober) actions(identity *finding.Identity, role string, association *facts.Association) {
 	for _, action := range p.Actions {
 		if refusal := p.simulate(identity, action, facts.Permission{RoleARN: role, Action: action, Resource: p.Resource}, association); refusal != nil {
-			p.fault(identity, diagnose.Finding{
-				Check: diagnose.ActionDenied, RoleARN: role,
+			p.fault(identity, finding.Finding{
+				Check: finding.ActionDenied, RoleARN: role,
 				Message: fmt.Sprintf("role %s may not call %s on %s", facts.RoleName(role), action, p.Resource),
 				Notes:   []string{"this is about the role's own policies, not about assuming it; a resource's policy was not simulated"},
 				Help:    remedy(refusal, "allow the action in one of the role's policies"),
@@ -211,7 +213,7 @@ func remedy(refusal *facts.Permission, usual string) string {
 }
 
 // simulate asks the policy simulator, and returns its answer if that is a certain refusal.
-func (p *prober) simulate(identity *diagnose.Identity, asked string, question facts.Permission, association *facts.Association) *facts.Permission {
+func (p *prober) simulate(identity *finding.Identity, asked string, question facts.Permission, association *facts.Association) *facts.Permission {
 	role, resource := question.RoleARN, question.Resource
 	if !p.isNew(asked, identity.Key().String(), role) {
 		return nil
@@ -225,7 +227,7 @@ func (p *prober) simulate(identity *diagnose.Identity, asked string, question fa
 	if failed == nil {
 		answers, failed = account.Simulate(role, []string{question.Action}, resource, keys)
 	}
-	verdict, detail := diagnose.Unknown, "the policy simulator gave no answer"
+	verdict, detail := finding.Unknown, "the policy simulator gave no answer"
 	switch {
 	case failed != nil:
 		detail = failed.Error()
@@ -235,12 +237,12 @@ func (p *prober) simulate(identity *diagnose.Identity, asked string, question fa
 	case answers[0].Allowed && association != nil && association.SessionPolicy != "":
 		detail = "the role's own policies allow it, and the association's session policy, which narrows them, was not simulated"
 	case answers[0].Allowed:
-		verdict, detail = diagnose.OK, fmt.Sprintf("the policy simulator lets role %s call %s on %s", facts.RoleName(role), question.Action, resource)
+		verdict, detail = finding.OK, fmt.Sprintf("the policy simulator lets role %s call %s on %s", facts.RoleName(role), question.Action, resource)
 	default:
-		verdict, detail = diagnose.Broken, fmt.Sprintf("the policy simulator answers %s for role %s on %s", answers[0].Decision, facts.RoleName(role), resource)
+		verdict, detail = finding.Broken, fmt.Sprintf("the policy simulator answers %s for role %s on %s", answers[0].Decision, facts.RoleName(role), resource)
 	}
 	p.answer(identity, asked, role, verdict, detail)
-	if verdict == diagnose.Broken {
+	if verdict == finding.Broken {
 		return &answers[0]
 	}
 	return nil
@@ -249,17 +251,17 @@ func (p *prober) simulate(identity *diagnose.Identity, asked string, question fa
 // issuer compares what the issuer publishes with the cluster's own keys. STS
 // fetches them from inside AWS, so failing to reach them here decides nothing.
 func (p *prober) issuer() {
-	answer := Answer{Asked: "issuer", Verdict: diagnose.Unknown}
+	answer := Answer{Asked: "issuer", Verdict: finding.Unknown}
 	missing, err := p.unpublishedKeys()
 	switch {
 	case err != nil:
 		answer.Detail = err.Error() + "; this says nothing of what STS can reach"
 	case len(missing) == 0:
-		answer.Verdict, answer.Detail = diagnose.OK, "its discovery document and keys are the cluster's"
+		answer.Verdict, answer.Detail = finding.OK, "its discovery document and keys are the cluster's"
 	default:
-		answer.Verdict, answer.Detail = diagnose.Broken, "it does not publish the key "+strings.Join(missing, ", ")
-		p.Findings = append(p.Findings, diagnose.Finding{
-			Check: diagnose.IssuerKeysDiffer, Severity: diagnose.Warning,
+		answer.Verdict, answer.Detail = finding.Broken, "it does not publish the key "+strings.Join(missing, ", ")
+		p.Findings = append(p.Findings, finding.Finding{
+			Check: finding.IssuerKeysDiffer, Severity: finding.Warning,
 			Message: "the issuer does not publish every key that the cluster signs with",
 			Help:    "publish the cluster's keys at the issuer's jwks_uri", Commands: []string{p.facts.Commands.Kubectl("", "get", "--raw", "/openid/v1/jwks")},
 		})

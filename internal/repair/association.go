@@ -13,8 +13,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
@@ -30,7 +31,7 @@ func hopsOf(cluster facts.Cluster, a *facts.Association, now time.Time) []hop {
 	pod := policy.PodIdentity{Cluster: cluster, ServiceAccount: a.Key, TagsDisabled: a.TagsDisabled, Now: now}
 	hops := []hop{{a.RoleARN, pod.Request(), []policy.Allow{pod.Narrowest()}}}
 	if a.TargetRoleARN != "" {
-		externalID := diagnose.ExternalID(cluster, a.Key)
+		externalID := assume.ExternalID(cluster, a.Key)
 		hops = append(hops, hop{a.TargetRoleARN, pod.TargetRequest(a.RoleARN, "", externalID), pod.NarrowestForTarget(a.RoleARN, externalID)})
 	}
 	return hops
@@ -60,7 +61,7 @@ func hasSettings(a *facts.Association) bool {
 }
 
 // associate plans an association, with all of its settings, in the cluster that in describes.
-func (e *editor) associate(in *diagnose.Index, a facts.Association) *Change {
+func (e *editor) associate(in *index.Index, a facts.Association) *Change {
 	who := []string{"--namespace", a.Namespace, "--service-account", a.Name}
 	args := append(slices.Clone(who), "--role-arn", a.RoleARN)
 	if a.TargetRoleARN != "" {
@@ -83,13 +84,13 @@ func (e *editor) associate(in *diagnose.Index, a facts.Association) *Change {
 
 // addonEdit gathers an add-on's new associations, since an update replaces its whole list.
 type addonEdit struct {
-	in           *diagnose.Index
+	in           *index.Index
 	addon        facts.Addon
 	associations []facts.Association
 	review       doubt
 }
 
-func acceptedAccounts(in *diagnose.Index, addon *facts.Addon) (names []string, known bool) {
+func acceptedAccounts(in *index.Index, addon *facts.Addon) (names []string, known bool) {
 	at := slices.IndexFunc(in.AddonVersions, func(v facts.AddonVersion) bool { return v.Name == addon.Name && v.Version == addon.Version })
 	if at < 0 {
 		return nil, false
@@ -98,7 +99,7 @@ func acceptedAccounts(in *diagnose.Index, addon *facts.Addon) (names []string, k
 }
 
 // addonObstacle says why an add-on cannot be given a new list of associations, or is "".
-func addonObstacle(in *diagnose.Index, addon *facts.Addon, namespace string) verdict {
+func addonObstacle(in *index.Index, addon *facts.Addon, namespace string) verdict {
 	accepted, known := acceptedAccounts(in, addon)
 	have, unreadable := version.ParseGeneric(addon.Version)
 	need, noMinimum := version.ParseGeneric(facts.KnownAddons[addon.Name].PodIdentityFrom)
@@ -120,17 +121,17 @@ func addonObstacle(in *diagnose.Index, addon *facts.Addon, namespace string) ver
 	return verdict{}
 }
 
-func ownedBy(in *diagnose.Index, addon string) []facts.Association {
+func ownedBy(in *index.Index, addon string) []facts.Association {
 	return slices.DeleteFunc(slices.Clone(in.Associations), func(a facts.Association) bool { return a.Addon() != addon })
 }
 
 // takes reports whether an add-on's version may take an association for a ServiceAccount.
-func takes(in *diagnose.Index, addon *facts.Addon, name string) bool {
+func takes(in *index.Index, addon *facts.Addon, name string) bool {
 	accepted, known := acceptedAccounts(in, addon)
 	return !known || slices.Contains(accepted, name)
 }
 
-func (e *editor) associateThrough(in *diagnose.Index, addon *facts.Addon, a facts.Association) {
+func (e *editor) associateThrough(in *index.Index, addon *facts.Addon, a facts.Association) {
 	if e.addons[addon.Name] == nil {
 		e.addons[addon.Name] = &addonEdit{in: in, addon: *addon, review: e.review}
 	}

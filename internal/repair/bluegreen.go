@@ -7,26 +7,29 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // ToCluster plans what another cluster lacks in order to give each ServiceAccount
 // the role that it has here. Only what works here is carried over.
-func ToCluster(s, next *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Plan, error) {
-	m, err := newMigration(diagnose.NewIndex(s, now), scope, now)
+func ToCluster(s, next *facts.Snapshot, scope index.Scope, now time.Time) (*Plan, error) {
+	m, err := newMigration(index.New(s, now), scope, now)
 	if err != nil {
 		return nil, err
 	}
 	for _, identity := range m.identities {
 		m.states[identity.Key()] = cmp.Or(firstAWSFlaw(identity), verdict{state: Ready})
 	}
-	green := diagnose.NewIndex(next, now)
-	m.steps = func(e *editor, identity *diagnose.Identity) verdict {
+	green := index.New(next, now)
+	m.steps = func(e *editor, identity *finding.Identity) verdict {
 		steps := e.steps
 		var obstacle verdict
-		if identity.Mechanism == diagnose.PodIdentity {
+		if identity.Mechanism == assume.PodIdentity {
 			obstacle = e.carryAssociation(green, identity.Key())
 		} else {
 			obstacle = e.carryIRSA(green.Cluster.Issuer, identity)
@@ -44,13 +47,13 @@ func ToCluster(s, next *facts.Snapshot, scope diagnose.Scope, now time.Time) (*P
 	if err != nil {
 		return nil, err
 	}
-	return m.plan(e, held, diagnose.Unchecked{
+	return m.plan(e, held, finding.Unchecked{
 		What: "the new cluster's own objects", Why: "run `irsactl doctor` there once the workloads are deployed, to check its webhook and agent",
 	}), nil
 }
 
 // judgeIn judges the AWS half of each chain again, as if its pods ran in the new cluster.
-func (m *migration) judgeIn(green *diagnose.Index, e *editor, scope diagnose.Scope) error {
+func (m *migration) judgeIn(green *index.Index, e *editor, scope index.Scope) error {
 	moved := facts.Snapshot{Cluster: green.Cluster}
 	moved.Add(&e.edited)
 	for i := range moved.Associations {
@@ -61,7 +64,7 @@ func (m *migration) judgeIn(green *diagnose.Index, e *editor, scope diagnose.Sco
 			association.ExternalID = ""
 		}
 	}
-	after, err := diagnose.Doctor(diagnose.NewIndex(&moved, m.now), scope)
+	after, err := diagnose.Doctor(index.New(&moved, m.now), scope)
 	if err != nil {
 		return err
 	}
@@ -69,16 +72,16 @@ func (m *migration) judgeIn(green *diagnose.Index, e *editor, scope diagnose.Sco
 		if state := m.states[identity.Key()].state; state != Ready && state != Done {
 			continue
 		}
-		var flaw diagnose.Link
+		var flaw finding.Link
 		holds := false
 		for _, path := range identity.Chains {
 			link, flawed := path.AWSFlaw()
-			if holds = holds || !flawed; flawed && link.Verdict != diagnose.NotReached {
+			if holds = holds || !flawed; flawed && link.Verdict != finding.NotReached {
 				flaw = link
 			}
 		}
 		if !holds && flaw.Name != "" {
-			state := map[diagnose.Verdict]State{diagnose.Broken: Blocked, diagnose.Unknown: Unknown}[flaw.Verdict]
+			state := map[finding.Verdict]State{finding.Broken: Blocked, finding.Unknown: Unknown}[flaw.Verdict]
 			m.states[identity.Key()] = verdict{state, "in the new cluster: " + flaw.Detail}
 		}
 	}
@@ -87,8 +90,8 @@ func (m *migration) judgeIn(green *diagnose.Index, e *editor, scope diagnose.Sco
 
 // firstAWSFlaw is firstFlaw, unless some chain holds: a stale pod is no reason
 // to leave a ServiceAccount behind.
-func firstAWSFlaw(identity *diagnose.Identity) verdict {
-	if slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return c.Verdict == diagnose.OK }) {
+func firstAWSFlaw(identity *finding.Identity) verdict {
+	if slices.ContainsFunc(identity.Chains, func(c finding.Chain) bool { return c.Verdict == finding.OK }) {
 		return verdict{}
 	}
 	flaw := firstFlaw(identity)
@@ -96,13 +99,13 @@ func firstAWSFlaw(identity *diagnose.Identity) verdict {
 	return flaw
 }
 
-func (e *editor) carryIRSA(issuer string, identity *diagnose.Identity) verdict {
+func (e *editor) carryIRSA(issuer string, identity *finding.Identity) verdict {
 	if issuer == "" {
 		return verdict{Unknown, "the new cluster's issuer is not known"}
 	}
 	key := identity.Key()
 	for _, path := range identity.Chains {
-		if path.Verdict != diagnose.OK || path.Effective != diagnose.IRSA {
+		if path.Verdict != finding.OK || path.Effective != assume.IRSA {
 			continue
 		}
 		account := facts.AccountOf(path.RoleARN)
@@ -138,7 +141,7 @@ func (e *editor) isPlanned(provider *facts.Provider, audience string) bool {
 	return planned
 }
 
-func (e *editor) carryAssociation(green *diagnose.Index, key facts.Key) verdict {
+func (e *editor) carryAssociation(green *index.Index, key facts.Key) verdict {
 	association, there := *e.Association(key), green.Association(key)
 	record, listed := green.Covers(facts.Scope{Kind: facts.KindAssociations, Namespace: key.Namespace, Name: key.Name})
 	switch {
@@ -180,7 +183,7 @@ func (e *editor) carryAssociation(green *diagnose.Index, key facts.Key) verdict 
 	return e.carryAddon(green, association)
 }
 
-func (e *editor) carryAddon(green *diagnose.Index, association facts.Association) verdict {
+func (e *editor) carryAddon(green *index.Index, association facts.Association) verdict {
 	addon := &facts.Addon{Name: association.Addon()}
 	_, listed := green.Covers(facts.Scope{Kind: facts.KindAddons})
 	if at := slices.IndexFunc(green.Addons, func(a facts.Addon) bool { return a.Name == addon.Name }); at >= 0 {

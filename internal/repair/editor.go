@@ -7,14 +7,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/irsactl/irsactl/internal/command"
+	"github.com/irsactl/irsactl/internal/container"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 // editor makes changes to a copy of the facts, and keeps the list of them.
 type editor struct {
 	// Facts are as of the last call of rejudge.
-	*diagnose.Index
+	*index.Index
 	edited facts.Snapshot
 	now    time.Time
 
@@ -55,7 +59,7 @@ func newEditor(s *facts.Snapshot, now time.Time) *editor {
 		annotations: map[facts.Key]string{}, restarts: map[workloadKey]bool{},
 	}
 	e.edited.Add(s)
-	e.Index = diagnose.NewIndex(&e.edited, now)
+	e.Index = index.New(&e.edited, now)
 	return e
 }
 
@@ -125,7 +129,7 @@ func (e *editor) annotate(key facts.Key, roleARN string) {
 }
 
 // installAgent plans the agent's add-on in the cluster that in describes.
-func (e *editor) installAgent(in *diagnose.Index, who facts.Key) {
+func (e *editor) installAgent(in *index.Index, who facts.Key) {
 	_, isNew := e.record("", who, Change{
 		Kind: InstallAgent, Summary: "install the Pod Identity agent", Account: in.Cluster.Account,
 		Commands: []string{in.Commands.InstallAgent(), in.Commands.EKS("wait addon-active", "--addon-name", facts.AgentName)},
@@ -142,7 +146,7 @@ const rolloutTimeout = "10m"
 // restart plans the replacement of a workload's pods. It reports false for one
 // that a script cannot restart and wait for.
 func (e *editor) restart(who facts.Key, owner facts.Ref) bool {
-	if !diagnose.RollsOut(owner) {
+	if !command.RollsOut(owner) {
 		return false
 	}
 	e.restarts[workloadKey{who.Namespace, owner}] = true
@@ -173,7 +177,7 @@ func (e *editor) commit() {
 }
 
 // rejudge makes the waiting edits, and judges the facts as they then are.
-func (e *editor) rejudge(scope diagnose.Scope) (*diagnose.Report, error) {
+func (e *editor) rejudge(scope index.Scope) (*finding.Report, error) {
 	e.commit()
 	for i := range e.edited.ServiceAccounts {
 		account := &e.edited.ServiceAccounts[i]
@@ -185,11 +189,11 @@ func (e *editor) rejudge(scope diagnose.Scope) (*diagnose.Report, error) {
 	}
 	e.edited.Roles, e.created = append(e.edited.Roles, e.created...), nil
 	if e.steps > 0 {
-		e.Index = diagnose.NewIndex(&e.edited, e.now)
+		e.Index = index.New(&e.edited, e.now)
 	}
 	for i := 0; i < len(e.edited.Pods) && len(e.restarts) > 0; i++ {
 		if pod := &e.edited.Pods[i]; e.restarts[workloadKey{pod.Namespace, e.OwnerOf(pod)}] {
-			pod.Spec = diagnose.Successor(e.Index, pod)
+			pod.Spec = container.Successor(e.Index, pod)
 		}
 	}
 	clear(e.annotations)

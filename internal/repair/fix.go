@@ -8,8 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
@@ -18,8 +19,8 @@ const maxRounds = 10
 
 // Fixer works out the changes that cure a diagnosis.
 type Fixer struct {
-	Scope diagnose.Scope
-	Gate  diagnose.Gate
+	Scope index.Scope
+	Gate  finding.Gate
 	// Grants are the ServiceAccounts, as NAMESPACE/NAME, that may be newly admitted.
 	Grants []string
 	Now    time.Time
@@ -31,7 +32,7 @@ type pass struct {
 	grants  []string
 	isTrial bool
 	// first is the diagnosis before any cure, and report the one after the last.
-	first, report *diagnose.Report
+	first, report *finding.Report
 	// held has, for each ServiceAccount, why one of its cures needs review.
 	held map[facts.Key]doubt
 	// mistyped are the subjects, by role, that a cure has added a corrected form of.
@@ -59,13 +60,13 @@ func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
 	}
 	after := verdicts(rest.report)
 	for key, verdict := range verdicts(trial.first) {
-		if now, judged := after[key]; judged && verdict == diagnose.OK && now != diagnose.OK {
+		if now, judged := after[key]; judged && verdict == finding.OK && now != finding.OK {
 			return nil, fmt.Errorf("the changes would break %s, so none is offered", key)
 		}
 	}
 	rest.offerRemovals(trial.mistyped)
 	plan := &Plan{
-		SchemaVersion: diagnose.SchemaVersion, Changes: safe.list(), Uncured: trial.uncured(), Unchecked: trial.first.Unchecked,
+		SchemaVersion: finding.SchemaVersion, Changes: safe.list(), Uncured: trial.uncured(), Unchecked: trial.first.Unchecked,
 		Exit: f.Gate.Exit(safe.report.Findings, safe.report.Summary), Index: safe.Index,
 	}
 	for _, change := range rest.list() {
@@ -75,8 +76,8 @@ func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
 	return plan, nil
 }
 
-func verdicts(r *diagnose.Report) map[facts.Key]diagnose.Verdict {
-	all := make(map[facts.Key]diagnose.Verdict, len(r.Identities))
+func verdicts(r *finding.Report) map[facts.Key]finding.Verdict {
+	all := make(map[facts.Key]finding.Verdict, len(r.Identities))
 	for i := range r.Identities {
 		all[r.Identities[i].Key()] = r.Identities[i].Verdict
 	}
@@ -87,7 +88,7 @@ func verdicts(r *diagnose.Report) map[facts.Key]diagnose.Verdict {
 func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool) (*pass, error) {
 	p := &pass{editor: newEditor(s, f.Now), grants: f.Grants, isTrial: outcome == nil, held: map[facts.Key]doubt{}, mistyped: map[string][]facts.Key{}}
 	type attempt struct {
-		kind            diagnose.FixKind
+		kind            finding.FixKind
 		who             facts.Key
 		workload        facts.Ref
 		role, arguments string
@@ -127,22 +128,22 @@ func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool
 	return p, nil
 }
 
-func (p *pass) cure(fault diagnose.Finding, fix diagnose.Fix) error {
+func (p *pass) cure(fault finding.Finding, fix finding.Fix) error {
 	who := fix.ServiceAccount
 	if who.Namespace == "" {
 		return errors.New("its namespace is not known; give it with -n")
 	}
 	switch fix.Kind {
-	case diagnose.FixProvider, diagnose.FixClientID:
+	case finding.FixProvider, finding.FixClientID:
 		return p.accept(facts.AccountOf(fix.RoleARN), p.Cluster.Issuer, fix.Audience, who)
-	case diagnose.FixTrust:
+	case finding.FixTrust:
 		p.noteMistyped(fault, fix)
 		return p.addTrust(fix.RoleARN, fix.Request, fix.Allows, who)
-	case diagnose.FixAnnotation:
+	case finding.FixAnnotation:
 		p.annotate(who, fix.RoleARN)
-	case diagnose.FixAgent:
+	case finding.FixAgent:
 		p.installAgent(p.Index, who)
-	case diagnose.FixRestart:
+	case finding.FixRestart:
 		if !p.restart(who, fix.Workload) {
 			// The trial judges it as if the user had done it, to see what lies behind.
 			p.restarts[workloadKey{who.Namespace, fix.Workload}] = p.isTrial
@@ -154,12 +155,12 @@ func (p *pass) cure(fault diagnose.Finding, fix diagnose.Fix) error {
 }
 
 // noteMistyped remembers a subject that looks like a mistake for the one that is being added.
-func (p *pass) noteMistyped(fault diagnose.Finding, fix diagnose.Fix) {
+func (p *pass) noteMistyped(fault finding.Finding, fix finding.Fix) {
 	old, isSubject := facts.ParseSubject(fault.Expected.Value)
-	if fault.Check != diagnose.TrustSubjectMismatch || !isSubject || policy.Subjects(old).IsPattern() || p.ServiceAccount(old) != nil {
+	if fault.Check != finding.TrustSubjectMismatch || !isSubject || policy.Subjects(old).IsPattern() || p.ServiceAccount(old) != nil {
 		return
 	}
-	if who := fix.ServiceAccount; old.Name == who.Name || diagnose.IsTypo(old, who) {
+	if who := fix.ServiceAccount; old.Name == who.Name || index.IsTypo(old, who) {
 		p.mistyped[fix.RoleARN] = append(p.mistyped[fix.RoleARN], old)
 	}
 }
@@ -168,7 +169,7 @@ func (p *pass) noteMistyped(fault diagnose.Finding, fix diagnose.Fix) {
 func (p *pass) offerRemovals(mistyped map[string][]facts.Key) {
 	p.review = doubt{reason: "the old subject looks like a mistake, and whoever creates that service account gets the role; make sure that nothing needs it"}
 	for _, roleARN := range slices.Sorted(maps.Keys(mistyped)) {
-		stillRefuses := slices.ContainsFunc(p.report.Findings, func(f diagnose.Finding) bool { return f.RoleARN == roleARN && f.Severity == diagnose.Error })
+		stillRefuses := slices.ContainsFunc(p.report.Findings, func(fault finding.Finding) bool { return fault.RoleARN == roleARN && fault.Severity == finding.Error })
 		if !stillRefuses {
 			p.removeSubjects(p.Role(roleARN), "remove a mistyped subject from the trust policy of role ", mistyped[roleARN])
 		}
@@ -179,12 +180,12 @@ func (p *pass) offerRemovals(mistyped map[string][]facts.Key) {
 func (p *pass) uncured() []Uncured {
 	left, broken := []Uncured{}, map[string]bool{}
 	for _, fault := range p.report.Findings {
-		if fault.Severity == diagnose.Note {
+		if fault.Severity == finding.Note {
 			continue
 		}
 		why := ""
 		for _, who := range fault.ServiceAccounts {
-			broken[who] = broken[who] || fault.Severity == diagnose.Error
+			broken[who] = broken[who] || fault.Severity == finding.Error
 		}
 		for _, fix := range fault.Fixes {
 			why = cmp.Or(why, p.obstacles[fix.ServiceAccount])

@@ -6,8 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 // verdict is a state with its reason.
@@ -17,13 +20,13 @@ type verdict struct {
 }
 
 // firstFlaw words the first link that keeps an identity from being ok.
-func firstFlaw(identity *diagnose.Identity) verdict {
+func firstFlaw(identity *finding.Identity) verdict {
 	for _, path := range identity.Chains {
 		for _, link := range path.Links {
 			switch {
-			case link.Verdict == diagnose.Broken:
+			case link.Verdict == finding.Broken:
 				return verdict{Blocked, link.Detail}
-			case link.Verdict == diagnose.Unknown && identity.Verdict == diagnose.Unknown:
+			case link.Verdict == finding.Unknown && identity.Verdict == finding.Unknown:
 				return verdict{Unknown, link.Detail}
 			}
 		}
@@ -33,23 +36,23 @@ func firstFlaw(identity *diagnose.Identity) verdict {
 
 // migration plans the steps for each identity that is ready.
 type migration struct {
-	before     *diagnose.Report
-	identities []*diagnose.Identity
+	before     *finding.Report
+	identities []*finding.Identity
 	states     map[facts.Key]verdict
 	now        time.Time
 	// steps plans one identity's move, and check judges the facts once all are planned.
-	steps func(*editor, *diagnose.Identity) verdict
+	steps func(*editor, *finding.Identity) verdict
 	check func(*editor) error
 }
 
-func newMigration(ix *diagnose.Index, scope diagnose.Scope, now time.Time) (*migration, error) {
+func newMigration(ix *index.Index, scope index.Scope, now time.Time) (*migration, error) {
 	before, err := diagnose.Doctor(ix, scope)
 	if err != nil {
 		return nil, err
 	}
 	m := &migration{before: before, states: map[facts.Key]verdict{}, now: now}
 	for i := range before.Identities {
-		if identity := &before.Identities[i]; identity.Mechanism != diagnose.NoMechanism || len(scope.Targets) > 0 {
+		if identity := &before.Identities[i]; identity.Mechanism != assume.NoMechanism || len(scope.Targets) > 0 {
 			m.identities = append(m.identities, identity)
 		}
 	}
@@ -74,7 +77,7 @@ func (m *migration) attempt(s *facts.Snapshot) (*editor, error) {
 		if err := m.check(e); err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(m.identities, func(i *diagnose.Identity) bool {
+		if !slices.ContainsFunc(m.identities, func(i *finding.Identity) bool {
 			state := m.states[i.Key()].state
 			return ready[i.Key()].state == Ready && state != Ready && state != Done
 		}) {
@@ -120,8 +123,8 @@ func (m *migration) solve(s *facts.Snapshot) (*editor, []Change, error) {
 	return e, later.list(), nil
 }
 
-func (m *migration) plan(e *editor, held []Change, unchecked ...diagnose.Unchecked) *Plan {
-	plan := &Plan{SchemaVersion: diagnose.SchemaVersion, ServiceAccounts: []Status{}, Changes: e.list(), Index: e.Index}
+func (m *migration) plan(e *editor, held []Change, unchecked ...finding.Unchecked) *Plan {
+	plan := &Plan{SchemaVersion: finding.SchemaVersion, ServiceAccounts: []Status{}, Changes: e.list(), Index: e.Index}
 	plan.Changes = append(plan.Changes, held...)
 	for _, u := range m.before.Unchecked {
 		if !u.Everywhere {
@@ -129,7 +132,7 @@ func (m *migration) plan(e *editor, held []Change, unchecked ...diagnose.Uncheck
 		}
 	}
 	plan.Unchecked = append(plan.Unchecked, unchecked...)
-	slices.SortStableFunc(plan.Unchecked, func(a, b diagnose.Unchecked) int { return strings.Compare(a.What, b.What) })
+	slices.SortStableFunc(plan.Unchecked, func(a, b finding.Unchecked) int { return strings.Compare(a.What, b.What) })
 	counts := map[State]int{}
 	for _, identity := range m.identities {
 		v := m.states[identity.Key()]
@@ -138,10 +141,10 @@ func (m *migration) plan(e *editor, held []Change, unchecked ...diagnose.Uncheck
 	}
 	switch {
 	case counts[Blocked] > 0:
-		plan.Exit = diagnose.ExitFindings
+		plan.Exit = finding.ExitFindings
 	case counts[Unknown] > 0, m.before.Summary.Incomplete, m.before.Summary.NotJudged > 0,
 		slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Review }):
-		plan.Exit = diagnose.ExitUnknown
+		plan.Exit = finding.ExitUnknown
 	}
 	return plan
 }

@@ -5,8 +5,9 @@ package repair
 import (
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 // Kind is a sort of change.
@@ -87,10 +88,10 @@ func (c *Change) Applicable() bool { return !c.unapplied }
 
 // Uncured is a finding for which there is no safe edit.
 type Uncured struct {
-	Check           diagnose.CheckID `json:"check"`
-	Message         string           `json:"message"`
-	ServiceAccounts []string         `json:"serviceAccounts"`
-	Why             string           `json:"why"`
+	Check           finding.CheckID `json:"check"`
+	Message         string          `json:"message"`
+	ServiceAccounts []string        `json:"serviceAccounts"`
+	Why             string          `json:"why"`
 }
 
 // State is how far a ServiceAccount is in a migration.
@@ -114,11 +115,11 @@ type Status struct {
 
 // Plan is the answer of `fix` and of `migrate`.
 type Plan struct {
-	SchemaVersion   int                  `json:"schemaVersion"`
-	ServiceAccounts []Status             `json:"serviceAccounts,omitzero"`
-	Changes         []Change             `json:"changes"`
-	Uncured         []Uncured            `json:"uncured,omitzero"`
-	Unchecked       []diagnose.Unchecked `json:"unchecked"`
+	SchemaVersion   int                 `json:"schemaVersion"`
+	ServiceAccounts []Status            `json:"serviceAccounts,omitzero"`
+	Changes         []Change            `json:"changes"`
+	Uncured         []Uncured           `json:"uncured,omitzero"`
+	Unchecked       []finding.Unchecked `json:"unchecked"`
 
 	// Config is the settings file that the run obeyed.
 	Config string `json:"-"`
@@ -126,5 +127,5 @@ type Plan struct {
 	// are made; for a migration, 1 if something is blocked and 3 if it is unknown.
 	Exit int `json:"-"`
 	// Index word the script's own commands.
-	Index *diagnose.Index `json:"-"`
+	Index *index.Index `json:"-"`
 }

@@ -8,15 +8,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/assume"
+	"github.com/irsactl/irsactl/internal/command"
+	"github.com/irsactl/irsactl/internal/container"
 	"github.com/irsactl/irsactl/internal/explain"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // ToPodIdentity plans the move from IRSA, from wherever it has got to.
-func ToPodIdentity(s *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Plan, error) {
-	ix := diagnose.NewIndex(s, now)
+func ToPodIdentity(s *facts.Snapshot, scope index.Scope, now time.Time) (*Plan, error) {
+	ix := index.New(s, now)
 	m, err := newMigration(ix, scope, now)
 	if err != nil {
 		return nil, err
@@ -46,12 +50,12 @@ func ToPodIdentity(s *facts.Snapshot, scope diagnose.Scope, now time.Time) (*Pla
 		minimums = append(minimums, row[0]+" "+row[2])
 	}
 	return m.plan(e, held,
-		diagnose.Unchecked{What: "SDK versions", Why: "no API shows them, and Pod Identity needs at least " + strings.Join(minimums, ", ")},
-		diagnose.Unchecked{What: "the nodes' own access", Why: "they need eks-auth:AssumeRoleForPodIdentity and a route to EKS Auth; `irsactl probe` checks the first"},
+		finding.Unchecked{What: "SDK versions", Why: "no API shows them, and Pod Identity needs at least " + strings.Join(minimums, ", ")},
+		finding.Unchecked{What: "the nodes' own access", Why: "they need eks-auth:AssumeRoleForPodIdentity and a route to EKS Auth; `irsactl probe` checks the first"},
 	), nil
 }
 
-func readiness(ix *diagnose.Index, identity *diagnose.Identity) verdict {
+func readiness(ix *index.Index, identity *finding.Identity) verdict {
 	key := identity.Key()
 	association := ix.Association(key)
 	if ix.Cluster.OutsideEKS() {
@@ -60,10 +64,10 @@ func readiness(ix *diagnose.Index, identity *diagnose.Identity) verdict {
 	placed := placement(ix, identity)
 	record, associationsKnown := ix.AssociationsKnown(key)
 	flaw := firstFlaw(identity)
-	usesIRSA := slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return c.Effective != diagnose.PodIdentity })
+	usesIRSA := slices.ContainsFunc(identity.Chains, func(c finding.Chain) bool { return c.Effective != assume.PodIdentity })
 	switch {
 	case association != nil && flaw.state == "" && !usesIRSA && hasWorkload(identity):
-		if slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return len(c.Pods) > 0 }) {
+		if slices.ContainsFunc(identity.Chains, func(c finding.Chain) bool { return len(c.Pods) > 0 }) {
 			return verdict{Done, "every pod uses Pod Identity"}
 		}
 		return verdict{Done, "it has no pod now, and new ones would use Pod Identity"}
@@ -88,32 +92,32 @@ func readiness(ix *diagnose.Index, identity *diagnose.Identity) verdict {
 	return cmp.Or(placed, verdict{state: Ready})
 }
 
-func hasWorkload(identity *diagnose.Identity) bool {
-	return slices.ContainsFunc(identity.Chains, func(c diagnose.Chain) bool { return c.Workload.Name != "" })
+func hasWorkload(identity *finding.Identity) bool {
+	return slices.ContainsFunc(identity.Chains, func(c finding.Chain) bool { return c.Workload.Name != "" })
 }
 
-func isUnapplied(ix *diagnose.Index, identity *diagnose.Identity) bool {
+func isUnapplied(ix *index.Index, identity *finding.Identity) bool {
 	account, association, role := ix.ServiceAccount(identity.Key()), ix.Association(identity.Key()), ix.Role(identity.RoleARN)
 	return account != nil && account.Proposed || association != nil && association.Proposed || role != nil && role.Planned
 }
 
 // failedListing says why a namespace's workloads were asked for and not all seen, or is "".
-func failedListing(ix *diagnose.Index, namespace string) string {
-	if why := ix.UnlistedWorkloads(namespace); why != diagnose.NotAWholeListing {
+func failedListing(ix *index.Index, namespace string) string {
+	if why := ix.UnlistedWorkloads(namespace); why != index.NotAWholeListing {
 		return why
 	}
 	return ""
 }
 
 // placement says what, where the identity's pods run, stands in the way of Pod Identity.
-func placement(ix *diagnose.Index, identity *diagnose.Identity) verdict {
+func placement(ix *index.Index, identity *finding.Identity) verdict {
 	var unknown verdict
 	for _, path := range identity.Chains {
 		workload := path.Workload.Kubectl()
 		if path.ByHand {
 			return verdict{Blocked, workload + " sets its role and token by hand, and SDKs would go on preferring those"}
 		}
-		for i, compute := range diagnose.Computes(ix, identity.Namespace, path) {
+		for i, compute := range index.Computes(ix, identity.Namespace, path) {
 			spec := path.Specs[i]
 			switch {
 			case compute == facts.ComputeFargate:
@@ -121,7 +125,7 @@ func placement(ix *diagnose.Index, identity *diagnose.Identity) verdict {
 			case compute == facts.ComputeWindows:
 				return verdict{Blocked, workload + " runs on Windows"}
 			case compute == facts.ComputeHybrid && !ix.AgentReadyOn(spec.Node):
-				return verdict{Blocked, workload + " runs on a hybrid node with no ready agent; " + diagnose.HybridAgentHelp}
+				return verdict{Blocked, workload + " runs on a hybrid node with no ready agent; " + container.HybridAgentHelp}
 			case ix.SecurityGroupsDoubt(spec) != "":
 				unknown = verdict{Unknown, ix.SecurityGroupsDoubt(spec)}
 			case compute == "":
@@ -132,7 +136,7 @@ func placement(ix *diagnose.Index, identity *diagnose.Identity) verdict {
 	return unknown
 }
 
-func (e *editor) moveToPodIdentity(identity *diagnose.Identity) verdict {
+func (e *editor) moveToPodIdentity(identity *finding.Identity) verdict {
 	key := identity.Key()
 	association, reason := facts.Association{Key: key, RoleARN: identity.RoleARN}, "the role can be associated as it is"
 	existing, addon := e.Association(key), addonOf(e.Index, key, identity.RoleARN)
@@ -156,7 +160,7 @@ func (e *editor) moveToPodIdentity(identity *diagnose.Identity) verdict {
 	}
 	today := map[string]policy.Request{}
 	for _, path := range identity.Chains {
-		if path.Effective == diagnose.IRSA {
+		if path.Effective == assume.IRSA {
 			token := e.tokenFor(path.RoleARN).For(key)
 			token.Audience = path.Audience
 			today[path.RoleARN] = token.Request()
@@ -184,7 +188,7 @@ func (e *editor) moveToPodIdentity(identity *diagnose.Identity) verdict {
 }
 
 // workloadGuards has the script prove what files cannot: that nothing else runs as the ServiceAccount.
-func (e *editor) workloadGuards(identity *diagnose.Identity) []Guard {
+func (e *editor) workloadGuards(identity *finding.Identity) []Guard {
 	if e.UnlistedWorkloads(identity.Namespace) == "" {
 		return nil
 	}
@@ -200,14 +204,14 @@ func (e *editor) workloadGuards(identity *diagnose.Identity) []Guard {
 }
 
 // restartAll plans the agent and the restarts, and returns the workloads that no script can restart.
-func (e *editor) restartAll(identity *diagnose.Identity, byAddon bool) (manual []string) {
+func (e *editor) restartAll(identity *finding.Identity, byAddon bool) (manual []string) {
 	key := identity.Key()
 	for _, path := range identity.Chains {
-		if e.AgentAbsent() && slices.ContainsFunc(diagnose.Computes(e.Index, key.Namespace, path), func(c facts.Compute) bool { return c != facts.ComputeAuto }) {
+		if e.AgentAbsent() && slices.ContainsFunc(index.Computes(e.Index, key.Namespace, path), func(c facts.Compute) bool { return c != facts.ComputeAuto }) {
 			e.installAgent(e.Index, key)
 		}
 		switch {
-		case path.Effective == diagnose.PodIdentity || len(path.Pods) == 0:
+		case path.Effective == assume.PodIdentity || len(path.Pods) == 0:
 		// EKS restarts an add-on's pods itself.
 		case byAddon || !e.restart(key, path.Workload):
 			e.restarts[workloadKey{key.Namespace, path.Workload}] = true
@@ -220,7 +224,7 @@ func (e *editor) restartAll(identity *diagnose.Identity, byAddon bool) (manual [
 }
 
 // addonOf returns the add-on that gave a ServiceAccount its role, or nil. To have the same role is not enough.
-func addonOf(ix *diagnose.Index, key facts.Key, roleARN string) *facts.Addon {
+func addonOf(ix *index.Index, key facts.Key, roleARN string) *facts.Addon {
 	for i := range ix.Addons {
 		addon := &ix.Addons[i]
 		if addon.RoleARN != roleARN {
@@ -241,7 +245,7 @@ func addonOf(ix *diagnose.Index, key facts.Key, roleARN string) *facts.Addon {
 }
 
 // keepAddonsWhole blocks an add-on's ServiceAccounts unless all move, since the update takes its role from each.
-func (m *migration) keepAddonsWhole(ix *diagnose.Index) {
+func (m *migration) keepAddonsWhole(ix *index.Index) {
 	staying, moving := map[*facts.Addon]facts.Key{}, map[facts.Key]*facts.Addon{}
 	for i := range ix.ServiceAccounts {
 		account := &ix.ServiceAccounts[i]
@@ -277,7 +281,7 @@ func (e *editor) firstRole(key facts.Key, target string) string {
 		Kind: CreateRole, Account: account, RoleARN: arn, Summary: fmt.Sprintf("create role %s, which can do nothing but assume %s", name, target),
 		Commands: []string{e.Commands.AllowChaining(arn, target)},
 		Rollback: []string{
-			e.Commands.AWS(account, "iam", "delete-role-policy", "--role-name", name, "--policy-name", diagnose.ChainingPolicy(target)),
+			e.Commands.AWS(account, "iam", "delete-role-policy", "--role-name", name, "--policy-name", command.ChainingPolicy(target)),
 			e.Commands.AWS(account, "iam", "delete-role", "--role-name", name),
 		},
 	}

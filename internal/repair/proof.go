@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/container"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 // This file decides which of fix's steps are proven safe. Any other is left for review.
@@ -20,12 +21,12 @@ const (
 // outcome is how each ServiceAccount and workload fares once every cure is made.
 type outcome struct {
 	held      map[facts.Key]doubt
-	accounts  map[facts.Key][]*diagnose.Chain
-	workloads map[workloadKey][]*diagnose.Chain
+	accounts  map[facts.Key][]*finding.Chain
+	workloads map[workloadKey][]*finding.Chain
 }
 
 func newOutcome(trial *pass) *outcome {
-	o := &outcome{held: trial.held, accounts: map[facts.Key][]*diagnose.Chain{}, workloads: map[workloadKey][]*diagnose.Chain{}}
+	o := &outcome{held: trial.held, accounts: map[facts.Key][]*finding.Chain{}, workloads: map[workloadKey][]*finding.Chain{}}
 	for i := range trial.report.Identities {
 		identity := &trial.report.Identities[i]
 		for j := range identity.Chains {
@@ -40,28 +41,28 @@ func newOutcome(trial *pass) *outcome {
 var errStillBroken = errors.New("its chain would still be broken")
 
 // prove returns why a cure needs review, or an error if it must not be offered at all.
-func (p *pass) prove(fix diagnose.Fix, outcome *outcome) (doubt, error) {
+func (p *pass) prove(fix finding.Fix, outcome *outcome) (doubt, error) {
 	why, err := p.proveAlone(fix)
 	who := fix.ServiceAccount
-	if why.reason != "" && fix.Kind != diagnose.FixRestart {
+	if why.reason != "" && fix.Kind != finding.FixRestart {
 		p.held[who] = why
 	}
 	if outcome == nil || err != nil {
 		return why, err
 	}
 	chains := outcome.accounts[who]
-	if fix.Kind == diagnose.FixRestart {
+	if fix.Kind == finding.FixRestart {
 		chains = outcome.workloads[workloadKey{who.Namespace, fix.Workload}]
 	}
-	touchesPods := fix.Kind == diagnose.FixAnnotation || fix.Kind == diagnose.FixRestart
+	touchesPods := fix.Kind == finding.FixAnnotation || fix.Kind == finding.FixRestart
 	flaw := worstLink(chains)
 	switch {
-	case flaw.Verdict == diagnose.Broken && (touchesPods || why.reason != ""):
+	case flaw.Verdict == finding.Broken && (touchesPods || why.reason != ""):
 		return why, errStillBroken
 	case !touchesPods || why.reason != "":
 	case len(chains) == 0:
 		why.reason = "what its new pods would get was not judged"
-	case flaw.Verdict == diagnose.Unknown:
+	case flaw.Verdict == finding.Unknown:
 		why.reason = "it is not known that its new pods would get the role: " + flaw.Detail
 	case outcome.held[who].reason != "":
 		why = doubt{followsReview, outcome.held[who].needsGrant}
@@ -69,11 +70,11 @@ func (p *pass) prove(fix diagnose.Fix, outcome *outcome) (doubt, error) {
 	return why, nil
 }
 
-func worstLink(chains []*diagnose.Chain) diagnose.Link {
-	var worst diagnose.Link
+func worstLink(chains []*finding.Chain) finding.Link {
+	var worst finding.Link
 	for _, path := range chains {
 		for _, link := range path.Links {
-			if link.Verdict == diagnose.Broken || link.Verdict == diagnose.Unknown && worst.Verdict == "" {
+			if link.Verdict == finding.Broken || link.Verdict == finding.Unknown && worst.Verdict == "" {
 				worst = link
 			}
 		}
@@ -82,13 +83,13 @@ func worstLink(chains []*diagnose.Chain) diagnose.Link {
 }
 
 // proveAlone judges a cure without regard to those after it.
-func (p *pass) proveAlone(fix diagnose.Fix) (doubt, error) {
+func (p *pass) proveAlone(fix finding.Fix) (doubt, error) {
 	switch fix.Kind {
-	case diagnose.FixAnnotation:
+	case finding.FixAnnotation:
 		return p.proveAnnotation(fix)
-	case diagnose.FixRestart:
+	case finding.FixRestart:
 		return doubt{reason: p.restartDoubt(fix)}, nil
-	case diagnose.FixAgent:
+	case finding.FixAgent:
 		if p.Cluster.ARN == "" {
 			return doubt{reason: "the EKS cluster was not seen"}, nil
 		}
@@ -102,15 +103,15 @@ func (p *pass) proveAlone(fix diagnose.Fix) (doubt, error) {
 		return doubt{reason: why, needsGrant: true}, nil
 	}
 	// --grant speaks for one ServiceAccount, and a provider lets in others.
-	if fix.Kind != diagnose.FixTrust {
+	if fix.Kind != finding.FixTrust {
 		return doubt{reason: p.reachDoubt(facts.AccountOf(fix.RoleARN))}, nil
 	}
 	return doubt{}, nil
 }
 
 // accessDoubt says why a change to IAM may let in someone whom a role's owner has not named.
-func (p *pass) accessDoubt(fix diagnose.Fix) string {
-	if fix.Kind == diagnose.FixTrust {
+func (p *pass) accessDoubt(fix finding.Fix) string {
+	if fix.Kind == finding.FixTrust {
 		base, err := p.basePolicy(fix.RoleARN)
 		if err != nil {
 			return newAccess
@@ -136,7 +137,7 @@ func (p *pass) aRoleNames(providerARN, audience string) bool {
 }
 
 // proveAnnotation makes sure that no workload gets a role that it did not ask for.
-func (p *pass) proveAnnotation(fix diagnose.Fix) (doubt, error) {
+func (p *pass) proveAnnotation(fix finding.Fix) (doubt, error) {
 	who := fix.ServiceAccount
 	account := p.ServiceAccount(who)
 	switch {
@@ -146,7 +147,7 @@ func (p *pass) proveAnnotation(fix diagnose.Fix) (doubt, error) {
 	case account.Annotations[facts.RoleAnnotation] != "" || len(account.Strays) > 0:
 		return doubt{}, nil
 	}
-	for _, request := range diagnose.RolesAskedFor(p.editor.Index, who) {
+	for _, request := range container.RolesAskedFor(p.editor.Index, who) {
 		if request.RoleARN != fix.RoleARN {
 			return doubt{}, fmt.Errorf("%s also runs as %s, and does not ask for role %s; give each workload a service account of its own",
 				request.Workload.Kubectl(), who, facts.RoleName(fix.RoleARN))
@@ -162,7 +163,7 @@ func (p *pass) proveAnnotation(fix diagnose.Fix) (doubt, error) {
 }
 
 // restartDoubt says what, outside the chain that was judged, could leave the new pods worse off.
-func (p *pass) restartDoubt(fix diagnose.Fix) string {
+func (p *pass) restartDoubt(fix finding.Fix) string {
 	who := fix.ServiceAccount
 	associations, associationsKnown := p.AssociationsKnown(who)
 	webhooks, webhooksListed := p.Covers(facts.Scope{Kind: facts.KindWebhooks})

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/quota"
 )
 
 // providerEdit lets an account take an issuer's tokens for an audience.
@@ -28,7 +29,7 @@ func (e *editor) accept(account facts.Account, issuer, audience string, who fact
 	at := slices.IndexFunc(e.edited.Providers, func(p facts.Provider) bool { return p.Account == account && p.URL == facts.IssuerKey(issuer) })
 	created := e.changes[changeKey(CreateProvider, arn)] != nil
 	if at < 0 {
-		if usage := diagnose.CountProviders(e.Index, account); !usage.HasRoom() {
+		if usage := quota.Providers(e.Index, account); !usage.HasRoom() {
 			return fmt.Errorf("account %s already has %d of its %d OIDC providers", account.ID(), usage.Used, usage.Quota.Quota)
 		}
 		at, created = len(e.edited.Providers), true
@@ -72,7 +73,7 @@ func (e *editor) announceReach() {
 		for _, who := range change.ServiceAccounts {
 			announced[who] = true
 		}
-		for subjects, roles := range diagnose.Reach(e.Index, edit.account, edit.issuer, edit.audience) {
+		for subjects, roles := range chain.Reach(e.Index, edit.account, edit.issuer, edit.audience) {
 			if announced[subjects.String()] && len(roles) == 1 {
 				continue
 			}

@@ -5,8 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
@@ -18,7 +19,7 @@ type removal struct {
 
 // retireIRSA takes IRSA away from each ServiceAccount that is proven to need it
 // no more. f has the facts as they are, with no step made.
-func (m *migration) retireIRSA(e *editor, ix *diagnose.Index) {
+func (m *migration) retireIRSA(e *editor, ix *index.Index) {
 	pods := map[facts.Key][]*facts.Pod{}
 	for i := range ix.Pods {
 		key := facts.Key{Namespace: ix.Pods[i].Namespace, Name: ix.Pods[i].Spec.ServiceAccount}
@@ -40,7 +41,7 @@ func (m *migration) retireIRSA(e *editor, ix *diagnose.Index) {
 			continue
 		}
 		e.review = doubt{}
-		if at := slices.IndexFunc(identity.Chains, func(c diagnose.Chain) bool { return len(c.Pods) == 0 }); at >= 0 {
+		if at := slices.IndexFunc(identity.Chains, func(c finding.Chain) bool { return len(c.Pods) == 0 }); at >= 0 {
 			e.review.reason = identity.Chains[at].Workload.Kubectl() + " has no pod now, so it is not proven to work on Pod Identity"
 		}
 		if trusted {
@@ -88,7 +89,7 @@ func whatRemains(e *editor, left *policy.Policy, roleARN string, key facts.Key) 
 }
 
 // unprovenDone says why something may still need a ServiceAccount's IRSA token, or is "".
-func unprovenDone(ix *diagnose.Index, identity *diagnose.Identity, pods []*facts.Pod, hasIRSA bool) string {
+func unprovenDone(ix *index.Index, identity *finding.Identity, pods []*facts.Pod, hasIRSA bool) string {
 	if why := ix.UnlistedWorkloads(identity.Namespace); why != "" && (hasIRSA || len(pods) == 0) {
 		return "its pods were not all seen: " + why
 	}
@@ -120,7 +121,7 @@ func unprovenDone(ix *diagnose.Index, identity *diagnose.Identity, pods []*facts
 }
 
 // possibleBorrower says why a controller may be taking tokens in a namespace, or is "".
-func possibleBorrower(ix *diagnose.Index, namespace string) string {
+func possibleBorrower(ix *index.Index, namespace string) string {
 	inReach := func(other string) bool { return other == "" || other == namespace }
 	record, listed := ix.Covers(facts.Scope{Kind: facts.KindResources, Namespace: namespace})
 	if at := slices.IndexFunc(ix.Coverage, func(c facts.Coverage) bool {

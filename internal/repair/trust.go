@@ -8,9 +8,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/policy"
+	"github.com/irsactl/irsactl/internal/quota"
 	"github.com/irsactl/irsactl/internal/secret"
 )
 
@@ -96,7 +96,7 @@ func (e *editor) commitTrust() {
 		if edit.written == len(edit.additions) {
 			continue
 		}
-		quota := diagnose.TrustSizeQuota(e.Index, facts.AccountOf(roleARN))
+		quota := quota.TrustSize(e.Index, facts.AccountOf(roleARN))
 		result, err := edit.fit(len(edit.additions), quota)
 		if err != nil {
 			fitting := sort.Search(len(edit.additions), func(i int) bool {
@@ -123,7 +123,7 @@ func (e *editor) commitTrust() {
 }
 
 // fit adds the first additions as statements of their own if they fit, and otherwise merges subjects.
-func (edit *trustEdit) fit(count int, quota diagnose.Quota) (*policy.Policy, error) {
+func (edit *trustEdit) fit(count int, quota quota.Quota) (*policy.Policy, error) {
 	var allows []policy.Allow
 	seen, size := map[string]bool{}, facts.TrustSize(edit.base.JSON())
 	for _, added := range edit.additions[:count] {

@@ -9,11 +9,12 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/access"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
-func use(grant diagnose.Grant) string {
+func use(grant access.Grant) string {
 	switch {
 	case grant.InUse:
 		return "in use"
@@ -24,7 +25,7 @@ func use(grant diagnose.Grant) string {
 }
 
 // roleNamer leaves the account out when all roles share one.
-func roleNamer(r *diagnose.Access) func(arn string) string {
+func roleNamer(r *access.Report) func(arn string) string {
 	accounts := map[facts.Account]bool{}
 	for _, grant := range slices.Concat(r.Grants, r.Patterns) {
 		accounts[facts.AccountOf(grant.RoleARN)] = true
@@ -38,14 +39,14 @@ func roleNamer(r *diagnose.Access) func(arn string) string {
 }
 
 // Access writes who can assume what.
-func (p *Printer) Access(r *diagnose.Access) {
+func (p *Printer) Access(r *access.Report) {
 	name := roleNamer(r)
-	role := func(grant diagnose.Grant) string {
+	role := func(grant access.Grant) string {
 		text := name(grant.RoleARN)
 		if grant.Via != "" {
 			text += " (via " + name(grant.Via) + ")"
 		}
-		if grant.Verdict == diagnose.Unknown {
+		if grant.Verdict == finding.Unknown {
 			return text + " (unknown: " + grant.Caveat + ")"
 		}
 		if grant.Caveat != "" {
@@ -84,7 +85,7 @@ func cell(text string) string {
 }
 
 // AccessCSV writes a row for each grant and each pattern.
-func AccessCSV(w io.Writer, r *diagnose.Access) error {
+func AccessCSV(w io.Writer, r *access.Report) error {
 	rows := [][]string{{"namespace", "serviceAccount", "roleArn", "mechanism", "via", "exists", "bound", "inUse", "verdict", "caveat"}}
 	for i, g := range slices.Concat(r.Grants, r.Patterns) {
 		rows = append(rows, []string{
@@ -109,7 +110,7 @@ func mermaidLabel(text string) string {
 }
 
 // AccessMermaid returns a flowchart in which solid arrows are grants in use.
-func AccessMermaid(r *diagnose.Access) string {
+func AccessMermaid(r *access.Report) string {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
 	ids, name := map[string]string{}, roleNamer(r)
@@ -136,7 +137,7 @@ func AccessMermaid(r *diagnose.Access) string {
 		if grant.InUse {
 			arrow = "-->"
 		}
-		if grant.Verdict == diagnose.Unknown {
+		if grant.Verdict == finding.Unknown {
 			label += ", unknown"
 		}
 		if edge := fmt.Sprintf("  %s %s|%s| %s\n", from, arrow, `"`+label+`"`, role(grant.RoleARN)); !drawn[edge] {

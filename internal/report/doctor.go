@@ -7,11 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/assume"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 // Doctor writes a diagnosis, with each identity's chains if asked.
-func (p *Printer) Doctor(r *diagnose.Report, chains bool) {
+func (p *Printer) Doctor(r *finding.Report, chains bool) {
 	if len(r.Clusters) > 0 {
 		p.fleet(r.Clusters)
 	}
@@ -21,13 +22,13 @@ func (p *Printer) Doctor(r *diagnose.Report, chains bool) {
 	p.conclusion(r)
 }
 
-func (p *Printer) allChains(r *diagnose.Report) {
+func (p *Printer) allChains(r *finding.Report) {
 	for i := range r.Identities {
 		p.chains(&r.Identities[i])
 	}
 }
 
-func (p *Printer) conclusion(r *diagnose.Report) {
+func (p *Printer) conclusion(r *finding.Report) {
 	p.Findings(r.Findings)
 	p.gap()
 	m := headline(r)
@@ -36,38 +37,38 @@ func (p *Printer) conclusion(r *diagnose.Report) {
 }
 
 // headline marks the summary. An error need not belong to an identity.
-func headline(r *diagnose.Report) mark {
-	if len(r.Findings) > 0 && r.Findings[0].Severity == diagnose.Error {
-		return verdictMarks[diagnose.Broken]
+func headline(r *finding.Report) mark {
+	if len(r.Findings) > 0 && r.Findings[0].Severity == finding.Error {
+		return verdictMarks[finding.Broken]
 	}
 	return verdictMarks[overall(r.Summary)]
 }
 
-func overall(s diagnose.Summary) diagnose.Verdict {
+func overall(s finding.Summary) finding.Verdict {
 	switch {
 	case s.Broken > 0:
-		return diagnose.Broken
+		return finding.Broken
 	case s.InDoubt() || s.Incomplete:
-		return diagnose.Unknown
+		return finding.Unknown
 	}
-	return diagnose.OK
+	return finding.OK
 }
 
 // SummaryLine counts a report's verdicts and findings.
-func SummaryLine(r *diagnose.Report) string {
+func SummaryLine(r *finding.Report) string {
 	s := r.Summary
-	line := fmt.Sprintf("%s: %d ok, %d broken, %d unknown.", diagnose.Count(len(r.Identities), "service account"), s.OK, s.Broken, s.Unknown)
+	line := fmt.Sprintf("%s: %d ok, %d broken, %d unknown.", finding.Count(len(r.Identities), "service account"), s.OK, s.Broken, s.Unknown)
 	if len(r.Identities) == 0 {
 		line = "No service account that was seen has an AWS role."
 	}
-	counts := map[diagnose.Severity]int{}
+	counts := map[finding.Severity]int{}
 	for i := range r.Findings {
 		counts[r.Findings[i].Severity]++
 	}
 	var parts []string
-	for _, severity := range []diagnose.Severity{diagnose.Error, diagnose.Warning, diagnose.Note} {
+	for _, severity := range []finding.Severity{finding.Error, finding.Warning, finding.Note} {
 		if counts[severity] > 0 {
-			parts = append(parts, diagnose.Count(counts[severity], string(severity)))
+			parts = append(parts, finding.Count(counts[severity], string(severity)))
 		}
 	}
 	if s.Ignored > 0 {
@@ -81,10 +82,10 @@ func SummaryLine(r *diagnose.Report) string {
 	}
 	var skipped []string
 	if s.Skipped.Files > 0 {
-		skipped = append(skipped, diagnose.Count(s.Skipped.Files, "file"))
+		skipped = append(skipped, finding.Count(s.Skipped.Files, "file"))
 	}
 	if s.Skipped.Objects > 0 {
-		skipped = append(skipped, diagnose.Count(s.Skipped.Objects, "object")+" of other kinds")
+		skipped = append(skipped, finding.Count(s.Skipped.Objects, "object")+" of other kinds")
 	}
 	if len(skipped) > 0 {
 		line += " Skipped " + strings.Join(skipped, " and ") + "."
@@ -100,9 +101,9 @@ func SummaryLine(r *diagnose.Report) string {
 	return line
 }
 
-var mechanismNames = map[diagnose.Mechanism]string{diagnose.IRSA: "IRSA", diagnose.PodIdentity: "Pod Identity", diagnose.NoMechanism: "no role"}
+var mechanismNames = map[assume.Mechanism]string{assume.IRSA: "IRSA", assume.PodIdentity: "Pod Identity", assume.NoMechanism: "no role"}
 
-func (p *Printer) chains(identity *diagnose.Identity) {
+func (p *Printer) chains(identity *finding.Identity) {
 	for _, path := range identity.Chains {
 		title := fmt.Sprintf("%s (%s)", identity.Key(), mechanismNames[identity.Mechanism])
 		if identity.Context != "" {
@@ -120,18 +121,18 @@ func (p *Printer) chains(identity *diagnose.Identity) {
 	}
 }
 
-func containersOf(path diagnose.Chain) string {
+func containersOf(path finding.Chain) string {
 	if path.Workload.Name == "" {
 		return "none seen; judged as any pod of the service account would be"
 	}
 	pods := "as it would be created"
 	if len(path.Pods) > 0 {
-		pods = diagnose.Count(len(path.Pods), "pod")
+		pods = finding.Count(len(path.Pods), "pod")
 	}
 	return fmt.Sprintf("%s of %s, %s", abbreviate(path.Containers), path.Workload.Kubectl(), pods)
 }
 
-func fleetRows(clusters []diagnose.ClusterRow) [][]string {
+func fleetRows(clusters []finding.ClusterRow) [][]string {
 	rows := [][]string{{"", "OK", "BROKEN", "UNKNOWN", "CONTEXT"}}
 	for _, c := range clusters {
 		row := []string{verdictMarks[overall(c.Summary)].glyph, strconv.Itoa(c.OK), strconv.Itoa(c.Broken), strconv.Itoa(c.Unknown), c.Context}
@@ -146,4 +147,4 @@ func fleetRows(clusters []diagnose.ClusterRow) [][]string {
 	return rows
 }
 
-func (p *Printer) fleet(clusters []diagnose.ClusterRow) { p.table(fleetRows(clusters)) }
+func (p *Printer) fleet(clusters []finding.ClusterRow) { p.table(fleetRows(clusters)) }

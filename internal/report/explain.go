@@ -3,12 +3,12 @@ package report
 import (
 	"fmt"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/explain"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 // Check teaches one check.
-func (p *Printer) Check(check diagnose.Check) {
+func (p *Printer) Check(check finding.Check) {
 	p.labelled(severityStyles[check.Severity], fmt.Sprintf("%s[%s]: ", check.Severity, check.ID), 3, check.Summary)
 	p.Paragraph(check.Why)
 	p.gap()
@@ -25,7 +25,7 @@ func (p *Printer) Topic(topic explain.Topic) {
 // Catalogue lists what can be explained.
 func (p *Printer) Catalogue() {
 	rows := [][]string{{"CHECK OR TOPIC", "MEANS"}}
-	for _, check := range diagnose.Checks {
+	for _, check := range finding.Checks {
 		rows = append(rows, []string{string(check.ID), check.Summary})
 	}
 	for _, topic := range explain.Topics {

@@ -7,54 +7,54 @@ import (
 
 	"github.com/fatih/color"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 // Findings writes each finding in full.
-func (p *Printer) Findings(findings []diagnose.Finding) {
+func (p *Printer) Findings(findings []finding.Finding) {
 	for i := range findings {
 		p.finding(&findings[i])
 	}
 }
 
-func place(f *diagnose.Finding) string {
-	at := f.Origin.String()
-	if f.Origin.File == "" && f.RoleARN != "" && f.Element != "" {
-		at = f.RoleARN
+func place(fault *finding.Finding) string {
+	at := fault.Origin.String()
+	if fault.Origin.File == "" && fault.RoleARN != "" && fault.Element != "" {
+		at = fault.RoleARN
 	}
-	if at != "" && f.Element != "" {
-		at += " (" + f.Element + ")"
+	if at != "" && fault.Element != "" {
+		at += " (" + fault.Element + ")"
 	}
-	if f.Context != "" {
-		at = strings.TrimSuffix(f.Context+": "+at, ": ")
+	if fault.Context != "" {
+		at = strings.TrimSuffix(fault.Context+": "+at, ": ")
 	}
 	return at
 }
 
-func (p *Printer) finding(f *diagnose.Finding) {
+func (p *Printer) finding(fault *finding.Finding) {
 	p.gap()
-	p.labelled(severityStyles[f.Severity], fmt.Sprintf("%s[%s]: ", f.Severity, f.Check), 3, f.Message)
+	p.labelled(severityStyles[fault.Severity], fmt.Sprintf("%s[%s]: ", fault.Severity, fault.Check), 3, fault.Message)
 	// Which API call saw it is of no use in mending it, and JSON has it.
-	if f.Origin.File != "" || f.Element != "" || f.Context != "" {
-		p.labelled(color.Faint, "  --> ", 6, place(f))
+	if fault.Origin.File != "" || fault.Element != "" || fault.Context != "" {
+		p.labelled(color.Faint, "  --> ", 6, place(fault))
 	}
-	p.comparison(f.Expected, f.Found)
-	if len(f.ServiceAccounts) > 1 || len(f.ServiceAccounts) == 1 && !strings.Contains(f.Message, f.ServiceAccounts[0]) {
-		p.hanging("   affects: ", abbreviate(f.ServiceAccounts))
+	p.comparison(fault.Expected, fault.Found)
+	if len(fault.ServiceAccounts) > 1 || len(fault.ServiceAccounts) == 1 && !strings.Contains(fault.Message, fault.ServiceAccounts[0]) {
+		p.hanging("   affects: ", abbreviate(fault.ServiceAccounts))
 	}
-	if len(f.Pods) > 0 {
-		p.hanging("   pods: ", abbreviate(f.Pods))
+	if len(fault.Pods) > 0 {
+		p.hanging("   pods: ", abbreviate(fault.Pods))
 	}
-	for _, note := range f.Notes[:min(len(f.Notes), mostListed)] {
+	for _, note := range fault.Notes[:min(len(fault.Notes), mostListed)] {
 		p.hanging("   note: ", note)
 	}
-	if f.Help != "" {
-		p.hanging("   help: ", f.Help)
+	if fault.Help != "" {
+		p.hanging("   help: ", fault.Help)
 	}
-	for _, command := range f.Commands[:min(len(f.Commands), mostListed)] {
+	for _, command := range fault.Commands[:min(len(fault.Commands), mostListed)] {
 		p.Command(5, command)
 	}
-	if hidden := max(0, len(f.Notes)-mostListed) + max(0, len(f.Commands)-mostListed); hidden > 0 {
+	if hidden := max(0, len(fault.Notes)-mostListed) + max(0, len(fault.Commands)-mostListed); hidden > 0 {
 		p.line(fmt.Sprintf("   and %d more lines, which -o json has", hidden))
 	}
 }
@@ -68,7 +68,7 @@ func visible(value string, quoted bool) []rune {
 }
 
 // comparison sets two values one over the other and marks where they differ.
-func (p *Printer) comparison(expected, found diagnose.LabelledValue) {
+func (p *Printer) comparison(expected, found finding.LabelledValue) {
 	column := max(width(expected.Label), width(found.Label)) + 2
 	if expected.Label == "" || found.Label == "" {
 		if only := expected.Label + found.Label; only != "" {
@@ -105,13 +105,13 @@ func (p *Printer) comparison(expected, found diagnose.LabelledValue) {
 }
 
 // Unchecked writes what the result cannot speak for. What bears on an identity has a question mark.
-func (p *Printer) Unchecked(all []diagnose.Unchecked) {
+func (p *Printer) Unchecked(all []finding.Unchecked) {
 	if len(all) == 0 {
 		return
 	}
 	p.heading("Not checked")
 	for _, u := range byCause(all) {
-		if unknown := verdictMarks[diagnose.Unknown]; u.NotJudged {
+		if unknown := verdictMarks[finding.Unknown]; u.NotJudged {
 			p.labelled(unknown.style, "  "+unknown.glyph+" ", 4, uncheckedText(u))
 		} else {
 			p.hanging("  - ", uncheckedText(u))
@@ -124,8 +124,8 @@ func (p *Printer) Unchecked(all []diagnose.Unchecked) {
 
 // byCause joins the entries that have one reason and are about the same accounts,
 // and puts those that bear on an identity first.
-func byCause(all []diagnose.Unchecked) []diagnose.Unchecked {
-	var joined []diagnose.Unchecked
+func byCause(all []finding.Unchecked) []finding.Unchecked {
+	var joined []finding.Unchecked
 	at := map[string]int{}
 	for _, u := range all {
 		key := strings.Join(slices.Concat([]string{u.Why, u.Context}, u.ServiceAccounts, u.Items), "\n")
@@ -136,11 +136,11 @@ func byCause(all []diagnose.Unchecked) []diagnose.Unchecked {
 			at[key], joined = len(joined), append(joined, u)
 		}
 	}
-	notJudged := slices.DeleteFunc(slices.Clone(joined), func(u diagnose.Unchecked) bool { return !u.NotJudged })
-	return append(notJudged, slices.DeleteFunc(joined, func(u diagnose.Unchecked) bool { return u.NotJudged })...)
+	notJudged := slices.DeleteFunc(slices.Clone(joined), func(u finding.Unchecked) bool { return !u.NotJudged })
+	return append(notJudged, slices.DeleteFunc(joined, func(u finding.Unchecked) bool { return u.NotJudged })...)
 }
 
-func uncheckedText(u diagnose.Unchecked) string {
+func uncheckedText(u finding.Unchecked) string {
 	what := u.What
 	if len(u.Items) > 0 {
 		what += " (" + abbreviate(u.Items) + ")"
@@ -155,7 +155,7 @@ func uncheckedText(u diagnose.Unchecked) string {
 }
 
 // UncheckedLines words each entry, for a command that prints no report.
-func UncheckedLines(all []diagnose.Unchecked) []string {
+func UncheckedLines(all []finding.Unchecked) []string {
 	var lines []string
 	for _, u := range byCause(all) {
 		lines = append(lines, uncheckedText(u))

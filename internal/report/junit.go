@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 type junitSuites struct {
@@ -45,17 +45,17 @@ type junitOutcome struct {
 
 // JUnit writes a diagnosis as test results that fail exactly when the run does:
 // a case for each finding, and one for each identity that has no failing one.
-func JUnit(w io.Writer, r *diagnose.Report, gate diagnose.Gate) error {
+func JUnit(w io.Writer, r *finding.Report, gate finding.Gate) error {
 	var cases []junitCase
 	failing := map[string]bool{}
 	for i := range r.Findings {
-		f, text := &r.Findings[i], &Printer{}
-		text.finding(f)
-		c := junitCase{Class: "irsactl." + string(f.Check), Name: Plain(strings.TrimPrefix(f.Context+": "+f.Message, ": ")), File: Plain(f.Origin.File), Out: text.String()}
-		if gate.Fails(f.Severity) {
-			c.Failure, c.Out = &junitOutcome{Plain(f.Message), string(f.Check), c.Out}, ""
-			for _, account := range f.ServiceAccounts {
-				failing[f.Context+" "+account] = true
+		fault, text := &r.Findings[i], &Printer{}
+		text.finding(fault)
+		c := junitCase{Class: "irsactl." + string(fault.Check), Name: Plain(strings.TrimPrefix(fault.Context+": "+fault.Message, ": ")), File: Plain(fault.Origin.File), Out: text.String()}
+		if gate.Fails(fault.Severity) {
+			c.Failure, c.Out = &junitOutcome{Plain(fault.Message), string(fault.Check), c.Out}, ""
+			for _, account := range fault.ServiceAccounts {
+				failing[fault.Context+" "+account] = true
 			}
 		}
 		cases = append(cases, c)
@@ -87,15 +87,15 @@ func JUnit(w io.Writer, r *diagnose.Report, gate diagnose.Gate) error {
 	return err
 }
 
-func identityCase(identity *diagnose.Identity, gate diagnose.Gate) junitCase {
+func identityCase(identity *finding.Identity, gate finding.Gate) junitCase {
 	c := junitCase{Class: Plain("irsactl." + cmp.Or(identity.Context, identity.Cluster, "identities")), Name: Plain(identity.Key().String())}
-	if identity.Verdict == diagnose.OK {
+	if identity.Verdict == finding.OK {
 		return c
 	}
 	text := &Printer{}
 	text.chains(identity)
 	outcome := &junitOutcome{Message: "the verdict is " + string(identity.Verdict), Text: text.String()}
-	if identity.Verdict == diagnose.Unknown && !gate.AllowUnknown {
+	if identity.Verdict == finding.Unknown && !gate.AllowUnknown {
 		c.Error = outcome
 	} else {
 		c.Skipped = outcome

@@ -7,8 +7,9 @@ import (
 
 	"github.com/fatih/color"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/quota"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 	mostBars = 20
 )
 
-func (p *Printer) bar(used int, quota diagnose.Quota, text string) {
+func (p *Printer) bar(used int, quota quota.Quota, text string) {
 	filled, style := min(barWidth, (used*barWidth+quota.Quota-1)/quota.Quota), color.FgGreen
 	if used*5 >= quota.Quota*4 {
 		style = color.FgYellow
@@ -29,7 +30,7 @@ func (p *Printer) bar(used int, quota diagnose.Quota, text string) {
 	p.labelled(style, label, width(label), text)
 }
 
-func quotaSource(quota diagnose.Quota) string {
+func quotaSource(quota quota.Quota) string {
 	switch {
 	case quota.Raised:
 		return "the account holds more than the default allows, so its quota was raised"
@@ -40,9 +41,9 @@ func quotaSource(quota diagnose.Quota) string {
 }
 
 // Limits writes usage bars, the fullest first.
-func (p *Printer) Limits(r *diagnose.Limits) {
+func (p *Printer) Limits(r *quota.Report) {
 	p.heading("OIDC providers (" + quotaSource(r.Providers.Quota) + ")")
-	room := fmt.Sprintf("room for %s", diagnose.Count(max(0, r.Providers.Quota.Quota-r.Providers.Used), "more cluster"))
+	room := fmt.Sprintf("room for %s", finding.Count(max(0, r.Providers.Quota.Quota-r.Providers.Used), "more cluster"))
 	switch {
 	case !r.Providers.Listed:
 		room = "at least; not all were seen"

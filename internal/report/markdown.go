@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 // commentLimit keeps a report within what GitHub takes as a comment, 65,536 characters.
@@ -31,7 +31,7 @@ func fenced(out *strings.Builder, language string, lines ...string) {
 }
 
 // Markdown returns a diagnosis as a pull-request comment or a job summary.
-func Markdown(r *diagnose.Report) string {
+func Markdown(r *finding.Report) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "## irsactl\n\n%s %s\n\n", headline(r).glyph, escape(SummaryLine(r)))
 	if r.Config != "" {
@@ -42,7 +42,7 @@ func Markdown(r *diagnose.Report) string {
 	}
 	for i := range r.Findings {
 		if out.Len() > commentLimit*3/4 {
-			fmt.Fprintf(&out, "%s would not fit; `-o json` has them all.\n\n", diagnose.Count(len(r.Findings)-i, "more finding"))
+			fmt.Fprintf(&out, "%s would not fit; `-o json` has them all.\n\n", finding.Count(len(r.Findings)-i, "more finding"))
 			break
 		}
 		markdownFinding(&out, &r.Findings[i])
@@ -77,12 +77,12 @@ func markdownTable(out *strings.Builder, rows [][]string) {
 	out.WriteString("\n")
 }
 
-func markdownFinding(out *strings.Builder, f *diagnose.Finding) {
-	fmt.Fprintf(out, "### %s: `%s`\n\n**%s**\n\n", f.Severity, f.Check, escape(f.Message))
+func markdownFinding(out *strings.Builder, fault *finding.Finding) {
+	fmt.Fprintf(out, "### %s: `%s`\n\n**%s**\n\n", fault.Severity, fault.Check, escape(fault.Message))
 	var sides []string
-	for sign, side := range []diagnose.LabelledValue{f.Expected, f.Found} {
+	for sign, side := range []finding.LabelledValue{fault.Expected, fault.Found} {
 		if side.Label != "" {
-			sides = append(sides, []string{"- ", "+ "}[sign]+pad(side.Label, max(len(f.Expected.Label), len(f.Found.Label))+2)+side.Value)
+			sides = append(sides, []string{"- ", "+ "}[sign]+pad(side.Label, max(len(fault.Expected.Label), len(fault.Found.Label))+2)+side.Value)
 		}
 	}
 	if len(sides) > 0 {
@@ -93,14 +93,14 @@ func markdownFinding(out *strings.Builder, f *diagnose.Finding) {
 			fmt.Fprintf(out, "- %s: %s\n", label, escape(text))
 		}
 	}
-	item("Where", place(f))
-	item("Affects", abbreviate(f.ServiceAccounts))
-	for _, note := range f.Notes[:min(len(f.Notes), mostListed)] {
+	item("Where", place(fault))
+	item("Affects", abbreviate(fault.ServiceAccounts))
+	for _, note := range fault.Notes[:min(len(fault.Notes), mostListed)] {
 		item("Note", note)
 	}
-	item("Help", f.Help)
+	item("Help", fault.Help)
 	out.WriteString("\n")
-	if len(f.Commands) > 0 {
-		fenced(out, "sh", f.Commands[:min(len(f.Commands), mostListed)]...)
+	if len(fault.Commands) > 0 {
+		fenced(out, "sh", fault.Commands[:min(len(fault.Commands), mostListed)]...)
 	}
 }

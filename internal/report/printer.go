@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 // JSON writes a result. Lists are never null.
@@ -153,19 +153,19 @@ type mark struct {
 	style color.Attribute
 }
 
-var verdictMarks = map[diagnose.Verdict]mark{
-	diagnose.OK:         {"✓", color.FgGreen},
-	diagnose.Broken:     {"✗", color.FgRed},
-	diagnose.Unknown:    {"?", color.FgYellow},
-	diagnose.NotReached: {"·", color.Faint},
+var verdictMarks = map[finding.Verdict]mark{
+	finding.OK:         {"✓", color.FgGreen},
+	finding.Broken:     {"✗", color.FgRed},
+	finding.Unknown:    {"?", color.FgYellow},
+	finding.NotReached: {"·", color.Faint},
 }
 
-var severityStyles = map[diagnose.Severity]color.Attribute{
-	diagnose.Error: color.FgRed, diagnose.Warning: color.FgYellow, diagnose.Note: color.FgBlue,
+var severityStyles = map[finding.Severity]color.Attribute{
+	finding.Error: color.FgRed, finding.Warning: color.FgYellow, finding.Note: color.FgBlue,
 }
 
 // verdictLine writes a glyph, a name in a column of the given width, and a detail.
-func (p *Printer) verdictLine(verdict diagnose.Verdict, name string, column int, detail string) {
+func (p *Printer) verdictLine(verdict finding.Verdict, name string, column int, detail string) {
 	m := verdictMarks[verdict]
 	label := "  " + m.glyph + " " + pad(Plain(name), column) + "  "
 	p.labelled(m.style, label, min(width(label), 20), detail)

@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/probe"
 )
 
@@ -25,7 +25,7 @@ func (p *Printer) Probe(r *probe.Report) {
 		p.line("  nothing, since there is no role to ask about")
 	}
 	if r.TokensMinted > 0 {
-		p.Paragraph(fmt.Sprintf("Minted %s, good for 10 minutes. Neither that nor the credentials were kept.", diagnose.Count(r.TokensMinted, "token")))
+		p.Paragraph(fmt.Sprintf("Minted %s, good for 10 minutes. Neither that nor the credentials were kept.", finding.Count(r.TokensMinted, "token")))
 	}
 	p.conclusion(r.Report)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 func (p *Printer) field(name, value string) {
@@ -28,7 +29,7 @@ func (p *Printer) Provider(r *diagnose.ProviderReport) {
 	default:
 		p.field("provider", "missing")
 	}
-	if len(r.Findings) == 0 && overall(r.Summary) == diagnose.OK {
+	if len(r.Findings) == 0 && overall(r.Summary) == finding.OK {
 		p.gap()
 		p.labelled(color.FgGreen, "✓ ", 2, "The issuer is registered, and its tokens are accepted.")
 	}
@@ -68,6 +69,6 @@ func (p *Printer) Providers(r *diagnose.ProviderReport) {
 		searched = "Regions searched for clusters: " + strings.Join(r.RegionsSearched, ", ") + "."
 	}
 	p.Findings(r.Findings)
-	p.Paragraph(fmt.Sprintf("%s, %s for clean-up. %s", diagnose.Count(len(r.Providers), "provider"), diagnose.Count(candidates, "candidate"), searched))
+	p.Paragraph(fmt.Sprintf("%s, %s for clean-up. %s", finding.Count(len(r.Providers), "provider"), finding.Count(candidates, "candidate"), searched))
 	p.Unchecked(r.Unchecked)
 }

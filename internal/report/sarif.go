@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 type sarifText struct {
@@ -18,12 +18,12 @@ type sarifText struct {
 }
 
 type sarifRule struct {
-	ID            diagnose.CheckID `json:"id"`
-	Short         sarifText        `json:"shortDescription"`
-	Full          sarifText        `json:"fullDescription"`
-	Help          sarifText        `json:"help"`
+	ID            finding.CheckID `json:"id"`
+	Short         sarifText       `json:"shortDescription"`
+	Full          sarifText       `json:"fullDescription"`
+	Help          sarifText       `json:"help"`
 	Configuration struct {
-		Level diagnose.Severity `json:"level"`
+		Level finding.Severity `json:"level"`
 	} `json:"defaultConfiguration"`
 }
 
@@ -48,9 +48,9 @@ type sarifLocation struct {
 }
 
 type sarifResult struct {
-	RuleID       diagnose.CheckID  `json:"ruleId"`
+	RuleID       finding.CheckID   `json:"ruleId"`
 	RuleIndex    int               `json:"ruleIndex"`
-	Level        diagnose.Severity `json:"level"`
+	Level        finding.Severity  `json:"level"`
 	Message      sarifText         `json:"message"`
 	Locations    []sarifLocation   `json:"locations"`
 	Related      []sarifLocation   `json:"relatedLocations,omitempty"`
@@ -58,8 +58,8 @@ type sarifResult struct {
 }
 
 type sarifNotification struct {
-	Level   diagnose.Severity `json:"level"`
-	Message sarifText         `json:"message"`
+	Level   finding.Severity `json:"level"`
+	Message sarifText        `json:"message"`
 }
 
 type sarifInvocation struct {
@@ -93,10 +93,10 @@ type SARIF struct {
 var sarifEscaper = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
 // Write writes the report.
-func (s SARIF) Write(w io.Writer, r *diagnose.Report) error {
+func (s SARIF) Write(w io.Writer, r *finding.Report) error {
 	var run sarifRun
 	run.Tool.Driver.Name, run.Tool.Driver.Version = "irsactl", s.Version
-	for _, check := range diagnose.Checks {
+	for _, check := range finding.Checks {
 		rule := sarifRule{ID: check.ID, Short: sarifText{check.Summary}, Full: sarifText{check.Why}, Help: sarifText{check.Why + "\n\n" + check.Fix}}
 		rule.Configuration.Level = check.Severity
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, rule)
@@ -106,12 +106,12 @@ func (s SARIF) Write(w io.Writer, r *diagnose.Report) error {
 	}
 	invocation := sarifInvocation{Successful: !r.Summary.Incomplete}
 	if r.Config != "" {
-		invocation.Notifications = []sarifNotification{{diagnose.Note, sarifText{sarifEscaper.Replace(Plain(configLine(r.Config)))}}}
+		invocation.Notifications = []sarifNotification{{finding.Note, sarifText{sarifEscaper.Replace(Plain(configLine(r.Config)))}}}
 	}
 	for _, u := range r.Unchecked {
-		level := diagnose.Note
+		level := finding.Note
 		if u.NotJudged {
-			level = diagnose.Warning
+			level = finding.Warning
 		}
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{level, sarifText{sarifEscaper.Replace(Plain("Not checked: " + uncheckedText(u)))}})
 	}
@@ -127,14 +127,14 @@ func (s SARIF) Write(w io.Writer, r *diagnose.Report) error {
 const noFile = "irsactl-input"
 
 // fingerprint stays the same from run to run, and differs between two findings of one run.
-func fingerprint(f *diagnose.Finding) string {
-	parts := append([]string{string(f.Check), f.Context, f.RoleARN}, f.ServiceAccounts...)
+func fingerprint(fault *finding.Finding) string {
+	parts := append([]string{string(fault.Check), fault.Context, fault.RoleARN}, fault.ServiceAccounts...)
 	// The message names the workload. Those about a quota have a count that moves.
-	if f.Check != diagnose.TrustSize && f.Check != diagnose.ProviderQuota {
-		parts = append(parts, f.Message, f.Expected.Value, f.Found.Value)
+	if fault.Check != finding.TrustSize && fault.Check != finding.ProviderQuota {
+		parts = append(parts, fault.Message, fault.Expected.Value, fault.Found.Value)
 	}
-	if f.RoleARN == "" && len(f.ServiceAccounts) == 0 {
-		parts = append(parts, f.Origin.File)
+	if fault.RoleARN == "" && len(fault.ServiceAccounts) == 0 {
+		parts = append(parts, fault.Origin.File)
 	}
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
 	return hex.EncodeToString(sum[:16])
@@ -142,47 +142,47 @@ func fingerprint(f *diagnose.Finding) string {
 
 func inFile(origin facts.Origin) bool { return origin.File != "" && origin.File != facts.Stdin }
 
-func (s SARIF) result(f *diagnose.Finding) sarifResult {
-	lines := []string{f.Message}
-	for _, side := range []diagnose.LabelledValue{f.Expected, f.Found} {
+func (s SARIF) result(fault *finding.Finding) sarifResult {
+	lines := []string{fault.Message}
+	for _, side := range []finding.LabelledValue{fault.Expected, fault.Found} {
 		if side.Label != "" {
 			lines = append(lines, side.Label+": "+side.Value)
 		}
 	}
-	lines = append(append(lines, f.Notes[:min(len(f.Notes), mostListed)]...), f.Help)
+	lines = append(append(lines, fault.Notes[:min(len(fault.Notes), mostListed)]...), fault.Help)
 	for i := range lines {
 		lines[i] = sarifEscaper.Replace(Plain(lines[i]))
 	}
-	sum := fingerprint(f)
+	sum := fingerprint(fault)
 	result := sarifResult{
-		RuleID: f.Check, RuleIndex: slices.Index(diagnose.CheckIDs(), string(f.Check)), Level: f.Severity,
+		RuleID: fault.Check, RuleIndex: slices.Index(finding.CheckIDs(), string(fault.Check)), Level: fault.Severity,
 		Message: sarifText{strings.Join(lines, "\n")}, Fingerprints: map[string]string{"irsactl/v1": sum, "primaryLocationLineHash": sum},
 	}
-	edit, other := f.Origin, f.Related
+	edit, other := fault.Origin, fault.Related
 	if !inFile(edit) && inFile(other) {
 		edit, other = other, edit
 	}
-	location := s.location(edit, f)
+	location := s.location(edit, fault)
 	if !inFile(edit) {
-		location.Physical = s.location(facts.Origin{File: cmp.Or(s.Anchor, noFile)}, f).Physical
+		location.Physical = s.location(facts.Origin{File: cmp.Or(s.Anchor, noFile)}, fault).Physical
 	}
 	result.Locations = []sarifLocation{location}
 	if inFile(other) {
-		related := s.location(other, f)
+		related := s.location(other, fault)
 		related.Message = sarifText{"the other end of the chain"}
 		result.Related = []sarifLocation{related}
 	}
 	return result
 }
 
-func (s SARIF) location(origin facts.Origin, f *diagnose.Finding) sarifLocation {
+func (s SARIF) location(origin facts.Origin, fault *finding.Finding) sarifLocation {
 	var location sarifLocation
 	if inFile(origin) {
 		location.Physical = &sarifPhysical{}
 		location.Physical.Artifact.URI, location.Physical.Region.StartLine = (&url.URL{Path: s.Relative(origin.File)}).String(), max(1, origin.Line)
 	}
 	if !inFile(origin) || origin.Address != "" {
-		location.Logical = []sarifLogical{{cmp.Or(origin.Address, abbreviate(f.ServiceAccounts), f.RoleARN, string(f.Check)), "resource"}}
+		location.Logical = []sarifLogical{{cmp.Or(origin.Address, abbreviate(fault.ServiceAccounts), fault.RoleARN, string(fault.Check)), "resource"}}
 	}
 	return location
 }

@@ -8,20 +8,21 @@ import (
 
 	"github.com/fatih/color"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/tokencheck"
 )
 
 // StaleTokens writes the clients that do not refresh.
-func (p *Printer) StaleTokens(r *diagnose.StaleReport) {
+func (p *Printer) StaleTokens(r *tokencheck.StaleReport) {
 	for _, client := range r.Clients {
 		p.heading(client.Subject)
 		p.field("pod", cmp.Or(client.Pod, "not recorded"))
 		p.field("user agent", client.UserAgent)
-		left := fmt.Sprintf("%s (%d of 7776000 s)", diagnose.Span(client.SecondsLeft), client.SecondsLeft)
+		left := fmt.Sprintf("%s (%d of 7776000 s)", finding.Span(client.SecondsLeft), client.SecondsLeft)
 		if client.SecondsLeft <= 0 {
 			left = "none; EKS refuses the token"
 		}
-		elapsed := fmt.Sprintf("%d s (%s)", client.ElapsedSeconds, diagnose.Span(client.ElapsedSeconds))
+		elapsed := fmt.Sprintf("%d s (%s)", client.ElapsedSeconds, finding.Span(client.ElapsedSeconds))
 		if !client.LastSeen.IsZero() {
 			elapsed += " at " + client.LastSeen.Format(time.RFC3339)
 		}

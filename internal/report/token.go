@@ -7,8 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/token"
+	"github.com/irsactl/irsactl/internal/tokencheck"
 )
 
 var tokenKinds = map[token.Kind][2]string{
@@ -21,7 +22,7 @@ var tokenKinds = map[token.Kind][2]string{
 }
 
 // Token writes what a token is, whose, and for how long.
-func (p *Printer) Token(r *diagnose.TokenReport) {
+func (p *Printer) Token(r *tokencheck.TokenReport) {
 	t := r.Token
 	p.heading(tokenKinds[t.Kind][0])
 	p.hanging("", tokenKinds[t.Kind][1])
@@ -40,13 +41,13 @@ func (p *Printer) Token(r *diagnose.TokenReport) {
 	p.moment("warn after", t.WarnAfter, r.Now)
 	p.moment("expires", t.Expires, r.Now)
 	signature := map[string]string{
-		diagnose.SignatureNotChecked: "not checked; --verify checks it", diagnose.SignatureValid: "valid", diagnose.SignatureInvalid: "NOT valid",
+		tokencheck.SignatureNotChecked: "not checked; --verify checks it", tokencheck.SignatureValid: "valid", tokencheck.SignatureInvalid: "NOT valid",
 	}[r.Signature]
 	if t.Kind == token.EKSLogin {
 		signature = "not checked; only STS can"
 	}
 	p.field("signature", signature)
-	p.field("trust policy", map[diagnose.Verdict]string{diagnose.OK: "admits it", diagnose.Broken: "refuses it", diagnose.Unknown: "may or may not admit it"}[r.Trust])
+	p.field("trust policy", map[finding.Verdict]string{finding.OK: "admits it", finding.Broken: "refuses it", finding.Unknown: "may or may not admit it"}[r.Trust])
 	if !t.WarnAfter.IsZero() {
 		p.Paragraph("warnafter is the real end of its life: a client should read the token again every hour. exp is set far later, up to a year, " +
 			"to spare clients that do not, and EKS refuses the token after 90 days.")
@@ -63,9 +64,9 @@ func (p *Printer) moment(name string, at, now time.Time) {
 	if at.IsZero() {
 		return
 	}
-	relative := diagnose.Span(now.Unix()-at.Unix()) + " ago"
+	relative := finding.Span(now.Unix()-at.Unix()) + " ago"
 	if at.After(now) {
-		relative = "in " + diagnose.Span(at.Unix()-now.Unix())
+		relative = "in " + finding.Span(at.Unix()-now.Unix())
 	}
 	p.field(name, fmt.Sprintf("%s (%s)", at.Format(time.RFC3339), relative))
 }

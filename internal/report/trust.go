@@ -7,7 +7,9 @@ import (
 
 	"github.com/fatih/color"
 
+	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 // Trust writes the verdict on one policy, or whom it admits.
@@ -15,7 +17,7 @@ func (p *Printer) Trust(r *diagnose.TrustReport) {
 	name := cmp.Or(r.RoleARN, "The policy")
 	if len(r.Identities) > 0 {
 		identity := r.Identities[0]
-		answer := map[diagnose.Verdict]string{diagnose.OK: "admits", diagnose.Broken: "refuses", diagnose.Unknown: "may or may not admit"}[identity.Verdict]
+		answer := map[finding.Verdict]string{finding.OK: "admits", finding.Broken: "refuses", finding.Unknown: "may or may not admit"}[identity.Verdict]
 		m := verdictMarks[identity.Verdict]
 		p.labelled(m.style, m.glyph+" ", 2, fmt.Sprintf("%s %s %s under %s.", name, answer, identity.Key(), mechanismNames[identity.Mechanism]))
 	} else {
@@ -34,7 +36,7 @@ func (p *Printer) admissions(name string, r *diagnose.TrustReport) {
 	through := ""
 	for _, admission := range r.Admits {
 		next := "through Pod Identity, given an association"
-		if admission.Mechanism == diagnose.IRSA {
+		if admission.Mechanism == assume.IRSA {
 			next = "through IRSA, from " + admission.Provider
 		}
 		if next != through {

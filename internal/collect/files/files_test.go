@@ -12,6 +12,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 func read(r io.Reader) (*facts.Snapshot, error) {
@@ -106,7 +107,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if s, err := read(strings.NewReader(text)); err == nil {
-			if report, err := diagnose.Doctor(diagnose.NewIndex(s, time.Now()), diagnose.Scope{}); err == nil && report.SchemaVersion == 0 {
+			if report, err := diagnose.Doctor(index.New(s, time.Now()), index.Scope{}); err == nil && report.SchemaVersion == 0 {
 				t.Fatal("the report is not finished")
 			}
 		}

@@ -1,0 +1,268 @@
+// Package access finds who can assume what.
+package access
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/assemble"
+	"github.com/irsactl/irsactl/internal/assume"
+	"github.com/irsactl/irsactl/internal/chain"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
+	"github.com/irsactl/irsactl/internal/policy"
+)
+
+// Grant says that a ServiceAccount, or a pattern of them, can assume a role.
+type Grant struct {
+	Namespace      string           `json:"namespace"`
+	ServiceAccount string           `json:"serviceAccount"`
+	RoleARN        string           `json:"roleArn"`
+	Mechanism      assume.Mechanism `json:"mechanism"`
+	// Via is the first role, when this one is a target role.
+	Via string `json:"via,omitempty"`
+	// Bound is whether an annotation or association names the role, and InUse
+	// whether a running pod has it.
+	Bound bool `json:"bound"`
+	InUse bool `json:"inUse"`
+	// Verdict is ok, or unknown for the reason in Caveat.
+	Verdict finding.Verdict `json:"verdict"`
+	Caveat  string          `json:"caveat,omitempty"`
+}
+
+// Report is who can assume what.
+type Report struct {
+	SchemaVersion int     `json:"schemaVersion"`
+	Grants        []Grant `json:"grants"`
+	// Patterns are what roles would also admit: wildcards, and names not yet created.
+	Patterns  []Grant             `json:"patterns"`
+	Unchecked []finding.Unchecked `json:"unchecked"`
+	Summary   finding.Summary     `json:"-"`
+}
+
+type accessBuilder struct {
+	*assemble.ReportBuilder
+	Report
+	scope       index.Scope
+	accounts    map[facts.Key]*index.ServiceAccountUsers
+	byNamespace map[string][]*index.ServiceAccountUsers
+	// roleTargets narrow the roles, and narrowed is whether other targets narrow the subjects.
+	roleTargets []facts.Ref
+	narrowed    bool
+	// trustsPodIdentity is whether an association could give out one of the roles.
+	trustsPodIdentity bool
+}
+
+// List finds every role that each ServiceAccount in scope can assume, annotated
+// with it or not: any pod can project a token and name a role.
+func List(ix *index.Index, scope index.Scope) (*Report, error) {
+	a := &accessBuilder{ReportBuilder: assemble.New(ix), scope: scope, accounts: map[facts.Key]*index.ServiceAccountUsers{}, byNamespace: map[string][]*index.ServiceAccountUsers{}}
+	others := index.Scope{Namespace: scope.Namespace}
+	for _, target := range scope.Targets {
+		switch {
+		case target.Kind != facts.RoleKind:
+			others.Targets, a.narrowed = append(others.Targets, target), true
+		case len(ix.RolesNamed(target)) == 0:
+			return nil, ix.NoSuchRole(target)
+		default:
+			a.roleTargets = append(a.roleTargets, target)
+		}
+	}
+	accounts, err := ix.Narrow(ix.ServiceAccountUsers(scope), others)
+	if err == nil && len(ix.Roles)+len(ix.Unread) == 0 && !ix.Incomplete() {
+		err = assemble.NothingToExamine(others, len(accounts))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range accounts {
+		switch {
+		case s.Key.Namespace == "":
+			a.Summary.Unknown++
+			a.LeaveUnchecked("the namespace", "the manifest names none; give it with -n", s.Key)
+		case s.IsUnseen() && s.Association == nil && len(s.Pods) == 0:
+		case !s.Missing:
+			a.accounts[s.Key], a.byNamespace[s.Key.Namespace] = s, append(a.byNamespace[s.Key.Namespace], s)
+		}
+		if s.Association != nil {
+			a.associationGrants(s)
+		}
+		a.trustsPodIdentity = a.trustsPodIdentity || s.RunsWith(assume.PodIdentity, "")
+		if arn := s.AnnotatedRole(); facts.IsRoleARN(arn) && ix.Role(arn) == nil && a.wants(arn) {
+			key := facts.KeyOfRole(arn)
+			if record, absent := ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}); !absent {
+				a.Summary.Unknown++
+				a.LeaveUnchecked("the annotated role", record.Gap, s.Key)
+			}
+		}
+	}
+	for i := range ix.Roles {
+		if role := &ix.Roles[i]; a.wants(role.ARN) && role.ARN != "" {
+			a.webGrants(role)
+		}
+	}
+	a.NoteUnjudged(others, accounts)
+	return a.done(accounts), nil
+}
+
+func (a *accessBuilder) wants(arn string) bool {
+	return len(a.roleTargets) == 0 || slices.ContainsFunc(a.roleTargets, func(t facts.Ref) bool { return index.NamesRole(t, arn) })
+}
+
+func (a *accessBuilder) done(accounts []*index.ServiceAccountUsers) *Report {
+	for _, list := range [][]Grant{a.Grants, a.Patterns} {
+		slices.SortFunc(list, func(x, y Grant) int {
+			return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.ServiceAccount, y.ServiceAccount), cmp.Compare(x.RoleARN, y.RoleARN), cmp.Compare(x.Mechanism, y.Mechanism))
+		})
+		for _, grant := range list {
+			if grant.Verdict == finding.Unknown {
+				a.Summary.Unknown++
+			}
+		}
+	}
+	a.NoteCoverage(facts.KindAssociations, facts.KindServiceAccounts, facts.KindPods, facts.KindRoles)
+	if len(a.roleTargets) == 0 {
+		a.Summary.Unknown += a.NoteUnlisted(facts.KindRoles)
+	}
+	// Without a whole listing, an association may give a role to a ServiceAccount that was not seen.
+	keys := []facts.Key{{Namespace: a.scope.Namespace}}
+	if a.narrowed {
+		keys = nil
+		for _, s := range accounts {
+			if s.Association == nil {
+				keys = append(keys, s.Key)
+			}
+		}
+	}
+	for _, key := range keys {
+		if record, known := a.Index.AssociationsKnown(key); !known {
+			entry := a.LeaveUnchecked(assemble.KindName(facts.KindAssociations), record.Gap)
+			entry.NotJudged = entry.NotJudged || a.trustsPodIdentity
+		}
+	}
+	a.LeaveUnchecked("roles of other accounts", "only accounts that a binding or --account names are read; and what a role can assume in its turn is not followed")
+	report := a.Finish()
+	a.SchemaVersion, a.Unchecked = finding.SchemaVersion, report.Unchecked
+	a.Summary.Incomplete, a.Summary.NotJudged = report.Summary.Incomplete, report.Summary.NotJudged
+	return &a.Report
+}
+
+func (a *accessBuilder) associationGrants(s *index.ServiceAccountUsers) {
+	trace := chain.NewTrace(s.Key, facts.Ref{})
+	chain.Follow(a.Index, trace, assume.OfAssociation(s.Association))
+	grant := Grant{
+		Namespace: s.Key.Namespace, ServiceAccount: s.Key.Name, RoleARN: s.Association.RoleARN, Mechanism: assume.PodIdentity,
+		Bound: true, InUse: s.RunsWith(assume.PodIdentity, ""), Verdict: finding.OK,
+	}
+	add := func() {
+		switch {
+		case grant.RoleARN == "":
+			a.Summary.Unknown++
+			a.LeaveUnchecked(chain.LinkRole, grant.Caveat, s.Key)
+		case grant.Verdict == finding.Broken || !a.wants(grant.RoleARN):
+		case s.Missing:
+			a.Patterns = append(a.Patterns, grant)
+		default:
+			a.Grants = append(a.Grants, grant)
+		}
+	}
+	for _, link := range trace.Chain.Links {
+		if link.Name == chain.LinkTargetRole {
+			add()
+			grant.RoleARN, grant.Via = s.Association.TargetRoleARN, s.Association.RoleARN
+		}
+		if link.Verdict == finding.Unknown || link.Verdict == finding.Broken {
+			grant.Verdict, grant.Caveat = finding.Worse(grant.Verdict, link.Verdict), cmp.Or(grant.Caveat, link.Detail)
+		}
+	}
+	add()
+}
+
+func (a *accessBuilder) webGrants(role *facts.Role) {
+	parsed, err := a.Index.Policy(role)
+	a.trustsPodIdentity = a.trustsPodIdentity || err == nil && parsed.TrustsPodIdentity()
+	if role.Gap == facts.NotForPods || err == nil && !parsed.MayTrustTokens() {
+		return
+	}
+	if err != nil || a.Index.Cluster.Issuer == "" {
+		a.Summary.Unknown++
+		if err != nil {
+			a.LeaveUnchecked(chain.RoleLabel(role), err.Error())
+		} else {
+			a.LeaveUnchecked("IRSA", a.Index.WhyIssuerUnknown())
+		}
+		return
+	}
+	token := a.Index.TokenFor(role)
+	audiences, doubt := chain.AcceptedAudiences(a.Index, token, parsed)
+	token.Audience = ""
+	candidates := parsed.Candidates(token)
+	for s := range a.members(candidates) {
+		var best policy.Result
+		for _, token.Audience = range audiences {
+			if request := token.For(s.Key).Request(); parsed.Allows(request) > best.Allowed {
+				best = parsed.Evaluate(request)
+			}
+		}
+		if best.Allowed != policy.No {
+			grant := webGrant(role, policy.Grant{Subjects: policy.Subjects(s.Key), Allowed: best.Allowed, Doubt: best.Doubt}, doubt)
+			grant.Bound, grant.InUse = s.AnnotatedRole() == role.ARN, s.RunsWith(assume.IRSA, role.ARN)
+			a.Grants = append(a.Grants, grant)
+		}
+	}
+	if slices.ContainsFunc(candidates, a.isOpen) {
+		for _, found := range chain.GrantsFor(parsed, token, audiences) {
+			if a.isOpen(found.Subjects) && a.concerns(found.Subjects) {
+				a.Patterns = append(a.Patterns, webGrant(role, found, doubt))
+			}
+		}
+	}
+}
+
+// isOpen reports whether a set has room for a ServiceAccount that does not exist.
+func (a *accessBuilder) isOpen(set policy.Subjects) bool {
+	return set.IsPattern() || a.accounts[facts.Key(set)] == nil
+}
+
+func (a *accessBuilder) concerns(set policy.Subjects) bool {
+	if a.narrowed {
+		return len(a.members([]policy.Subjects{set})) > 0
+	}
+	return a.scope.Namespace == "" || policy.Like(set.Namespace, a.scope.Namespace)
+}
+
+// members looks the sets up, and never scans ServiceAccounts that they cannot hold.
+func (a *accessBuilder) members(sets []policy.Subjects) map[*index.ServiceAccountUsers]bool {
+	members := map[*index.ServiceAccountUsers]bool{}
+	for _, set := range sets {
+		if s := a.accounts[facts.Key(set)]; s != nil {
+			members[s] = true
+		}
+		if !set.IsPattern() {
+			continue
+		}
+		namespaces := []string{set.Namespace}
+		if strings.ContainsAny(set.Namespace, "*?") {
+			namespaces = slices.DeleteFunc(slices.Collect(maps.Keys(a.byNamespace)), func(name string) bool { return !policy.Like(set.Namespace, name) })
+		}
+		for _, namespace := range namespaces {
+			for _, s := range a.byNamespace[namespace] {
+				if policy.Like(set.Name, s.Key.Name) {
+					members[s] = true
+				}
+			}
+		}
+	}
+	return members
+}
+
+func webGrant(role *facts.Role, found policy.Grant, doubt string) Grant {
+	grant := Grant{Namespace: found.Namespace, ServiceAccount: found.Name, RoleARN: role.ARN, Mechanism: assume.IRSA}
+	if grant.Verdict, grant.Caveat = chain.JudgeGrant(found); doubt != "" {
+		grant.Verdict, grant.Caveat = finding.Unknown, doubt
+	}
+	return grant
+}
