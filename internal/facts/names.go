@@ -51,6 +51,9 @@ const EnvEnforcingMode = "POD_SECURITY_GROUP_ENFORCING_MODE"
 // SecretsStoreDriver hands a pod's token to a provider, which takes a role by rules of its own.
 const SecretsStoreDriver = "secrets-store.csi.k8s.io"
 
+// MountpointDriver mounts S3 buckets, as itself or as the pod.
+const MountpointDriver = "s3.csi.aws.com"
+
 // Variables that come in several spellings.
 var (
 	AccessKeyVars = []string{"AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "AMAZON_ACCESS_KEY_ID"}

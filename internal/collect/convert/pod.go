@@ -1,4 +1,4 @@
-package kube
+package convert
 
 import (
 	"cmp"
@@ -17,16 +17,32 @@ import (
 
 // Pod converts an admitted pod. It returns false for one that has finished.
 func Pod(pod *corev1.Pod, origin facts.Origin) (facts.Pod, bool) {
-	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if hasFinished(pod) {
 		return facts.Pod{}, false
 	}
+	return admittedPod(pod, origin), true
+}
+
+// FinishedPod converts a pod that has failed or succeeded. It returns false for any other.
+func FinishedPod(pod *corev1.Pod, origin facts.Origin) (facts.Pod, bool) {
+	if !hasFinished(pod) {
+		return facts.Pod{}, false
+	}
+	return admittedPod(pod, origin), true
+}
+
+func hasFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func admittedPod(pod *corev1.Pod, origin facts.Origin) facts.Pod {
 	owner := ownerOf(&pod.ObjectMeta)
 	converted := facts.Pod{
 		Key:         keyOf(&pod.ObjectMeta),
 		Owner:       owner,
 		Created:     pod.CreationTimestamp.UTC(),
 		Terminating: pod.DeletionTimestamp != nil,
-		Spec:        podSpec(owner.Kind, &pod.ObjectMeta, &pod.Spec, ""),
+		Spec:        podSpec(owner.Kind, pod.Namespace, &pod.ObjectMeta, &pod.Spec, ""),
 		Origin:      origin,
 	}
 	// A Deployment names its ReplicaSets after itself and the template's hash,
@@ -45,7 +61,7 @@ func Pod(pod *corev1.Pod, origin facts.Origin) (facts.Pod, bool) {
 			converted.Ready = new(condition.Status == corev1.ConditionTrue)
 		}
 	}
-	return converted, true
+	return converted
 }
 
 // Workload converts anything that has a pod template. It returns false for a
@@ -60,14 +76,15 @@ func Workload(kind string, meta *metav1.ObjectMeta, template *corev1.PodTemplate
 		Kind:     kind,
 		Owner:    owner,
 		Strays:   strays(meta, ""),
-		Template: podSpec(kind, &template.ObjectMeta, &template.Spec, "template "),
+		Template: podSpec(kind, meta.Namespace, &template.ObjectMeta, &template.Spec, "template "),
 		Origin:   origin,
 	}, true
 }
 
 // PodManifest converts a Pod that has not been through admission yet.
 func PodManifest(pod *corev1.Pod, origin facts.Origin) facts.Workload {
-	return facts.Workload{Key: keyOf(&pod.ObjectMeta), Kind: facts.PodKind, Template: podSpec(facts.PodKind, &pod.ObjectMeta, &pod.Spec, ""), Origin: origin}
+	template := podSpec(facts.PodKind, pod.Namespace, &pod.ObjectMeta, &pod.Spec, "")
+	return facts.Workload{Key: keyOf(&pod.ObjectMeta), Kind: facts.PodKind, Template: template, Origin: origin}
 }
 
 // Finished reports whether a Job has completed or failed.
@@ -106,7 +123,7 @@ func RefOf(apiVersion, kind, name string) facts.Ref {
 	return ref
 }
 
-func podSpec(controller string, meta *metav1.ObjectMeta, spec *corev1.PodSpec, place string) facts.PodSpec {
+func podSpec(ownerKind, namespace string, meta *metav1.ObjectMeta, spec *corev1.PodSpec, place string) facts.PodSpec {
 	converted := facts.PodSpec{
 		ServiceAccount:  cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default"),
 		Labels:          meta.Labels,
@@ -115,7 +132,8 @@ func podSpec(controller string, meta *metav1.ObjectMeta, spec *corev1.PodSpec, p
 		Node:            spec.NodeName,
 		WindowsSelector: selectsWindows(spec.NodeSelector),
 		Compute:         requiredCompute(spec),
-		AvoidsFargate:   controller == facts.DaemonSet || meta.Annotations[computeTypeLabel] == string(facts.ComputeEC2),
+		AvoidsFargate:   ownerKind == facts.DaemonSet || meta.Annotations[computeTypeLabel] == string(facts.ComputeEC2),
+		Controller:      controllerSettings(namespace, meta.Labels, spec.Containers),
 		Containers:      make([]facts.Container, 0, len(spec.InitContainers)+len(spec.Containers)),
 	}
 	if meta.Annotations["CapacityProvisioned"] != "" || meta.Labels["eks.amazonaws.com/fargate-profile"] != "" ||
@@ -218,6 +236,9 @@ func volume(v *corev1.Volume) facts.Volume {
 	converted := facts.Volume{Name: v.Name, Opaque: v.Projected == nil}
 	if v.CSI != nil {
 		converted.CSIDriver = v.CSI.Driver
+		if v.CSI.Driver == facts.SecretsStoreDriver {
+			converted.SecretProviderClass = v.CSI.VolumeAttributes["secretProviderClass"]
+		}
 	}
 	if v.PersistentVolumeClaim != nil {
 		converted.Claim = v.PersistentVolumeClaim.ClaimName
