@@ -73,6 +73,19 @@ func (b *ReportBuilder) AddIdentity(s *index.ServiceAccountUsers, traces []*chai
 	b.Report.Identities = append(b.Report.Identities, identity)
 }
 
+// AddWithoutIdentity adds what was found about a resource whose ServiceAccount is not known.
+func (b *ReportBuilder) AddWithoutIdentity(trace *chain.Trace) {
+	for _, fault := range trace.Findings {
+		fault.Resources = []string{trace.Chain.Resource}
+		b.Add(fault)
+	}
+	for _, unchecked := range trace.Unchecked {
+		entry := b.LeaveUnchecked(unchecked.What, unchecked.Why)
+		entry.Items = append(entry.Items, trace.Chain.Resource)
+		entry.NotJudged = entry.NotJudged || trace.Chain.Verdict == finding.Unknown
+	}
+}
+
 // addChain joins a trace to the chain of its workload that fares alike, if there is one.
 func addChain(i *finding.Identity, trace *chain.Trace) {
 	isSame := func(other *finding.Chain) bool {
@@ -119,6 +132,9 @@ func (b *ReportBuilder) Add(fault finding.Finding, accounts ...facts.Key) {
 		if account != (facts.Key{}) {
 			merged.ServiceAccounts = sets.AppendNew(merged.ServiceAccounts, account.String())
 		}
+	}
+	if fault.Severity != "" && fault.Severity.Rank() < merged.Severity.Rank() {
+		merged.Severity = fault.Severity
 	}
 	merged.Pods = append(merged.Pods, fault.Pods...)
 	merged.Resources = append(merged.Resources, fault.Resources...)

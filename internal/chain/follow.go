@@ -5,7 +5,6 @@ package chain
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/irsactl/irsactl/internal/assume"
@@ -26,27 +25,17 @@ type attempt struct {
 
 // Follow judges a use: the provider, and then the role, its trust and the caller's permission for each hop.
 func Follow(ix *index.Index, trace *Trace, use assume.Use) {
-	a := newAttempt(ix, trace, use)
-	a.hop = use.Roles[0]
+	trace.Chain.Use, trace.inAWS = use, true
+	a := &attempt{Trace: trace, ix: ix, use: use, hop: use.Roles[0]}
 	if use.Mechanism == assume.PodIdentity {
 		a.associatedHop()
 	} else {
 		a.webIdentityHop()
 	}
-	a.hopsFrom(1)
-}
-
-// Continue judges further hops of a use that a trace has followed.
-func Continue(ix *index.Index, trace *Trace, hops ...assume.Hop) {
-	use := trace.Chain.Use
-	judged := len(use.Roles)
-	use.Roles = slices.Concat(use.Roles, hops)
-	newAttempt(ix, trace, use).hopsFrom(judged)
-}
-
-func newAttempt(ix *index.Index, trace *Trace, use assume.Use) *attempt {
-	trace.Chain.Use, trace.inAWS = use, true
-	return &attempt{Trace: trace, ix: ix, use: use}
+	for number := 1; number < len(use.Roles); number++ {
+		a.hop = use.Roles[number]
+		a.laterHop(number)
+	}
 }
 
 func (a *attempt) webIdentityHop() {
@@ -78,13 +67,6 @@ func hopLinks(number int) (role, trust, permission string) {
 	}
 	suffix := " " + strconv.Itoa(number+1)
 	return LinkRole + suffix, linkTrust + suffix, linkPermission + suffix
-}
-
-func (a *attempt) hopsFrom(first int) {
-	for number := first; number < len(a.use.Roles); number++ {
-		a.hop = a.use.Roles[number]
-		a.laterHop(number)
-	}
 }
 
 func (a *attempt) laterHop(number int) {

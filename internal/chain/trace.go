@@ -10,8 +10,8 @@ import (
 
 // The names of the links.
 const (
-	linkResource    = "resource"
-	linkController  = "controller"
+	LinkResource    = "resource"
+	LinkController  = "controller"
 	LinkBinding     = "binding"
 	LinkInjection   = "injection"
 	LinkCredentials = "credentials"
@@ -127,4 +127,23 @@ func Assumption(assumed string) []string {
 		return nil
 	}
 	return []string{"this assumes that " + assumed}
+}
+
+// Doubt turns a broken chain into one that is unknown, since it may never be used.
+func (t *Trace) Doubt(why string) {
+	if !t.Stopped() {
+		return
+	}
+	t.Chain.Verdict = finding.Unknown
+	for i := range t.Chain.Links {
+		if link := &t.Chain.Links[i]; link.Verdict == finding.Broken {
+			link.Verdict = finding.Unknown
+		}
+	}
+	for i := range t.Findings {
+		if fault := &t.Findings[i]; fault.Severity == finding.Error {
+			fault.Severity, fault.Fixes = finding.Warning, nil
+			fault.Notes = append(slices.Clip(fault.Notes), why)
+		}
+	}
 }

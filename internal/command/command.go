@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/kinds"
 	"github.com/irsactl/irsactl/internal/shell"
 )
 
@@ -87,18 +88,21 @@ func (c *Builder) InstallAgent() string {
 	return c.EKS("create-addon", "--addon-name", facts.AgentName)
 }
 
-// RollsOut reports whether `kubectl rollout` can restart a workload and wait for it.
-func RollsOut(owner facts.Ref) bool {
-	return owner.Group == "" && (owner.Kind == facts.Deployment || owner.Kind == facts.StatefulSet || owner.Kind == facts.DaemonSet)
+func restartOf(owner facts.Ref) kinds.Restart {
+	kind, _ := kinds.Of(owner)
+	return kind.Restart
 }
+
+// RollsOut reports whether `kubectl rollout` can restart a workload and wait for it.
+func RollsOut(owner facts.Ref) bool { return restartOf(owner) == kinds.RolloutRestart }
 
 // Recreate returns the command that replaces a workload's pods one by one. There
 // is none that deletes pods, which would lose a bare one, a Job's work, or every replica at once.
 func (c *Builder) Recreate(namespace string, owner facts.Ref) (string, bool) {
-	switch {
-	case RollsOut(owner):
+	switch restartOf(owner) {
+	case kinds.RolloutRestart:
 		return c.Kubectl(namespace, "rollout", "restart", owner.Kubectl()), true
-	case owner.Group == "argoproj.io" && owner.Kind == "Rollout":
+	case kinds.ArgoRestart:
 		// A plugin takes its flags after its name.
 		return shell.Command(append([]string{"kubectl", "argo", "rollouts", "restart", owner.Name}, c.KubectlFlags(namespace)...)...), true
 	}
@@ -141,4 +145,13 @@ func (c *Builder) EnableAuditLog() string {
 func (c *Builder) EksctlProvider() string {
 	words := []string{"eksctl", "utils", "associate-iam-oidc-provider", "--cluster", c.snapshot.Cluster.Name, "--region", c.snapshot.Cluster.Region, "--approve"}
 	return shell.Command(append(words, c.ProfileFlag(c.snapshot.Cluster.Account)...)...)
+}
+
+// AllowMinting returns the commands that let a controller mint the tokens of one ServiceAccount.
+func (c *Builder) AllowMinting(controller, serviceAccount facts.Key) []string {
+	name := controller.Name + "-mints-" + serviceAccount.Name
+	return []string{
+		c.Kubectl(serviceAccount.Namespace, "create", "role", name, "--verb", "create", "--resource", "serviceaccounts/token", "--resource-name", serviceAccount.Name),
+		c.Kubectl(serviceAccount.Namespace, "create", "rolebinding", name, "--role", name, "--serviceaccount", controller.Namespace+":"+controller.Name),
+	}
 }

@@ -128,6 +128,10 @@ func (check *containerCheck) outdatedPod() finding.Finding {
 
 func (check *containerCheck) withRestartFix(fault finding.Finding) finding.Finding {
 	fault.Pods, fault.Origin = check.podNames(), check.pod.Origin()
+	if check.pod.Finished {
+		fault.Help = "run it again; the webhook only acts on new pods"
+		return fault
+	}
 	fault.Help = "re-create the pods; the webhook only acts on new ones, so restarting a container changes nothing"
 	fault.Fixes = []finding.Fix{{Kind: finding.FixRestart, Workload: check.pod.Owner, HasRole: check.Chain.Effective != assume.NoMechanism}}
 	command, ok := check.ix.Commands.Recreate(check.users.Key.Namespace, check.pod.Owner)

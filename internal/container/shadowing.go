@@ -8,6 +8,7 @@ import (
 	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 // shadowing looks for credentials that an SDK would take before the role.
@@ -102,4 +103,17 @@ func (check *containerCheck) mayInherit(name string) bool {
 	_, declared := check.container.Var(name)
 	_, inherited := check.inherited(name)
 	return !declared && (inherited || check.hasUnseenEnv())
+}
+
+// StaticKey reports whether a container is known to have an access key, and whether it may have one.
+func StaticKey(ix *index.Index, users *index.ServiceAccountUsers, pod index.PodOrTemplate, name string) (certain, possible bool) {
+	spec := pod.Spec()
+	at := slices.IndexFunc(spec.Containers, func(c facts.Container) bool { return c.Name == name })
+	if at < 0 {
+		return false, false
+	}
+	check := newCheck(ix, users, pod, spec, &spec.Containers[at])
+	variable, _ := check.staticKey()
+	check.noteUnseenCredentials()
+	return variable != "", len(check.Unchecked) > 0
 }

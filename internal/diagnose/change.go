@@ -5,6 +5,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/assemble"
 	"github.com/irsactl/irsactl/internal/chain"
+	"github.com/irsactl/irsactl/internal/controller"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
@@ -21,6 +22,19 @@ func Affected(ix *index.Index) map[facts.Key]bool {
 			slices.ContainsFunc(s.Unread, func(u *facts.Unread) bool { return !u.Applied })
 		if proposed || isWorsened(ix, s) {
 			affected[s.Key] = true
+		}
+	}
+	wasFlawed := map[string]bool{}
+	if before := ix.BeforeChange(); before != nil {
+		for _, usage := range controller.Usages(before.Index) {
+			key := usage.Chain.Resource + " " + usage.ServiceAccount.String()
+			wasFlawed[key] = wasFlawed[key] || usage.Chain.Verdict != finding.OK
+		}
+	}
+	for _, usage := range controller.Usages(ix) {
+		flawed, existed := wasFlawed[usage.Chain.Resource+" "+usage.ServiceAccount.String()]
+		if existed && !flawed && usage.Chain.Verdict != finding.OK {
+			affected[usage.ServiceAccount] = true
 		}
 	}
 	return affected

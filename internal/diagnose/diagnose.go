@@ -18,19 +18,21 @@ import (
 // Doctor judges every identity in scope.
 func Doctor(ix *index.Index, scope index.Scope) (*finding.Report, error) {
 	all := ix.ServiceAccountUsers(scope)
-	accounts, err := ix.Narrow(all, scope)
+	b := assemble.New(ix)
+	borrowed := borrowingsIn(b, scope)
+	accounts, err := ix.Narrow(all, scope, append(borrowed.targets, noteFlawedWorkloads(b, scope)...)...)
 	if err != nil {
 		return nil, err
 	}
-	b := assemble.New(ix)
+	accounts = borrowed.join(ix, accounts)
 	matchAssociations(ix, accounts, all)
 	var unbound []*index.ServiceAccountUsers
 	for _, s := range accounts {
-		if !judgeUsers(b, s) {
+		if !judgeUsers(b, s, borrowed) {
 			unbound = append(unbound, s)
 		}
 	}
-	judgeUnbound(b, unbound, all)
+	judgeUnbound(b, unbound, all, borrowed)
 	judgeRoles(b, scope)
 	judgeQuotas(b, scope)
 	judgeAddons(b, accounts)
@@ -45,7 +47,17 @@ func Doctor(ix *index.Index, scope index.Scope) (*finding.Report, error) {
 }
 
 // judgeUsers reports false for a ServiceAccount with no sign of AWS about it.
-func judgeUsers(b *assemble.ReportBuilder, s *index.ServiceAccountUsers) bool {
+func judgeUsers(b *assemble.ReportBuilder, s *index.ServiceAccountUsers, borrowed *borrowings) bool {
+	uses := borrowed.traces[s.Key]
+	// With no pod in scope, the resources are all that uses it.
+	if len(uses) > 0 && len(s.Pods)+len(s.Unread) == 0 {
+		b.AddIdentity(s, uses)
+		return true
+	}
+	// A target that is there to serve resources, or to mount a volume, needs no role of its own.
+	if borrowed.served[s.Key] && !s.IsBound() {
+		s.IsTarget = false
+	}
 	if s.Missing && len(s.Pods) == 0 {
 		switch {
 		case s.Association == nil:
@@ -58,7 +70,7 @@ func judgeUsers(b *assemble.ReportBuilder, s *index.ServiceAccountUsers) bool {
 		}
 		return true
 	}
-	traces := tracesOf(b.Index, s)
+	traces := append(tracesOf(b.Index, s), uses...)
 	if len(traces) > 0 {
 		b.AddIdentity(s, traces)
 	}

@@ -11,10 +11,10 @@ import (
 
 // judgeUnbound counts the ServiceAccounts with no role, and points out a workload
 // that seems meant for one that has a role and no workload.
-func judgeUnbound(b *assemble.ReportBuilder, unbound, all []*index.ServiceAccountUsers) {
+func judgeUnbound(b *assemble.ReportBuilder, unbound, all []*index.ServiceAccountUsers, borrowed *borrowings) {
 	idle := map[facts.Key]bool{}
 	for _, s := range all {
-		if s.IsBound() && !s.Missing && len(s.Pods) == 0 {
+		if s.IsBound() && !s.Missing && len(s.Pods)+len(borrowed.traces[s.Key]) == 0 {
 			idle[s.Key] = true
 		}
 	}

@@ -4,6 +4,8 @@ package index
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/irsactl/irsactl/internal/command"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/policy"
@@ -19,16 +21,19 @@ type Index struct {
 
 	serviceAccounts map[facts.Key]*facts.ServiceAccount
 	associations    map[facts.Key]*facts.Association
-	workloads       map[objectKey]*facts.Workload
-	envSources      map[objectKey]*facts.EnvSource
-	namespaces      map[string]*facts.Namespace
-	nodes           map[string]*facts.Node
-	roles           map[facts.RoleKey]*facts.Role
-	providers       map[facts.Account]map[string]*facts.Provider
-	permissions     map[permissionKey]*facts.Permission
-	policies        map[*facts.Role]parsedPolicy
-	grants          map[grantsKey][]policy.Grant
-	largestTrust    map[facts.Account]int
+	// workloads has each sort of pod of a workload, with any template that it borrows filled in.
+	workloads    map[objectKey][]*facts.Workload
+	resources    map[objectKey]*facts.Resource
+	selectors    map[string]labels.Selector
+	envSources   map[objectKey]*facts.EnvSource
+	namespaces   map[string]*facts.Namespace
+	nodes        map[string]*facts.Node
+	roles        map[facts.RoleKey]*facts.Role
+	providers    map[facts.Account]map[string]*facts.Provider
+	permissions  map[permissionKey]*facts.Permission
+	policies     map[*facts.Role]parsedPolicy
+	grants       map[grantsKey][]policy.Grant
+	largestTrust map[facts.Account]int
 	// agents are the Pod Identity agent's pods, by node.
 	agents        map[string][]*facts.Pod
 	AgentDeployed bool
@@ -44,7 +49,7 @@ type Index struct {
 	// podGaps say why a namespace's pods, or under "" every namespace's, were not all listed.
 	podGaps  map[string]string
 	earlier  *Earlier
-	allUsers map[facts.Key]*ServiceAccountUsers
+	allUsers []*ServiceAccountUsers
 	// idleRoles are the planned roles that nothing is bound to, by name or prefix.
 	idleRoles map[string]*facts.Role
 }
@@ -71,9 +76,7 @@ func New(s *facts.Snapshot, now time.Time) *Index {
 		coverage:        facts.IndexCoverage(s.Coverage),
 		serviceAccounts: indexBy(s.ServiceAccounts, func(a *facts.ServiceAccount) facts.Key { return a.Key }),
 		associations:    indexBy(s.Associations, func(a *facts.Association) facts.Key { return a.Key }),
-		workloads: indexBy(s.Workloads, func(w *facts.Workload) objectKey {
-			return objectKey{w.Namespace, w.Ref()}
-		}),
+		resources:       indexBy(s.Resources, func(r *facts.Resource) objectKey { return objectKey{r.Namespace, r.Ref()} }),
 		envSources: indexBy(s.EnvSources, func(e *facts.EnvSource) objectKey {
 			return objectKey{e.Namespace, facts.Ref{Kind: e.Kind, Name: e.Name}}
 		}),
@@ -108,6 +111,7 @@ func New(s *facts.Snapshot, now time.Time) *Index {
 			ix.VagueAssociations = append(ix.VagueAssociations, key)
 		}
 	}
+	ix.indexWorkloads()
 	ix.indexAgents()
 	ix.indexPodGaps()
 	ix.WebhookAudience = ix.audienceOfInjectedPods()
@@ -120,9 +124,12 @@ func (ix *Index) Association(key facts.Key) *facts.Association { return ix.assoc
 // ServiceAccount returns a ServiceAccount, or nil.
 func (ix *Index) ServiceAccount(key facts.Key) *facts.ServiceAccount { return ix.serviceAccounts[key] }
 
-// Workload returns a workload, or nil.
-func (ix *Index) Workload(namespace string, ref facts.Ref) *facts.Workload {
-	return ix.workloads[objectKey{namespace, ref}]
+// Resource returns a controller's resource, or nil. The namespace of one that is cluster-scoped is passed over.
+func (ix *Index) Resource(namespace string, ref facts.Ref) *facts.Resource {
+	if resource := ix.resources[objectKey{"", ref}]; resource != nil && resource.ClusterScoped {
+		return resource
+	}
+	return ix.resources[objectKey{namespace, ref}]
 }
 
 // Node returns a node, or nil.

@@ -78,7 +78,7 @@ func (ix *Index) SecurityGroupsDoubt(spec *facts.PodSpec) string {
 		return ""
 	}
 	const need = "Pod Identity reaches a pod with security groups of its own only if the VPC CNI has " + facts.EnvEnforcingMode + "=standard"
-	cni := ix.workloads[objectKey{"kube-system", facts.Ref{Kind: facts.DaemonSet, Name: "aws-node"}}]
+	cni := ix.Workload("kube-system", facts.Ref{Kind: facts.DaemonSet, Name: "aws-node"})
 	if cni == nil {
 		return need + ", and its DaemonSet was not seen"
 	}

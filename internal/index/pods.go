@@ -69,7 +69,7 @@ func (ix *Index) audienceOfInjectedPods() string {
 	return ""
 }
 
-// Successor is the run of the pod that would replace this one.
+// Successor is the pod that would replace this one.
 func (r PodOrTemplate) Successor() PodOrTemplate {
 	if r.Workload == nil {
 		return PodOrTemplate{}
@@ -77,12 +77,14 @@ func (r PodOrTemplate) Successor() PodOrTemplate {
 	return PodOrTemplate{Owner: r.Owner, Workload: r.Workload}
 }
 
-// PodOrTemplate is a running pod or, where pod is nil, the one that workload would create.
+// PodOrTemplate is a pod or, where Pod is nil, the one that Workload would create.
 type PodOrTemplate struct {
 	Owner facts.Ref
 	Pod   *facts.Pod
 	// Workload is nil when the pod's owner was not seen.
 	Workload *facts.Workload
+	// Finished marks a pod that has failed or succeeded.
+	Finished bool
 }
 
 // Spec is the pod's, or else the template's.
@@ -102,12 +104,6 @@ func (r PodOrTemplate) Origin() facts.Origin {
 		return r.Pod.Origin
 	}
 	return facts.Origin{}
-}
-
-func (r PodOrTemplate) isNamedBy(target facts.Ref) bool {
-	return r.Owner == target || r.Workload != nil && r.Workload.Owner == target ||
-		r.Workload != nil && target == facts.Ref{Kind: r.Workload.Kind, Name: r.Workload.Name} ||
-		r.Pod != nil && target == facts.Ref{Kind: facts.PodKind, Name: r.Pod.Name}
 }
 
 // PodOf finds a pod's true owner, and the template that it was made from.
@@ -130,7 +126,7 @@ func (ix *Index) PodOf(pod *facts.Pod) PodOrTemplate {
 			r.Owner = deployment
 		}
 	}
-	r.Workload = ix.Workload(pod.Namespace, r.Owner)
+	r.Workload = ix.partOf(pod, r.Owner)
 	return r
 }
 

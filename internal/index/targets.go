@@ -2,21 +2,64 @@ package index
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/irsactl/irsactl/internal/facts"
-	"github.com/irsactl/irsactl/internal/hint"
-	"github.com/irsactl/irsactl/internal/sets"
+	"github.com/irsactl/irsactl/internal/kinds"
 )
 
-// Narrow keeps what the targets name.
-func (ix *Index) Narrow(all []*ServiceAccountUsers, scope Scope) ([]*ServiceAccountUsers, error) {
+// SelectorKind is the Kind of a target whose Name is a label selector.
+const SelectorKind = "selector"
+
+// NamesPod reports whether a target means a pod: itself, a workload above it, or its labels.
+func (ix *Index) NamesPod(target facts.Ref, namespace string, pod PodOrTemplate) bool {
+	switch {
+	case target.Kind == SelectorKind:
+		return ix.selector(target.Name).Matches(labels.Set(pod.Spec().Labels))
+	case pod.Pod != nil && target == facts.Ref{Kind: facts.PodKind, Name: pod.Pod.Name}:
+		return true
+	}
+	return slices.ContainsFunc(ix.owners(namespace, pod), func(owner facts.Ref) bool { return namesOwner(target, owner) })
+}
+
+// namesOwner also takes a kind that is in no row of the table, which is spelt as the user typed it.
+func namesOwner(target, owner facts.Ref) bool {
+	if target.Name != owner.Name {
+		return false
+	}
+	if _, known := kinds.Of(target); known {
+		return target == owner
+	}
+	sameKind := strings.EqualFold(target.Kind, owner.Kind) || strings.EqualFold(target.Kind, owner.Kind+"s")
+	return sameKind && owner.Group != "" && cmp.Or(target.Group, owner.Group) == owner.Group
+}
+
+func (ix *Index) selector(text string) labels.Selector {
+	if ix.selectors == nil {
+		ix.selectors = map[string]labels.Selector{}
+	}
+	if ix.selectors[text] == nil {
+		parsed, err := labels.Parse(text)
+		if err != nil {
+			parsed = labels.Nothing()
+		}
+		ix.selectors[text] = parsed
+	}
+	return ix.selectors[text]
+}
+
+// Narrow keeps what the targets name. One that names nothing is an error, unless it is among those already matched.
+func (ix *Index) Narrow(all []*ServiceAccountUsers, scope Scope, already ...facts.Ref) ([]*ServiceAccountUsers, error) {
 	if len(scope.Targets) == 0 {
 		return all, nil
 	}
 	matched := map[facts.Ref]bool{}
+	for _, target := range already {
+		matched[target] = true
+	}
 	var kept []*ServiceAccountUsers
 	for _, s := range all {
 		whole := false
@@ -29,7 +72,7 @@ func (ix *Index) Narrow(all []*ServiceAccountUsers, scope Scope) ([]*ServiceAcco
 		s.Pods = slices.DeleteFunc(s.Pods, func(r PodOrTemplate) bool {
 			keep := whole
 			for _, target := range scope.Targets {
-				if r.isNamedBy(target) {
+				if ix.NamesPod(target, s.Key.Namespace, r) {
 					keep, matched[target], s.IsTarget = true, true, true
 				}
 			}
@@ -83,64 +126,4 @@ func (s *ServiceAccountUsers) usesRole(role facts.Ref) bool {
 			return NamesRole(role, v.Value)
 		})
 	})
-}
-
-func (ix *Index) noSuchTarget(target facts.Ref, namespace string) error {
-	var names, elsewhere []string
-	consider := func(key facts.Key) {
-		if key.Name == target.Name {
-			elsewhere = append(elsewhere, key.Namespace)
-		}
-		names = append(names, key.Name)
-	}
-	switch target.Kind {
-	case facts.RoleKind:
-		return ix.NoSuchRole(target)
-	case facts.ServiceAccountKind:
-		for key := range ix.serviceAccounts {
-			consider(key)
-		}
-	case facts.PodKind:
-		for i := range ix.Pods {
-			consider(ix.Pods[i].Key)
-		}
-	}
-	var hints []string
-	for key, workload := range ix.workloads {
-		if key.ref.Kind == target.Kind {
-			consider(workload.Key)
-		} else if key.ref.Name == target.Name {
-			hints = append(hints, key.ref.Kubectl()+" exists")
-		}
-	}
-	if len(elsewhere) > 0 {
-		hints = append(hints, "it exists in namespace "+strings.Join(sets.Sorted(elsewhere), ", "))
-	} else if similar, ok := hint.Similar(target.Name, names); ok {
-		hints = append(hints, "one with a similar name exists: "+facts.Ref{Kind: target.Kind, Name: similar}.Kubectl())
-	}
-	what := "no " + target.Kubectl()
-	if target.Kind == facts.PodKind {
-		what = "no running " + target.Kubectl()
-	}
-	if namespace != "" {
-		what += " in namespace " + namespace
-	}
-	if len(hints) == 0 {
-		hints = []string{"check the name and -n, or run `irsactl doctor` with no target to see everything"}
-	}
-	return hint.With(fmt.Errorf("%s", what), sets.Sorted(hints)...)
-}
-
-// NoSuchRole is the error for a role target that was not found.
-func (ix *Index) NoSuchRole(target facts.Ref) error {
-	account := cmp.Or(facts.AccountOf(target.Name), ix.Cluster.Account)
-	record, complete := ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: account, Name: strings.ToLower(facts.RoleName(target.Name))})
-	if !complete {
-		return fmt.Errorf("cannot find role %s: %s", target.Name, record.Gap)
-	}
-	err := fmt.Errorf("no role %s in account %s", facts.RoleName(target.Name), account.ID())
-	if similar := ix.SimilarRole(account, facts.RoleName(target.Name)); similar != "" {
-		return hint.With(err, "a role with a similar name exists: "+similar)
-	}
-	return err
 }

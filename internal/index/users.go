@@ -8,16 +8,22 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// AllUsersOf returns a ServiceAccount with everything that runs as it, whatever the scope. It is shared, and must not be changed.
-func (ix *Index) AllUsersOf(key facts.Key) *ServiceAccountUsers {
+// AllUsers returns every ServiceAccount, with its pods in order. The result is shared, and must not be changed.
+func (ix *Index) AllUsers() []*ServiceAccountUsers {
 	if ix.allUsers == nil {
-		ix.allUsers = map[facts.Key]*ServiceAccountUsers{}
-		for _, s := range ix.ServiceAccountUsers(Scope{}) {
-			ix.allUsers[s.Key] = s
+		ix.allUsers = ix.ServiceAccountUsers(Scope{})
+		for _, users := range ix.allUsers {
+			slices.SortFunc(users.Pods, ComparePods)
 		}
 	}
-	if users := ix.allUsers[key]; users != nil {
-		return users
+	return ix.allUsers
+}
+
+// AllUsersOf returns one of AllUsers.
+func (ix *Index) AllUsersOf(key facts.Key) *ServiceAccountUsers {
+	all := ix.AllUsers()
+	if at, found := slices.BinarySearchFunc(all, key, func(s *ServiceAccountUsers, key facts.Key) int { return CompareKeys(s.Key, key) }); found {
+		return all[at]
 	}
 	return ix.UsersOf(key)
 }
@@ -51,68 +57,111 @@ type ServiceAccountUsers struct {
 	MeantFor facts.Key
 }
 
+// gathering collects the ServiceAccounts of a scope.
+type gathering struct {
+	ix    *Index
+	scope Scope
+	all   map[facts.Key]*ServiceAccountUsers
+	// running has the workloads whose pods were seen, by the ServiceAccount that those run as.
+	running map[runningKey]bool
+}
+
+type runningKey struct {
+	owner          objectKey
+	serviceAccount string
+}
+
 // ServiceAccountUsers returns every ServiceAccount that exists or is named in a namespace,
 // or in all of them, in order.
 func (ix *Index) ServiceAccountUsers(scope Scope) []*ServiceAccountUsers {
-	all := map[facts.Key]*ServiceAccountUsers{}
-	of := func(key facts.Key) *ServiceAccountUsers {
-		if all[key] == nil {
-			all[key] = ix.UsersOf(key)
-		}
-		return all[key]
-	}
+	g := &gathering{ix: ix, scope: scope, all: map[facts.Key]*ServiceAccountUsers{}, running: map[runningKey]bool{}}
 	for key := range ix.serviceAccounts {
 		if scope.Includes(key.Namespace, key.Name) {
-			of(key)
+			g.of(key)
 		}
 	}
 	for key := range ix.associations {
 		if scope.Includes(key.Namespace, key.Name) && !facts.IsUnresolved(key.String()) {
-			of(key)
+			g.of(key)
 		}
 	}
-	type use struct {
-		owner   objectKey
-		account string
+	g.addPods()
+	g.addTemplates()
+	g.addUnread()
+	return slices.SortedFunc(maps.Values(g.all), func(a, b *ServiceAccountUsers) int { return CompareKeys(a.Key, b.Key) })
+}
+
+// CompareKeys orders by namespace, and then by name.
+func CompareKeys(a, b facts.Key) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+func (g *gathering) of(key facts.Key) *ServiceAccountUsers {
+	if g.all[key] == nil {
+		g.all[key] = g.ix.UsersOf(key)
 	}
-	running := map[use]bool{}
-	for i := range ix.Pods {
-		pod := &ix.Pods[i]
-		if pod.Terminating && !slices.Contains(scope.Targets, facts.Ref{Kind: facts.PodKind, Name: pod.Name}) || !scope.Includes(pod.Namespace, pod.Spec.ServiceAccount) {
+	return g.all[key]
+}
+
+func (g *gathering) add(namespace string, pod PodOrTemplate) {
+	users := g.of(facts.Key{Namespace: namespace, Name: pod.Spec().ServiceAccount})
+	users.Pods = append(users.Pods, pod)
+}
+
+func (g *gathering) addPods() {
+	isTarget := func(pod *facts.Pod) bool {
+		return slices.Contains(g.scope.Targets, facts.Ref{Kind: facts.PodKind, Name: pod.Name})
+	}
+	for i := range g.ix.Pods {
+		pod := &g.ix.Pods[i]
+		if pod.Terminating && !isTarget(pod) || !g.scope.Includes(pod.Namespace, pod.Spec.ServiceAccount) {
 			continue
 		}
-		r := ix.PodOf(pod)
-		running[use{objectKey{pod.Namespace, r.Owner}, pod.Spec.ServiceAccount}] = true
-		if r.Workload != nil {
-			running[use{objectKey{pod.Namespace, r.Workload.Owner}, pod.Spec.ServiceAccount}] = true
+		found := g.ix.PodOf(pod)
+		for _, owner := range g.ix.owners(pod.Namespace, found) {
+			g.running[runningKey{objectKey{pod.Namespace, owner}, pod.Spec.ServiceAccount}] = true
 		}
-		s := of(facts.Key{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccount})
-		s.Pods = append(s.Pods, r)
+		g.add(pod.Namespace, found)
 	}
-	for key, workload := range ix.workloads {
-		// An idle ReplicaSet with an owner is an old revision of something else.
-		over := workload.Finished || workload.Kind == facts.ReplicaSet && workload.Owner != facts.Ref{}
-		// A manifest may differ from what its running pods were made from.
-		shown := running[use{key, workload.Template.ServiceAccount}] && !workload.Proposed
-		if scope.Includes(key.namespace, workload.Template.ServiceAccount) && !shown && (!over || slices.Contains(scope.Targets, key.ref)) {
-			s := of(facts.Key{Namespace: key.namespace, Name: workload.Template.ServiceAccount})
-			s.Pods = append(s.Pods, PodOrTemplate{Owner: key.ref, Workload: workload})
+	for i := range g.ix.FinishedPods {
+		if pod := &g.ix.FinishedPods[i]; isTarget(pod) && g.scope.Includes(pod.Namespace, pod.Spec.ServiceAccount) {
+			found := g.ix.PodOf(pod)
+			found.Finished = true
+			g.add(pod.Namespace, found)
 		}
 	}
-	for i := range ix.Unread {
-		unread := &ix.Unread[i]
-		for _, key := range ix.AccountsOfUnread(unread) {
-			// Its running pods speak for an object that is in the cluster, as they do for a Deployment.
-			shown := unread.Applied && running[use{objectKey{unread.Namespace, unread.Object}, key.Name}]
-			if !shown && scope.Includes(key.Namespace, key.Name) {
-				s := of(key)
-				s.Unread = append(s.Unread, unread)
+}
+
+func (g *gathering) addTemplates() {
+	for key, parts := range g.ix.workloads {
+		for _, workload := range parts {
+			serviceAccount := workload.Template.ServiceAccount
+			if workload.Flaw != "" || !g.scope.Includes(key.namespace, serviceAccount) {
+				continue
+			}
+			// An idle ReplicaSet with an owner is an old revision of something else.
+			isOver := workload.Finished || workload.Kind == facts.ReplicaSet && workload.Owner != facts.Ref{}
+			// A manifest may differ from what its running pods were made from.
+			isShown := g.running[runningKey{key, serviceAccount}] && !workload.Proposed
+			if !isShown && (!isOver || slices.Contains(g.scope.Targets, key.ref)) {
+				g.add(key.namespace, PodOrTemplate{Owner: key.ref, Workload: workload})
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(all), func(a, b *ServiceAccountUsers) int {
-		return cmp.Or(cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name))
-	})
+}
+
+func (g *gathering) addUnread() {
+	for i := range g.ix.Unread {
+		unread := &g.ix.Unread[i]
+		for _, key := range g.ix.AccountsOfUnread(unread) {
+			// Its running pods speak for an object that is in the cluster, as they do for a Deployment.
+			isShown := unread.Applied && g.running[runningKey{objectKey{unread.Namespace, unread.Object}, key.Name}]
+			if !isShown && g.scope.Includes(key.Namespace, key.Name) {
+				users := g.of(key)
+				users.Unread = append(users.Unread, unread)
+			}
+		}
+	}
 }
 
 // UsersOf returns a ServiceAccount with its binding, and without its pods.

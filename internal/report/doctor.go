@@ -114,7 +114,11 @@ func (p *Printer) chains(identity *finding.Identity) {
 		for _, link := range path.Links {
 			column = max(column, len(link.Name))
 		}
-		p.labelled(unstyled, "    "+pad("container", column+2), column+6, containersOf(path))
+		label, start := "container", containersOf(path)
+		if path.Resource != "" {
+			label, start = "used by", resourceOf(path)
+		}
+		p.labelled(unstyled, "    "+pad(label, column+2), column+6, start)
 		for _, link := range path.Links {
 			p.verdictLine(link.Verdict, link.Name, column, cmp.Or(link.Detail, "not reached"))
 		}
@@ -130,6 +134,13 @@ func containersOf(path finding.Chain) string {
 		pods = finding.Count(len(path.Pods), "pod")
 	}
 	return fmt.Sprintf("%s of %s, %s", abbreviate(path.Containers), path.Workload.Kubectl(), pods)
+}
+
+func resourceOf(path finding.Chain) string {
+	if path.Workload.Name == "" {
+		return path.Resource
+	}
+	return path.Resource + ", through " + path.Workload.Kubectl()
 }
 
 func fleetRows(clusters []finding.ClusterRow) [][]string {

@@ -42,6 +42,9 @@ func (p *Printer) finding(fault *finding.Finding) {
 	if len(fault.ServiceAccounts) > 1 || len(fault.ServiceAccounts) == 1 && !strings.Contains(fault.Message, fault.ServiceAccounts[0]) {
 		p.hanging("   affects: ", abbreviate(fault.ServiceAccounts))
 	}
+	if len(fault.Resources) > 0 {
+		p.hanging("   resources: ", abbreviate(fault.Resources))
+	}
 	if len(fault.Pods) > 0 {
 		p.hanging("   pods: ", abbreviate(fault.Pods))
 	}

@@ -1,0 +1,78 @@
+package index
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/sets"
+)
+
+func (ix *Index) noSuchTarget(target facts.Ref, namespace string) error {
+	var names, elsewhere []string
+	consider := func(key facts.Key) {
+		if key.Name == target.Name {
+			elsewhere = append(elsewhere, key.Namespace)
+		}
+		names = append(names, key.Name)
+	}
+	switch target.Kind {
+	case facts.RoleKind:
+		return ix.NoSuchRole(target)
+	case SelectorKind:
+		return hint.With(fmt.Errorf("no pod or pod template has the labels %s", target.Name), "check -l and -n; a snapshot keeps hardly any labels")
+	case facts.ServiceAccountKind:
+		for key := range ix.serviceAccounts {
+			consider(key)
+		}
+	case facts.PodKind:
+		for i := range ix.Pods {
+			consider(ix.Pods[i].Key)
+		}
+	}
+	var hints []string
+	for key, resource := range ix.resources {
+		if key.ref == target && (resource.ClusterScoped || cmp.Or(namespace, key.namespace) == key.namespace) {
+			return hint.With(fmt.Errorf("%s leads to no AWS role", target.Kubectl()), "it has another provider or static keys, or nothing that was seen uses it")
+		}
+		if key.ref.Kind == target.Kind {
+			consider(resource.Key)
+		}
+	}
+	for key := range ix.workloads {
+		if key.ref.Kind == target.Kind {
+			consider(facts.Key{Namespace: key.namespace, Name: key.ref.Name})
+		} else if key.ref.Name == target.Name {
+			hints = append(hints, key.ref.Kubectl()+" exists")
+		}
+	}
+	if len(elsewhere) > 0 {
+		hints = append(hints, "it exists in namespace "+strings.Join(sets.Sorted(elsewhere), ", "))
+	} else if similar, ok := hint.Similar(target.Name, names); ok {
+		hints = append(hints, "one with a similar name exists: "+facts.Ref{Kind: target.Kind, Name: similar}.Kubectl())
+	}
+	what := "no " + target.Kubectl()
+	if namespace != "" {
+		what += " in namespace " + namespace
+	}
+	if len(hints) == 0 {
+		hints = []string{"check the name and -n, or run `irsactl doctor` with no target to see everything"}
+	}
+	return hint.With(fmt.Errorf("%s", what), sets.Sorted(hints)...)
+}
+
+// NoSuchRole is the error for a role target that was not found.
+func (ix *Index) NoSuchRole(target facts.Ref) error {
+	account := cmp.Or(facts.AccountOf(target.Name), ix.Cluster.Account)
+	record, complete := ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: account, Name: strings.ToLower(facts.RoleName(target.Name))})
+	if !complete {
+		return fmt.Errorf("cannot find role %s: %s", target.Name, record.Gap)
+	}
+	err := fmt.Errorf("no role %s in account %s", facts.RoleName(target.Name), account.ID())
+	if similar := ix.SimilarRole(account, facts.RoleName(target.Name)); similar != "" {
+		return hint.With(err, "a role with a similar name exists: "+similar)
+	}
+	return err
+}
