@@ -22,10 +22,10 @@ type Grant struct {
 	ServiceAccount string           `json:"serviceAccount"`
 	RoleARN        string           `json:"roleArn"`
 	Mechanism      assume.Mechanism `json:"mechanism"`
-	// Via is the first role, when this one is a target role.
+	// Via is the role that assumes this one, if it is not the first.
 	Via string `json:"via,omitempty"`
-	// Bound is whether an annotation or association names the role, and InUse
-	// whether a running pod has it.
+	// Bound is whether an annotation, an association or a resource names the role, and
+	// InUse whether a running pod or a controller's resource has it.
 	Bound bool `json:"bound"`
 	InUse bool `json:"inUse"`
 	// Verdict is ok, or unknown for the reason in Caveat.
@@ -71,7 +71,20 @@ func List(ix *index.Index, scope index.Scope) (*Report, error) {
 			a.roleTargets = append(a.roleTargets, target)
 		}
 	}
-	accounts, err := ix.Narrow(ix.ServiceAccountUsers(scope), others)
+	usages, named := borrowers(ix, others)
+	accounts, err := ix.Narrow(ix.ServiceAccountUsers(scope), others, named...)
+	// A resource stands for the ServiceAccount whose token it uses.
+	for _, usage := range usages {
+		isListed := func(s *index.ServiceAccountUsers) bool { return s.Key == usage.ServiceAccount }
+		switch {
+		case usage.ServiceAccount.Name == "":
+			if usage.Chain.Verdict == finding.Unknown {
+				a.AddWithoutIdentity(usage.Trace)
+			}
+		case a.narrowed && !slices.ContainsFunc(accounts, isListed):
+			accounts = append(accounts, ix.AllUsersOf(usage.ServiceAccount))
+		}
+	}
 	if err == nil && len(ix.Roles)+len(ix.Unread) == 0 && !ix.Incomplete() {
 		err = assemble.NothingToExamine(others, len(accounts))
 	}
@@ -104,6 +117,7 @@ func List(ix *index.Index, scope index.Scope) (*Report, error) {
 			a.webGrants(role)
 		}
 	}
+	a.borrowedGrants(usages)
 	a.NoteUnjudged(others, accounts)
 	return a.done(accounts), nil
 }
@@ -115,7 +129,7 @@ func (a *accessBuilder) wants(arn string) bool {
 func (a *accessBuilder) done(accounts []*index.ServiceAccountUsers) *Report {
 	for _, list := range [][]Grant{a.Grants, a.Patterns} {
 		slices.SortFunc(list, func(x, y Grant) int {
-			return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.ServiceAccount, y.ServiceAccount), cmp.Compare(x.RoleARN, y.RoleARN), cmp.Compare(x.Mechanism, y.Mechanism))
+			return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.ServiceAccount, y.ServiceAccount), cmp.Compare(x.RoleARN, y.RoleARN), cmp.Compare(x.Mechanism, y.Mechanism), cmp.Compare(x.Via, y.Via))
 		})
 		for _, grant := range list {
 			if grant.Verdict == finding.Unknown {
@@ -143,42 +157,11 @@ func (a *accessBuilder) done(accounts []*index.ServiceAccountUsers) *Report {
 			entry.NotJudged = entry.NotJudged || a.trustsPodIdentity
 		}
 	}
-	a.LeaveUnchecked("roles of other accounts", "only accounts that a binding or --account names are read; and what a role can assume in its turn is not followed")
+	a.LeaveUnchecked("roles of other accounts", "only accounts that a binding or --account names are read; and what a role can assume in its turn is followed only where a resource names it")
 	report := a.Finish()
 	a.SchemaVersion, a.Unchecked = finding.SchemaVersion, report.Unchecked
 	a.Summary.Incomplete, a.Summary.NotJudged = report.Summary.Incomplete, report.Summary.NotJudged
 	return &a.Report
-}
-
-func (a *accessBuilder) associationGrants(s *index.ServiceAccountUsers) {
-	trace := chain.NewTrace(s.Key, facts.Ref{})
-	chain.Follow(a.Index, trace, assume.OfAssociation(s.Association))
-	grant := Grant{
-		Namespace: s.Key.Namespace, ServiceAccount: s.Key.Name, RoleARN: s.Association.RoleARN, Mechanism: assume.PodIdentity,
-		Bound: true, InUse: s.RunsWith(assume.PodIdentity, ""), Verdict: finding.OK,
-	}
-	add := func() {
-		switch {
-		case grant.RoleARN == "":
-			a.Summary.Unknown++
-			a.LeaveUnchecked(chain.LinkRole, grant.Caveat, s.Key)
-		case grant.Verdict == finding.Broken || !a.wants(grant.RoleARN):
-		case s.Missing:
-			a.Patterns = append(a.Patterns, grant)
-		default:
-			a.Grants = append(a.Grants, grant)
-		}
-	}
-	for _, link := range trace.Chain.Links {
-		if link.Name == chain.LinkTargetRole {
-			add()
-			grant.RoleARN, grant.Via = s.Association.TargetRoleARN, s.Association.RoleARN
-		}
-		if link.Verdict == finding.Unknown || link.Verdict == finding.Broken {
-			grant.Verdict, grant.Caveat = finding.Worse(grant.Verdict, link.Verdict), cmp.Or(grant.Caveat, link.Detail)
-		}
-	}
-	add()
 }
 
 func (a *accessBuilder) webGrants(role *facts.Role) {

@@ -33,7 +33,7 @@ func Follow(ix *index.Index, trace *Trace, use assume.Use) {
 		a.webIdentityHop()
 	}
 	for number := 1; number < len(use.Roles); number++ {
-		a.hop = use.Roles[number]
+		a.hop, a.hopNumber = use.Roles[number], number
 		a.laterHop(number)
 	}
 }

@@ -41,7 +41,9 @@ type Trace struct {
 	Unchecked []finding.Unchecked
 	// Trusted are the roles whose trust policy admitted, or may admit, an IRSA token.
 	Trusted []*facts.Role
-	inAWS   bool
+	// inAWS and hopNumber mark the links that are added from now on.
+	inAWS     bool
+	hopNumber int
 }
 
 // NewTrace starts the chain of a workload, or with a zero Ref that of any pod of the ServiceAccount.
@@ -62,7 +64,7 @@ func (t *Trace) Stopped() bool { return t.Chain.Verdict == finding.Broken }
 
 // AddLink adds a link with no finding.
 func (t *Trace) AddLink(name string, verdict finding.Verdict, detail string) {
-	t.Chain.Links = append(t.Chain.Links, finding.Link{Name: name, Verdict: verdict, Detail: detail, InAWS: t.inAWS})
+	t.Chain.Links = append(t.Chain.Links, finding.Link{Name: name, Verdict: verdict, Detail: detail, InAWS: t.inAWS, Hop: t.hopNumber})
 	t.Chain.Verdict = finding.Worse(t.Chain.Verdict, verdict)
 }
 
@@ -117,7 +119,7 @@ func (t *Trace) Step(name string, judge func()) {
 		judge()
 	}
 	if len(t.Chain.Links) == before {
-		t.Chain.Links = append(t.Chain.Links, finding.Link{Name: name, Verdict: finding.NotReached, InAWS: t.inAWS})
+		t.Chain.Links = append(t.Chain.Links, finding.Link{Name: name, Verdict: finding.NotReached, InAWS: t.inAWS, Hop: t.hopNumber})
 	}
 }
 

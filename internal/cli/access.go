@@ -43,6 +43,7 @@ asks who can assume it; any other target, what it can assume.
 		return show(a, result, (*report.Printer).Access)
 	})
 	a.addNamespaceFlags(cmd)
+	a.addSelectorFlag(cmd)
 	a.addSourceFlags(cmd)
 	cmd.Flags().BoolVar(&a.allowUnknown, "allow-unknown", false, "do not exit 3 for a grant that is unknown")
 	return cmd

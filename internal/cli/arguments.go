@@ -8,31 +8,53 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/input"
+	"github.com/irsactl/irsactl/internal/kinds"
 )
 
-func parseTargets(args []string) ([]facts.Ref, error) {
+// knownTarget reads a target of a kind that irsactl knows, where the text may also be a path or a token.
+func knownTarget(text string) (facts.Ref, bool) {
+	target, err := kinds.ParseTarget(text)
+	_, known := kinds.Of(target)
+	return target, err == nil && (known || target.Kind == facts.RoleKind)
+}
+
+// targets reads the arguments and -l.
+func (a *app) targets(args []string) ([]facts.Ref, error) {
 	// kubectl also takes the kind and the name as two words.
-	if len(args) > 1 && facts.TargetKinds[strings.ToLower(args[0])] != "" {
-		kind := args[0]
-		for args = slices.Clone(args[1:]); !strings.Contains(args[0], "/"); {
-			args = append(args[1:], kind+"/"+args[0])
+	if len(args) > 1 && !strings.ContainsAny(args[0], "/:") {
+		if _, isKind := knownTarget(args[0] + "/name"); isKind {
+			kind := args[0]
+			for args = slices.Clone(args[1:]); !strings.Contains(args[0], "/"); {
+				args = append(args[1:], kind+"/"+args[0])
+			}
 		}
 	}
 	var targets []facts.Ref
 	for _, arg := range args {
-		target, err := facts.ParseTarget(arg)
-		if _, statErr := os.Stat(arg); err != nil && statErr == nil {
-			return nil, hint.With(err, "to read that file, put -f before it")
+		if _, known := knownTarget(arg); !known {
+			if _, err := os.Stat(arg); err == nil {
+				return nil, hint.With(fmt.Errorf("cannot read target %q", arg), "to read that file, put -f before it")
+			}
 		}
+		target, err := kinds.ParseTarget(arg)
 		if err != nil {
 			return nil, err
 		}
 		targets = append(targets, target)
 	}
-	return targets, nil
+	if a.selector == "" {
+		return targets, nil
+	}
+	if _, err := labels.Parse(a.selector); err != nil {
+		return nil, hint.With(fmt.Errorf("cannot read -l %q: %w", a.selector, err), "write it as for kubectl, such as app=api,tier!=web")
+	}
+	return append(targets, facts.Ref{Kind: index.SelectorKind, Name: a.selector}), nil
 }
 
 // open opens a file, or standard input for "-", and returns the name for errors.

@@ -11,7 +11,9 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/kinds"
 	"github.com/irsactl/irsactl/internal/report"
+	"github.com/irsactl/irsactl/internal/sets"
 )
 
 // completionTimeout is as long as anyone waits after pressing Tab.
@@ -57,11 +59,17 @@ func (a *app) completeNames(kind, prefix string) []string {
 
 func (a *app) completeTargets(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	spelling, _, hasKind := strings.Cut(prefix, "/")
-	switch kind := facts.TargetKinds[spelling]; {
+	target, known := knownTarget(spelling + "/name")
+	switch kind := target.Kind; {
 	case !hasKind:
-		kinds := []string{"cronjob/", "deploy/", "ds/", "job/", "pod/", "role/", "sa/", "sts/"}
-		return startingWith(prefix, kinds), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-	case kind == "" || kind == facts.RoleKind:
+		spellings := []string{"cronjob/", "deploy/", "ds/", "job/", "pod/", "role/", "sa/", "sts/"}
+		for _, row := range kinds.All {
+			if prefix != "" && !row.IsBuiltIn() {
+				spellings = append(spellings, strings.ToLower(row.Name)+"/")
+			}
+		}
+		return startingWith(prefix, sets.Sorted(spellings)), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	case !known || kind == facts.RoleKind || target.Group != "":
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	default:
 		return startingWith(prefix, a.completeNames(kind, spelling+"/")), cobra.ShellCompDirectiveNoFileComp

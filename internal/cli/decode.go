@@ -44,7 +44,7 @@ prints the signature.`,
   irsactl decode token.jwt --verify --role payments-api`,
 	}, textAndJSON, func(args []string) error {
 		if len(args) == 1 && !isFile(args[0]) {
-			if target, err := facts.ParseTarget(args[0]); err == nil && target.Kind != facts.RoleKind {
+			if target, isTarget := knownTarget(args[0]); isTarget && target.Kind != facts.RoleKind {
 				return a.printTokenCommand(args)
 			}
 		}

@@ -19,16 +19,17 @@ import (
 	"github.com/irsactl/irsactl/internal/report"
 )
 
-const targetsHelp = `A target is pod/NAME, deploy/NAME, sts/NAME, ds/NAME, cronjob/NAME, job/NAME,
-sa/NAME, role/NAME or a role ARN.`
+const targetsHelp = `A target is any workload or controller's resource as kubectl spells it, such as
+deploy/NAME, pod/NAME, rollout/NAME or secretstore/NAME; or sa/NAME, role/NAME
+or a role ARN.`
 
 func (a *app) doctor() *cobra.Command {
 	var allContexts, chains bool
 	cmd := a.command(&cobra.Command{
 		Use:   "doctor [TARGET...]",
 		Short: "Name the broken link between a pod and its AWS role",
-		Long: `Follow each chain from a container to its role, and name the first link that is
-broken. With no target, examine the whole cluster.
+		Long: `Follow each chain from a container or a resource to its role, and name the first
+link that is broken. With no target, examine the whole cluster.
 
 ` + targetsHelp,
 		Example: `  irsactl doctor deploy/api -n payments
@@ -50,9 +51,10 @@ broken. With no target, examine the whole cluster.
 		case "junit":
 			return a.write(func(w io.Writer) error { return report.JUnit(w, diagnosis, a.gate) })
 		}
-		return show(a, diagnosis, func(p *report.Printer, r *finding.Report) { p.Doctor(r, chains || len(args) > 0) })
+		return show(a, diagnosis, func(p *report.Printer, r *finding.Report) { p.Doctor(r, chains || len(args) > 0 || a.selector != "") })
 	})
 	a.addNamespaceFlags(cmd)
+	a.addSelectorFlag(cmd)
 	cmd.Flags().BoolVar(&chains, "chains", false, "draw every chain, even with no target")
 	cmd.Flags().BoolVar(&allContexts, "all-contexts", false, "examine every context's cluster; or repeat --context")
 	a.addSourceFlags(cmd)
@@ -83,7 +85,7 @@ func (a *app) diagnoseReading(r *reading) (*finding.Report, error) {
 const fleetWidth = 16
 
 func (a *app) diagnoseFleet(args []string, allContexts bool) (*finding.Report, error) {
-	targets, err := parseTargets(args)
+	targets, err := a.targets(args)
 	contexts := a.contexts
 	var set *files.Set
 	switch {

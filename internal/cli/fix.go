@@ -51,6 +51,7 @@ It exits as doctor would once the script has run.
 	})
 	cmd.Flags().StringSliceVar(&grants, "grant", nil, "let the script admit this service account, as `NAMESPACE/NAME`; repeatable")
 	a.addNamespaceFlags(cmd)
+	a.addSelectorFlag(cmd)
 	a.addSourceFlags(cmd)
 	a.addGateFlags(cmd)
 	return cmd

@@ -35,7 +35,7 @@ left for review.`,
 		Example:           "  irsactl migrate --to pod-identity -n payments > migrate.sh\n  irsactl migrate --context blue --to green > migrate.sh",
 		ValidArgsFunction: a.completeTargets,
 	}, textAndJSON, func(args []string) error {
-		targets, err := parseTargets(args)
+		targets, err := a.targets(args)
 		if err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ type reading struct {
 // chainsOf reads what is needed to follow the targets' chains.
 func (a *app) chainsOf(args []string, request live.Request) (*reading, error) {
 	var err error
-	if request.Targets, err = parseTargets(args); err != nil {
+	if request.Targets, err = a.targets(args); err != nil {
 		return nil, err
 	}
 	request.Chains = true
@@ -113,6 +113,11 @@ func (a *app) readLive(collector *live.Collector, request live.Request, set *fil
 	if set != nil {
 		return a.readChange(collector, request, set)
 	}
+	targets := request.Targets
+	// Labels are matched among everything that the namespace has.
+	if a.selector != "" {
+		request.Targets = nil
+	}
 	result, err := collector.Collect(request)
 	if missing, ok := errors.AsType[*live.MissingNamespaceError](err); ok {
 		if similar, found := hint.Similar(missing.Name, missing.Existing); found {
@@ -124,7 +129,7 @@ func (a *app) readLive(collector *live.Collector, request live.Request, set *fil
 		return nil, err
 	}
 	result.Flags = a.flags(request.Context)
-	return &reading{Result: result, scope: a.scope(request.Targets, result.Scope)}, nil
+	return &reading{Result: result, scope: a.scope(targets, result.Scope)}, nil
 }
 
 // readChange lays files over the live facts. A change to AWS can break workloads

@@ -37,7 +37,7 @@ If something could not be read, it says what, saves the rest and exits 3.`,
 			return a.takeSnapshot(func(text []byte) error { return a.writeString(string(text)) })
 		}
 		path := args[0]
-		if _, err := facts.ParseTarget(path); err == nil && !files.HasDataExtension(path) {
+		if _, isTarget := knownTarget(path); isTarget && !files.HasDataExtension(path) {
 			return hint.With(fmt.Errorf("snapshot takes a file to write, and %s looks like a target", path), "limit a snapshot with -n")
 		}
 		if err := snapshot.CheckReplaceable(path); err != nil {

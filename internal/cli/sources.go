@@ -23,6 +23,7 @@ type sources struct {
 	contexts, accounts, files        []string
 	cluster, region, profile, issuer string
 	allNamespaces, live, demo        bool
+	selector                         string
 	timeout                          time.Duration
 }
 
@@ -48,6 +49,10 @@ func (a *app) addNamespaceFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&a.namespace, "namespace", "n", "", "only this `NAMESPACE`, which is also that of manifests that name none")
 	cmd.Flags().BoolVarP(&a.allNamespaces, "all-namespaces", "A", false, "look for the targets in every namespace")
 	completeFlag(cmd, "namespace", func(string) []string { return a.completeNames("Namespace", "") })
+}
+
+func (a *app) addSelectorFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&a.selector, "selector", "l", "", "also take as targets the pods whose labels match a `SELECTOR`")
 }
 
 func (a *app) addSourceFlags(cmd *cobra.Command) {

@@ -23,7 +23,7 @@ func (j *judge) volumes() {
 			mounter := &Mounter{users, pod}
 			for _, volume := range pod.Spec().Volumes {
 				if volume.SecretProviderClass != "" {
-					j.secretsVolume(mounter, volume.SecretProviderClass)
+					j.secretsVolume(mounter, ClassOf(volume))
 				} else if bucket := claimed[facts.Key{Namespace: users.Key.Namespace, Name: volume.Claim}]; bucket != nil {
 					j.mounted[bucket] = true
 					j.bucketVolume(mounter, bucket)
@@ -62,8 +62,12 @@ func (r *request) mountedBy(mounter *Mounter, installations []*Installation) {
 	}
 }
 
-func (j *judge) secretsVolume(mounter *Mounter, className string) {
-	ref := facts.Ref{Kind: "SecretProviderClass", Name: className, Group: secretsStoreGroup}
+// ClassOf names the SecretProviderClass of a volume.
+func ClassOf(volume facts.Volume) facts.Ref {
+	return facts.Ref{Kind: "SecretProviderClass", Name: volume.SecretProviderClass, Group: secretsStoreGroup}
+}
+
+func (j *judge) secretsVolume(mounter *Mounter, ref facts.Ref) {
 	class := j.ix.Resource(mounter.Users.Key.Namespace, ref)
 	if class == nil {
 		j.lacksClass(mounter, ref)

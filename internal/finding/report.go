@@ -125,6 +125,17 @@ func (c *Chain) AWSFlaw() (Link, bool) {
 	return c.Links[at], true
 }
 
+// UpTo returns the verdict on reaching one of the use's roles, and the first reason that it is not ok.
+func (c *Chain) UpTo(hop int) (verdict Verdict, why string) {
+	verdict = OK
+	for _, link := range c.Links {
+		if link.Hop <= hop && (link.Verdict == Unknown || link.Verdict == Broken) {
+			verdict, why = Worse(verdict, link.Verdict), cmp.Or(why, link.Detail)
+		}
+	}
+	return verdict, why
+}
+
 // Link is one step of a chain.
 type Link struct {
 	Name    string  `json:"name"`
@@ -132,6 +143,8 @@ type Link struct {
 	Detail  string  `json:"detail,omitempty"`
 	// InAWS marks a link that comes after the token has left Kubernetes.
 	InAWS bool `json:"-"`
+	// Hop is the number of the role that a link in AWS is about, from 0.
+	Hop int `json:"-"`
 }
 
 // Severity says how much a finding matters.

@@ -78,13 +78,15 @@ func Run(ctx context.Context, source *live.Result, ix *index.Index, diagnosis *f
 				continue
 			case path.Effective == assume.IRSA || path.Effective == assume.NoMechanism && identity.Mechanism == assume.IRSA:
 				usesIRSA = true
+				// STS is asked for the first role only.
+				path.Verdict, _ = path.UpTo(0)
 				p.exchange(identity, path, role)
 			default:
 				p.node(identity, path)
 				role = cmp.Or(identity.TargetRoleARN, role)
 				association = ix.Association(identity.Key())
 			}
-			p.actions(identity, role, association)
+			p.actions(identity, cmp.Or(path.Use.LastRole(), role), association)
 		}
 	}
 	if usesIRSA {

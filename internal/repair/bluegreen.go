@@ -31,7 +31,8 @@ func ToCluster(s, next *facts.Snapshot, scope index.Scope, now time.Time) (*Plan
 		var obstacle verdict
 		if identity.Mechanism == assume.PodIdentity {
 			obstacle = e.carryAssociation(green, identity.Key())
-		} else {
+		}
+		if obstacle.state == "" {
 			obstacle = e.carryIRSA(green.Cluster.Issuer, identity)
 		}
 		switch {
@@ -100,13 +101,15 @@ func firstAWSFlaw(identity *finding.Identity) verdict {
 }
 
 func (e *editor) carryIRSA(issuer string, identity *finding.Identity) verdict {
-	if issuer == "" {
-		return verdict{Unknown, "the new cluster's issuer is not known"}
-	}
 	key := identity.Key()
 	for _, path := range identity.Chains {
-		if path.Verdict != finding.OK || path.Effective != assume.IRSA {
+		// Beside an association, only a resource goes on using IRSA in the new cluster.
+		isLeftBehind := identity.Mechanism == assume.PodIdentity && path.Use.NeedsIRSA == ""
+		if first, _ := path.UpTo(0); first != finding.OK || path.Use.Mechanism != assume.IRSA || isLeftBehind {
 			continue
+		}
+		if issuer == "" {
+			return verdict{Unknown, "the new cluster's issuer is not known"}
 		}
 		account := facts.AccountOf(path.RoleARN)
 		provider := e.Provider(account, issuer)
@@ -124,10 +127,7 @@ func (e *editor) carryIRSA(issuer string, identity *finding.Identity) verdict {
 				return verdict{Blocked, err.Error()}
 			}
 		}
-		today := e.tokenFor(path.RoleARN).For(key)
-		today.Audience = path.Audience
-		token := today
-		token.Issuer = issuer
+		today, token := path.Use.Token(e.Cluster.Issuer, e.now), path.Use.Token(issuer, e.now)
 		if err := e.moveTrust(path.RoleARN, today.Request(), token.Request(), []policy.Allow{token.Narrowest()}, key); err != nil {
 			return verdict{Blocked, err.Error()}
 		}

@@ -110,6 +110,11 @@ func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool
 					continue
 				}
 				tried[key] = true
+				// A resource can lead to its controller, whose namespace was not asked for.
+				if touchesPods(fix) && !f.Scope.Includes(who.Namespace, who.Name) {
+					p.obstacles[who] = "it is outside -n; run `irsactl fix -n " + who.Namespace + "`"
+					continue
+				}
 				why, err := p.prove(fix, outcome)
 				if err == nil && allowed(why) {
 					p.review = why

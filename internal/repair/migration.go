@@ -52,7 +52,7 @@ func newMigration(ix *index.Index, scope index.Scope, now time.Time) (*migration
 	}
 	m := &migration{before: before, states: map[facts.Key]verdict{}, now: now}
 	for i := range before.Identities {
-		if identity := &before.Identities[i]; identity.Mechanism != assume.NoMechanism || len(scope.Targets) > 0 {
+		if identity := &before.Identities[i]; (identity.Mechanism != assume.NoMechanism || len(scope.Targets) > 0) && isSeenWhole(ix, identity, scope) {
 			m.identities = append(m.identities, identity)
 		}
 	}
@@ -147,4 +147,15 @@ func (m *migration) plan(e *editor, held []Change, unchecked ...finding.Unchecke
 		plan.Exit = finding.ExitUnknown
 	}
 	return plan
+}
+
+// isSeenWhole is false for a controller that is in the report only for a resource that it
+// serves. A ServiceAccount moves with all that uses it, or not at all.
+func isSeenWhole(ix *index.Index, identity *finding.Identity, scope index.Scope) bool {
+	if !scope.Includes(identity.Namespace, identity.ServiceAccount) {
+		return false
+	}
+	hasOwnChain := slices.ContainsFunc(identity.Chains, func(c finding.Chain) bool { return c.Resource == "" })
+	users := ix.AllUsersOf(identity.Key())
+	return hasOwnChain || len(users.Pods) == 0 || !users.IsBound()
 }

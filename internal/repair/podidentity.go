@@ -61,12 +61,19 @@ func readiness(ix *index.Index, identity *finding.Identity) verdict {
 	if ix.Cluster.OutsideEKS() {
 		return verdict{Blocked, "the cluster is not an EKS cluster"}
 	}
+	if at := slices.IndexFunc(identity.Chains, func(c finding.Chain) bool { return c.Use.NeedsIRSA != "" }); at >= 0 {
+		return verdict{Blocked, identity.Chains[at].Use.NeedsIRSA}
+	}
 	placed := placement(ix, identity)
+	whyMayBeUsed := ""
+	if !hasWorkload(identity) {
+		whyMayBeUsed = cmp.Or(ix.UnlistedWorkloads(key.Namespace), possibleBorrower(ix, key.Namespace))
+	}
 	record, associationsKnown := ix.AssociationsKnown(key)
 	flaw := firstFlaw(identity)
 	usesIRSA := slices.ContainsFunc(identity.Chains, func(c finding.Chain) bool { return c.Effective != assume.PodIdentity })
 	switch {
-	case association != nil && flaw.state == "" && !usesIRSA && hasWorkload(identity):
+	case association != nil && flaw.state == "" && !usesIRSA && whyMayBeUsed == "":
 		if slices.ContainsFunc(identity.Chains, func(c finding.Chain) bool { return len(c.Pods) > 0 }) {
 			return verdict{Done, "every pod uses Pod Identity"}
 		}
@@ -76,8 +83,10 @@ func readiness(ix *index.Index, identity *finding.Identity) verdict {
 	// Moving a binding that IRSA refuses would hand the role to whoever wrote the annotation.
 	case association == nil && flaw.state == Blocked:
 		return verdict{Blocked, flaw.reason + "; run `irsactl fix` first"}
-	case !hasWorkload(identity):
-		return verdict{Unknown, "no workload runs as it; a controller such as external-secrets may be borrowing its IRSA token"}
+	case whyMayBeUsed != "":
+		return verdict{Unknown, "no workload that was seen runs as it, and " + whyMayBeUsed}
+	case unlistedResources(ix, identity) != "":
+		return verdict{Unknown, unlistedResources(ix, identity)}
 	case flaw.state == Unknown:
 		return flaw
 	case association == nil && !associationsKnown:
@@ -160,10 +169,8 @@ func (e *editor) moveToPodIdentity(identity *finding.Identity) verdict {
 	}
 	today := map[string]policy.Request{}
 	for _, path := range identity.Chains {
-		if path.Effective == assume.IRSA {
-			token := e.tokenFor(path.RoleARN).For(key)
-			token.Audience = path.Audience
-			today[path.RoleARN] = token.Request()
+		if path.Use.Mechanism == assume.IRSA {
+			today[path.RoleARN] = path.Use.Token(e.Cluster.Issuer, e.now).Request()
 		}
 	}
 	if err := e.trustAssociation(e.Cluster, &association, today); err != nil {
@@ -194,6 +201,9 @@ func (e *editor) workloadGuards(identity *finding.Identity) []Guard {
 	}
 	var seen []string
 	for _, path := range identity.Chains {
+		if path.Resource != "" {
+			continue
+		}
 		seen = append(seen, path.Workload.Name)
 		if workload := e.Workload(identity.Namespace, path.Workload); workload != nil && workload.Owner.Name != "" {
 			seen = append(seen, workload.Owner.Name)

@@ -32,7 +32,10 @@ func newOutcome(trial *pass) *outcome {
 		for j := range identity.Chains {
 			path := &identity.Chains[j]
 			workload := workloadKey{identity.Namespace, path.Workload}
-			o.accounts[identity.Key()], o.workloads[workload] = append(o.accounts[identity.Key()], path), append(o.workloads[workload], path)
+			o.accounts[identity.Key()] = append(o.accounts[identity.Key()], path)
+			if path.Resource == "" {
+				o.workloads[workload] = append(o.workloads[workload], path)
+			}
 		}
 	}
 	return o
@@ -50,16 +53,18 @@ func (p *pass) prove(fix finding.Fix, outcome *outcome) (doubt, error) {
 	if outcome == nil || err != nil {
 		return why, err
 	}
-	chains := outcome.accounts[who]
+	// A controller's other resources have no bearing on the role in hand.
+	chains := slices.DeleteFunc(slices.Clone(outcome.accounts[who]), func(c *finding.Chain) bool {
+		return fix.Kind == finding.FixTrust && c.Resource != "" && c.Use.LastRole() != fix.RoleARN
+	})
 	if fix.Kind == finding.FixRestart {
 		chains = outcome.workloads[workloadKey{who.Namespace, fix.Workload}]
 	}
-	touchesPods := fix.Kind == finding.FixAnnotation || fix.Kind == finding.FixRestart
 	flaw := worstLink(chains)
 	switch {
-	case flaw.Verdict == finding.Broken && (touchesPods || why.reason != ""):
+	case flaw.Verdict == finding.Broken && (touchesPods(fix) || why.reason != ""):
 		return why, errStillBroken
-	case !touchesPods || why.reason != "":
+	case !touchesPods(fix) || why.reason != "":
 	case len(chains) == 0:
 		why.reason = "what its new pods would get was not judged"
 	case flaw.Verdict == finding.Unknown:
@@ -177,4 +182,8 @@ func (p *pass) restartDoubt(fix finding.Fix) string {
 		why = "its pods have a role now, and the webhook that would give them the new one was not seen: " + webhooks.Gap
 	}
 	return cmp.Or(p.rolloutDoubt(who.Namespace, fix.Workload), why)
+}
+
+func touchesPods(fix finding.Fix) bool {
+	return fix.Kind == finding.FixAnnotation || fix.Kind == finding.FixRestart
 }

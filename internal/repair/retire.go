@@ -2,12 +2,15 @@ package repair
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/irsactl/irsactl/internal/controller"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
+	"github.com/irsactl/irsactl/internal/kinds"
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
@@ -25,6 +28,10 @@ func (m *migration) retireIRSA(e *editor, ix *index.Index) {
 		key := facts.Key{Namespace: ix.Pods[i].Namespace, Name: ix.Pods[i].Spec.ServiceAccount}
 		pods[key] = append(pods[key], &ix.Pods[i])
 	}
+	readers := map[facts.Key]*controller.Usage{}
+	for _, usage := range controller.Usages(ix) {
+		readers[usage.Chain.Use.ReadsAnnotationOf] = usage
+	}
 	removals := map[removal][]facts.Key{}
 	for _, identity := range m.identities {
 		key, annotated := identity.Key(), ""
@@ -40,10 +47,12 @@ func (m *migration) retireIRSA(e *editor, ix *index.Index) {
 			m.states[key] = verdict{Unknown, "it has an association, and " + why}
 			continue
 		}
-		e.review = doubt{}
-		if at := slices.IndexFunc(identity.Chains, func(c finding.Chain) bool { return len(c.Pods) == 0 }); at >= 0 {
-			e.review.reason = identity.Chains[at].Workload.Kubectl() + " has no pod now, so it is not proven to work on Pod Identity"
+		if reader := readers[key]; reader != nil && annotated != "" {
+			m.states[key] = verdict{Blocked, "its pods have moved, and " + reader.Chain.Resource +
+				" still reads its role annotation; name the role in podIdentity.roleArn, in place of identityOwner"}
+			continue
 		}
+		e.review = doubt{reason: idleDoubt(identity)}
 		if trusted {
 			e.review.reason = cmp.Or(e.review.reason, e.accountDoubt(facts.AccountOf(roleARN)))
 			removals[removal{roleARN, e.review}] = append(removals[removal{roleARN, e.review}], key)
@@ -64,6 +73,20 @@ func (m *migration) retireIRSA(e *editor, ix *index.Index) {
 			m.states[key] = verdict{Done, m.states[key].reason + whatRemains(e, left, next.roleARN, key)}
 		}
 	}
+}
+
+// idleDoubt says why a ServiceAccount is not proven to work on Pod Identity although nothing stands in the way, or is "".
+func idleDoubt(identity *finding.Identity) string {
+	for _, path := range identity.Chains {
+		switch {
+		case path.Resource != "" || len(path.Pods) > 0:
+		case path.Workload.Name == "":
+			return "nothing runs as " + identity.Key().String() + " now, so it is not proven to work on Pod Identity"
+		default:
+			return path.Workload.Kubectl() + " has no pod now, so it is not proven to work on Pod Identity"
+		}
+	}
+	return ""
 }
 
 // namesSubject reports whether a role may admit the ServiceAccount's IRSA token.
@@ -109,15 +132,15 @@ func unprovenDone(ix *index.Index, identity *finding.Identity, pods []*facts.Pod
 		for _, spec := range path.Specs {
 			for _, volume := range spec.Volumes {
 				switch {
-				case volume.CSIDriver == facts.SecretsStoreDriver:
-					return path.Workload.Kubectl() + " mounts a Secrets Store volume, whose provider needs the annotation unless it is told to use Pod Identity"
+				case volume.CSIDriver == facts.SecretsStoreDriver && ix.Resource(identity.Namespace, controller.ClassOf(volume)) == nil:
+					return path.Workload.Kubectl() + " mounts a Secrets Store volume whose class was not seen, and which may need the annotation"
 				case volume.Claim != "" && !volumesListed:
 					return "a volume of " + path.Workload.Kubectl() + " may use its IRSA token: " + volumes.Gap
 				}
 			}
 		}
 	}
-	return possibleBorrower(ix, identity.Namespace)
+	return cmp.Or(possibleBorrower(ix, identity.Namespace), unlistedResources(ix, identity))
 }
 
 // possibleBorrower says why a controller may be taking tokens in a namespace, or is "".
@@ -134,6 +157,26 @@ func possibleBorrower(ix *index.Index, namespace string) string {
 	}
 	if at := slices.IndexFunc(ix.Unread, func(u facts.Unread) bool { return u.AffectsAny && inReach(u.Namespace) }); at >= 0 {
 		return ix.Unread[at].What + " " + ix.Unread[at].Name() + " may use its IRSA token"
+	}
+	if at := slices.IndexFunc(ix.Resources, func(r facts.Resource) bool { return r.Flaw != "" && inReach(r.Namespace) }); at >= 0 {
+		return controller.Label(&ix.Resources[at]) + " could not be read, and may use its IRSA token"
+	}
+	return ""
+}
+
+// unlistedResources says why a controller may serve resources that were not seen, or is "".
+func unlistedResources(ix *index.Index, identity *finding.Identity) string {
+	for _, path := range identity.Chains {
+		for _, spec := range path.Specs {
+			for _, kind := range kinds.All {
+				if spec.Controller == nil || kind.Controller != spec.Controller.Name || kind.IsBuiltIn() {
+					continue
+				}
+				if record, listed := ix.Recorded(facts.Scope{Kind: facts.KindResources, Name: kind.Resource()}); !listed {
+					return fmt.Sprintf("it serves %s in every namespace, and those were not all seen: %s", kind.Plural, cmp.Or(record.Gap, "run it live, with no -n"))
+				}
+			}
+		}
 	}
 	return ""
 }

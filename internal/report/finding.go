@@ -21,6 +21,8 @@ func place(fault *finding.Finding) string {
 	at := fault.Origin.String()
 	if fault.Origin.File == "" && fault.RoleARN != "" && fault.Element != "" {
 		at = fault.RoleARN
+	} else if fault.Origin.File == "" && len(fault.Resources) > 0 {
+		at = fault.Resources[0]
 	}
 	if at != "" && fault.Element != "" {
 		at += " (" + fault.Element + ")"
@@ -42,7 +44,8 @@ func (p *Printer) finding(fault *finding.Finding) {
 	if len(fault.ServiceAccounts) > 1 || len(fault.ServiceAccounts) == 1 && !strings.Contains(fault.Message, fault.ServiceAccounts[0]) {
 		p.hanging("   affects: ", abbreviate(fault.ServiceAccounts))
 	}
-	if len(fault.Resources) > 0 {
+	// A finding about one field names its resource in the message.
+	if len(fault.Resources) > 1 || len(fault.Resources) == 1 && fault.RoleARN != "" {
 		p.hanging("   resources: ", abbreviate(fault.Resources))
 	}
 	if len(fault.Pods) > 0 {

@@ -95,6 +95,7 @@ func markdownFinding(out *strings.Builder, fault *finding.Finding) {
 	}
 	item("Where", place(fault))
 	item("Affects", abbreviate(fault.ServiceAccounts))
+	item("Resources", abbreviate(fault.Resources))
 	for _, note := range fault.Notes[:min(len(fault.Notes), mostListed)] {
 		item("Note", note)
 	}
