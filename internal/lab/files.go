@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -146,11 +145,11 @@ func ReadWorld(folder string) (*World, error) {
 			return nil, err
 		}
 		for _, item := range read.Items {
-			object, err := runtime.Decode(scheme.Codecs.UniversalDeserializer(), item)
+			object, err := decodeObject(item)
 			if err != nil {
 				return nil, err
 			}
-			w.Add(object.(client.Object))
+			w.Add(object)
 		}
 		for _, role := range read.Roles {
 			account.Roles = append(account.Roles, &Role{ARN: role.Arn, Trust: string(role.AssumeRolePolicyDocument)})

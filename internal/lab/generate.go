@@ -12,14 +12,20 @@ import (
 type Size struct {
 	Name                                     string
 	Pods, Accounts, IRSA, PodIdentity, Roles int
+	// Resources are controllers' resources and custom workloads.
+	Resources int
 }
 
 // Sizes are those of the benchmark.
-var Sizes = []Size{{"small", 120, 40, 12, 6, 120}, {"medium", 3000, 600, 200, 60, 1500}, {"large", 15000, 3000, 1000, 200, 5000}}
+var Sizes = []Size{
+	{"small", 120, 40, 12, 6, 120, 0},
+	{"medium", 3000, 600, 200, 60, 1500, 0},
+	{"large", 15000, 3000, 1000, 200, 5000, 2000},
+}
 
 // Times returns a size that is n times as large.
 func (s Size) Times(n int) Size {
-	return Size{fmt.Sprint(s.Name, "x", n), s.Pods * n, s.Accounts * n, s.IRSA * n, s.PodIdentity * n, s.Roles * n}
+	return Size{fmt.Sprint(s.Name, "x", n), s.Pods * n, s.Accounts * n, s.IRSA * n, s.PodIdentity * n, s.Roles * n, s.Resources * n}
 }
 
 // Generate returns a cluster in which every twentieth IRSA role has a wrong
@@ -50,6 +56,9 @@ func Generate(size Size) *World {
 		for p := range size.Pods / size.Accounts {
 			app.Run(fmt.Sprint("node-", (i+p)%nodes))
 		}
+	}
+	if size.Resources > 0 {
+		w.addResources(size)
 	}
 	for i := len(w.Home().Roles); i < size.Roles; i++ {
 		w.AddRole(RoleARN(fmt.Sprint("other-", i)), `{"Effect":"Allow","Principal":{"Service":"lambda.amazonaws.com"},"Action":"sts:AssumeRole"}`)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -23,7 +24,8 @@ import (
 type Kube struct {
 	*envtest.Environment
 	client.Client
-	loaded []client.Object
+	loaded  []client.Object
+	defined map[schema.GroupKind]bool
 }
 
 // StartKube starts an API server whose tokens have the given issuer.
@@ -35,6 +37,7 @@ func StartKube(issuer string) (*Kube, error) {
 	}
 	log.SetLogger(logr.Discard())
 	k := &Kube{Environment: &envtest.Environment{ControlPlaneStartTimeout: 2 * time.Minute, UseExistingCluster: new(false)}}
+	k.defined = map[schema.GroupKind]bool{}
 	k.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
 	server := k.ControlPlane.GetAPIServer()
 	server.Path = apiServer
@@ -78,6 +81,9 @@ func (k *Kube) Load(ctx context.Context, objects []client.Object) error {
 
 // Add creates objects, and gives pods their status.
 func (k *Kube) Add(ctx context.Context, objects ...client.Object) error {
+	if err := k.define(ctx, objects); err != nil {
+		return err
+	}
 	k.loaded = append(k.loaded, objects...)
 	return inParallel(objects, func(object client.Object) error {
 		created := object.DeepCopyObject().(client.Object)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"log"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -65,6 +66,7 @@ func fetch() error {
 	group.Go(pages(kube.CoreV1().ServiceAccounts("").List))
 	group.Go(pages(kube.CoreV1().Nodes().List))
 	group.Go(pages(kube.AppsV1().Deployments("").List))
+	group.Go(func() error { return resources(ctx, kube) })
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithRetryer(func() aws.Retryer {
 		return retry.NewStandard(func(o *retry.StandardOptions) {
 			o.MaxAttempts, o.RateLimiter = 50, ratelimit.None
@@ -82,6 +84,31 @@ func fetch() error {
 		return err
 	})
 	group.Go(func() error { return associations(ctx, eks.NewFromConfig(loaded)) })
+	return group.Wait()
+}
+
+// resources lists the custom kinds of the generated cluster that doctor reads, and the RBAC that their tokens need.
+func resources(ctx context.Context, kube *kubernetes.Clientset) error {
+	groups, err := kube.Discovery().ServerGroups()
+	if err != nil || !slices.ContainsFunc(groups.Groups, func(g metav1.APIGroup) bool { return g.Name == "external-secrets.io" }) {
+		return err
+	}
+	var group errgroup.Group
+	for _, path := range []string{
+		"external-secrets.io/v1/secretstores", "cert-manager.io/v1/issuers", "argoproj.io/v1alpha1/rollouts",
+		"keda.sh/v1alpha1/scaledobjects", "keda.sh/v1alpha1/clustertriggerauthentications",
+	} {
+		group.Go(pages(func(_ context.Context, options metav1.ListOptions) (*metav1.List, error) {
+			request := kube.RESTClient().Get().AbsPath("/apis", path).SetHeader("Accept", "application/json")
+			body, err := request.Param("limit", "500").Param("continue", options.Continue).DoRaw(ctx)
+			var page metav1.List
+			return &page, cmp.Or(err, json.Unmarshal(body, &page))
+		}))
+	}
+	group.Go(pages(kube.RbacV1().ClusterRoles().List))
+	group.Go(pages(kube.RbacV1().ClusterRoleBindings().List))
+	group.Go(pages(kube.RbacV1().Roles("").List))
+	group.Go(pages(kube.RbacV1().RoleBindings("").List))
 	return group.Wait()
 }
 
