@@ -86,11 +86,21 @@ func IndexCoverage(records []Coverage) CoverageIndex {
 // Covers reports whether scope was read completely. It returns the narrowest
 // record that says so or, failing that, the narrowest that says why not.
 func (x CoverageIndex) Covers(scope Scope) (Coverage, bool) {
-	widening := [...]Scope{
-		scope,
-		{scope.Kind, scope.Account, scope.Namespace, ""},
-		{scope.Kind, scope.Account, "", ""},
+	// The nameless record of resources is discovery's, and speaks only for the kinds that have none of their own.
+	if scope.Kind == KindResources && scope.Name != "" {
+		if record, complete := x.first(scope, Scope{Kind: scope.Kind, Name: scope.Name}); record.Kind != "" {
+			return record, complete
+		}
 	}
+	record, complete := x.first(scope, Scope{scope.Kind, scope.Account, scope.Namespace, ""}, Scope{scope.Kind, scope.Account, "", ""})
+	if record.Kind == "" {
+		return x.gaps[Scope{Kind: scope.Kind}], false
+	}
+	return record, complete
+}
+
+// first returns the first complete record of the scopes or, failing that, the first gap.
+func (x CoverageIndex) first(widening ...Scope) (Coverage, bool) {
 	for _, s := range widening {
 		if record, ok := x.complete[s]; ok {
 			return record, true
@@ -101,7 +111,7 @@ func (x CoverageIndex) Covers(scope Scope) (Coverage, bool) {
 			return record, false
 		}
 	}
-	return x.gaps[Scope{Kind: scope.Kind}], false
+	return Coverage{}, false
 }
 
 // Incomplete reports whether part of what the user asked about could not be read.

@@ -153,3 +153,26 @@ type RoleBinding struct {
 	Subjects []string `json:"subjects"`
 	Origin   Origin   `json:"origin,omitzero"`
 }
+
+// addRoles adds the roles that the resource names to those of RolesInUse.
+func (r *Resource) addRoles(arns map[string]bool) {
+	addHop := func(arn string) {
+		if _, named := arns[Tidied(arn)]; !named {
+			arns[Tidied(arn)] = false
+		}
+	}
+	for _, request := range r.Requests {
+		if request.Source == FromKeys {
+			continue
+		}
+		arns[Tidied(request.Role.RoleARN)] = true
+		for _, hop := range request.Hops {
+			addHop(hop.RoleARN)
+		}
+	}
+	if r.Kind == ConfigMapKind {
+		for _, arn := range r.RoleMap {
+			addHop(arn)
+		}
+	}
+}

@@ -161,7 +161,7 @@ func (s *Snapshot) Add(other *Snapshot) {
 	s.Skipped.Objects += other.Skipped.Objects
 }
 
-// RolesInUse returns the ARNs that bindings and variables name, or were meant to
+// RolesInUse returns the ARNs that bindings, variables and resources name, or were meant to
 // name, and whether each is reached through IRSA.
 func (s *Snapshot) RolesInUse() map[string]bool {
 	arns := map[string]bool{}
@@ -187,6 +187,12 @@ func (s *Snapshot) RolesInUse() map[string]bool {
 	}
 	for i := range s.Pods {
 		inSpec(&s.Pods[i].Spec)
+	}
+	for i := range s.FinishedPods {
+		inSpec(&s.FinishedPods[i].Spec)
+	}
+	for i := range s.Resources {
+		s.Resources[i].addRoles(arns)
 	}
 	for i := range s.Workloads {
 		inSpec(&s.Workloads[i].Template)

@@ -89,7 +89,7 @@ func (k Kind) IsResource() bool { return k.Controller != "" }
 
 // IsBuiltIn reports whether Kubernetes serves the kind without a definition.
 func (k Kind) IsBuiltIn() bool {
-	return !strings.Contains(k.Group, ".") || k.Group == rbacGroup || k.Group == storageGroup || k.Group == admissionGroup
+	return !strings.Contains(k.Group, ".") || k.Group == RBACGroup || k.Group == storageGroup || k.Group == admissionGroup
 }
 
 // Ref names an object of the kind.

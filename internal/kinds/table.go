@@ -7,10 +7,10 @@ const (
 	ESOGroup        = "external-secrets.io"
 	GeneratorsGroup = "generators.external-secrets.io"
 	KEDAGroup       = "keda.sh"
+	RBACGroup       = "rbac.authorization.k8s.io"
 )
 
 const (
-	rbacGroup       = "rbac.authorization.k8s.io"
 	storageGroup    = "storage.k8s.io"
 	admissionGroup  = "admissionregistration.k8s.io"
 	fluxSourceGroup = "source.toolkit.fluxcd.io"
@@ -53,10 +53,10 @@ var All = []Kind{
 		Group: admissionGroup, Name: "MutatingWebhookConfiguration", Plural: "mutatingwebhookconfigurations", Versions: v1,
 		ClusterScoped: true,
 	},
-	{Group: rbacGroup, Name: "Role", Plural: "roles", Versions: v1},
-	{Group: rbacGroup, Name: "ClusterRole", Plural: "clusterroles", Versions: v1, ClusterScoped: true},
-	{Group: rbacGroup, Name: "RoleBinding", Plural: "rolebindings", Versions: v1},
-	{Group: rbacGroup, Name: "ClusterRoleBinding", Plural: "clusterrolebindings", Versions: v1, ClusterScoped: true},
+	{Group: RBACGroup, Name: "Role", Plural: "roles", Versions: v1},
+	{Group: RBACGroup, Name: "ClusterRole", Plural: "clusterroles", Versions: v1, ClusterScoped: true},
+	{Group: RBACGroup, Name: "RoleBinding", Plural: "rolebindings", Versions: v1},
+	{Group: RBACGroup, Name: "ClusterRoleBinding", Plural: "clusterrolebindings", Versions: v1, ClusterScoped: true},
 	{Group: storageGroup, Name: "CSIDriver", Plural: "csidrivers", Versions: v1, ClusterScoped: true},
 	{Name: "PersistentVolumeClaim", Plural: "persistentvolumeclaims", ShortNames: []string{"pvc"}, Versions: v1},
 	{

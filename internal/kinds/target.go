@@ -32,7 +32,7 @@ func ParseTarget(text string) (facts.Ref, error) {
 		return facts.Ref{}, hint.With(fmt.Errorf("cannot read target %q", text), forms)
 	}
 	word, group := strings.ToLower(match[1]), strings.ToLower(match[2])
-	if (word == "role" || word == "roles") && (group == "" || group == rbacGroup) {
+	if (word == "role" || word == "roles") && (group == "" || group == RBACGroup) {
 		return facts.Ref{Kind: facts.RoleKind, Name: facts.RoleName(name)}, nil
 	}
 	if strings.Contains(name, "/") {

@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/kinds"
 )
 
 const (
@@ -70,15 +71,36 @@ type resource struct {
 	prefix, name string
 	// metadataOnly saves fetching a node's list of images, and the like.
 	metadataOnly bool
+	// plainJSON is for objects that are read without a Go type.
+	plainJSON bool
+}
+
+func resourceOf(kind kinds.Kind, version string) resource {
+	if kind.Group == "" {
+		return resource{prefix: "/api/" + version, name: kind.Plural}
+	}
+	return resource{prefix: "/apis/" + kind.APIVersion(version), name: kind.Plural}
+}
+
+// builtIn returns the collection of a kind that Kubernetes always serves.
+func builtIn(name string) resource {
+	kind, _ := kinds.Of(facts.Ref{Kind: name})
+	return resourceOf(kind, kind.Versions[0])
+}
+
+func (r resource) metadata() resource {
+	r.metadataOnly = true
+	return r
 }
 
 var (
-	namespaces      = resource{"/api/v1", "namespaces", true}
-	nodes           = resource{"/api/v1", "nodes", true}
-	pods            = resource{"/api/v1", "pods", false}
-	serviceAccounts = resource{"/api/v1", "serviceaccounts", false}
-	secrets         = resource{"/api/v1", "secrets", false}
-	webhooks        = resource{"/apis/admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", false}
+	namespaces      = builtIn("Namespace").metadata()
+	nodes           = builtIn("Node").metadata()
+	pods            = builtIn(facts.PodKind)
+	serviceAccounts = builtIn(facts.ServiceAccountKind)
+	secrets         = builtIn(facts.SecretKind)
+	configMaps      = builtIn(facts.ConfigMapKind)
+	webhooks        = builtIn("MutatingWebhookConfiguration")
 )
 
 // query selects from a collection.
@@ -89,6 +111,9 @@ func (c *Client) request(r resource, namespace, name string) *rest.Request {
 	as := "PartialObjectMetadataList"
 	if name != "" {
 		request, as = request.Name(name), "PartialObjectMetadata"
+	}
+	if r.plainJSON {
+		request.SetHeader("Accept", runtime.ContentTypeJSON)
 	}
 	if r.metadataOnly {
 		only := ";as=" + as + ";g=meta.k8s.io;v=v1"
@@ -148,6 +173,20 @@ func list[T any, P interface {
 	runtime.Object
 	GetContinue() string
 }](ctx context.Context, c *Client, r resource, q query, reduce func(page P, into *facts.Snapshot)) (*facts.Snapshot, error) {
+	return paged(ctx, c, r, q, func(result rest.Result, into *facts.Snapshot) (string, error) {
+		page := P(new(T))
+		if err := result.Into(page); err != nil {
+			return "", err
+		}
+		reduce(page, into)
+		return page.GetContinue(), nil
+	})
+}
+
+// pageReader adds a page's facts, and returns the token of the next page.
+type pageReader func(result rest.Result, into *facts.Snapshot) (next string, err error)
+
+func paged(ctx context.Context, c *Client, r resource, q query, read pageReader) (*facts.Snapshot, error) {
 	found, token := &facts.Snapshot{}, ""
 	for restarts := 0; ; {
 		request := c.request(r, q.namespace, "").Param("limit", pageSize)
@@ -156,10 +195,11 @@ func list[T any, P interface {
 				request.Param(name, value)
 			}
 		}
-		page := P(new(T))
+		var page facts.Snapshot
+		var next string
 		result, err := c.send(ctx, request)
 		if err == nil {
-			err = result.Into(page)
+			next, err = read(result, &page)
 		}
 		switch {
 		case (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < attempts:
@@ -168,11 +208,11 @@ func list[T any, P interface {
 			continue
 		case err != nil:
 			return found, err
-		case page.GetContinue() == token && token != "":
+		case next == token && token != "":
 			return found, errors.New("the server sent the same page twice")
 		}
-		reduce(page, found)
-		if token = page.GetContinue(); token == "" {
+		found.Add(&page)
+		if token = next; token == "" {
 			return found, nil
 		}
 	}

@@ -14,7 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/irsactl/irsactl/internal/collect/custom"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/kinds"
 	"github.com/irsactl/irsactl/internal/parallel"
 )
 
@@ -31,10 +33,20 @@ type Reading struct {
 	timedOut    bool
 	// confinedTo is the context's namespace, when only that could be listed.
 	confinedTo string
+
+	// targets are what the user asked about, if anything.
+	targets []facts.Ref
+	// served asks, once, which kinds the cluster has.
+	served func() (servedKinds, error)
+	// listed has the resourceScope of each list of custom objects that was started.
+	listed sync.Map
 }
 
-// Begin starts a reading.
-func (c *Client) Begin(ctx context.Context) *Reading { return &Reading{client: c, ctx: ctx} }
+// Begin starts a reading, which keeps a finished pod only if it is among the targets.
+func (c *Client) Begin(ctx context.Context, targets ...facts.Ref) *Reading {
+	served := sync.OnceValues(func() (servedKinds, error) { return c.discover(ctx) })
+	return &Reading{client: c, ctx: ctx, targets: targets, served: served}
+}
 
 // Facts returns what has been read. No read may be under way.
 func (r *Reading) Facts() *facts.Snapshot { return &r.found }
@@ -76,6 +88,19 @@ func (r *Reading) keep(found *facts.Snapshot, record facts.Coverage, action stri
 	}
 }
 
+// keepOptional is keep for a read whose failure, whatever the cause, leaves the run complete.
+func (r *Reading) keepOptional(found *facts.Snapshot, record facts.Coverage, action string, err error) {
+	record.Origin = facts.Origin{Call: action}
+	if err != nil {
+		record.Gap = Why(action, record.Namespace, err)
+		record.Failed = !apierrors.IsForbidden(err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.found.Add(found)
+	r.found.Coverage = append(r.found.Coverage, record)
+}
+
 type lister func(query) (*facts.Snapshot, error)
 
 func (r *Reading) listPods(q query) (*facts.Snapshot, error) {
@@ -86,6 +111,9 @@ func (r *Reading) listPods(q query) (*facts.Snapshot, error) {
 					shareWithReplica(&pod.Spec, &into.Pods[last].Spec)
 				}
 				into.Pods = append(into.Pods, pod)
+			} else if slices.Contains(r.targets, facts.Ref{Kind: facts.PodKind, Name: page.Items[i].Name}) {
+				finished, _ := FinishedPod(&page.Items[i], facts.Origin{Call: "list pods"})
+				into.FinishedPods = append(into.FinishedPods, finished)
 			}
 		}
 	})
@@ -110,9 +138,27 @@ func (r *Reading) listAccounts(q query) (*facts.Snapshot, error) {
 func (r *Reading) listNamespaces() (*facts.Snapshot, error) {
 	return list(r.ctx, r.client, namespaces, query{}, func(page *metav1.PartialObjectMetadataList, into *facts.Snapshot) {
 		for i := range page.Items {
-			into.Namespaces = append(into.Namespaces, Namespace(&page.Items[i].ObjectMeta, facts.Origin{Call: "list namespaces"}))
+			addNamespace(&page.Items[i].ObjectMeta, facts.Origin{Call: "list namespaces"}, into)
 		}
 	})
+}
+
+func addNamespace(meta *metav1.ObjectMeta, origin facts.Origin, into *facts.Snapshot) {
+	into.Namespaces = append(into.Namespaces, Namespace(meta, origin))
+	if choice, chooses := custom.ACKNamespace(meta.Name, meta.Annotations, origin); chooses {
+		into.Resources = append(into.Resources, choice)
+	}
+}
+
+// getNamespace looks up one Namespace, of which nothing needs the absence.
+func (r *Reading) getNamespace(name string) error {
+	object, err := get[metav1.PartialObjectMetadata](r.ctx, r.client, namespaces, "", name)
+	if err == nil {
+		found := &facts.Snapshot{}
+		addNamespace(&object.ObjectMeta, facts.Origin{Call: "get namespaces"}, found)
+		r.keep(found, facts.Coverage{}, "", nil)
+	}
+	return err
 }
 
 func (r *Reading) workloadLister(kind string) lister {
@@ -167,7 +213,7 @@ func (r *Reading) All(namespace string) {
 			r.keep(found, facts.Coverage{Kind: facts.KindNamespaces}, "list namespaces", err)
 		})
 	}
-	reads.Go(func() { r.borrowers(namespace) })
+	reads.Go(func() { r.customObjects(namespace) })
 	reads.Wait()
 	reads.Go(r.confirmDeployments)
 	r.confirmAccounts()
@@ -215,6 +261,9 @@ func (r *Reading) eachSpec(visit func(namespace string, spec *facts.PodSpec)) {
 	for i := range r.found.Pods {
 		visit(r.found.Pods[i].Namespace, &r.found.Pods[i].Spec)
 	}
+	for i := range r.found.FinishedPods {
+		visit(r.found.FinishedPods[i].Namespace, &r.found.FinishedPods[i].Spec)
+	}
 	for i := range r.found.Workloads {
 		visit(r.found.Workloads[i].Namespace, &r.found.Workloads[i].Template)
 	}
@@ -228,12 +277,17 @@ const mostLookUps = 200
 func (r *Reading) confirmAccounts() {
 	missing := map[facts.Key]bool{}
 	r.eachSpec(func(namespace string, spec *facts.PodSpec) {
-		missing[facts.Key{Namespace: namespace, Name: spec.ServiceAccount}] = true
+		// A custom workload may leave it open, or have no namespace.
+		if spec.ServiceAccount != "" && namespace != "" {
+			missing[facts.Key{Namespace: namespace, Name: spec.ServiceAccount}] = true
+		}
 	})
 	r.mu.Lock()
 	coverage := facts.IndexCoverage(r.found.Coverage)
 	for i := range r.found.ServiceAccounts {
-		delete(missing, r.found.ServiceAccounts[i].Key)
+		if account := &r.found.ServiceAccounts[i]; account.GeneratedBy.Name == "" {
+			delete(missing, account.Key)
+		}
 	}
 	r.mu.Unlock()
 	maps.DeleteFunc(missing, func(key facts.Key, _ bool) bool {
@@ -245,13 +299,19 @@ func (r *Reading) confirmAccounts() {
 
 // account looks up one ServiceAccount.
 func (r *Reading) account(key facts.Key) error {
+	found, err := r.getAccount(key)
+	record := facts.Coverage{Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name, Essential: true}
+	r.keep(found, record, "get serviceaccounts", unlessNotFound(err))
+	return err
+}
+
+func (r *Reading) getAccount(key facts.Key) (*facts.Snapshot, error) {
 	found := &facts.Snapshot{}
 	object, err := get[corev1.ServiceAccount](r.ctx, r.client, serviceAccounts, key.Namespace, key.Name)
 	if err == nil {
 		found.ServiceAccounts = []facts.ServiceAccount{ServiceAccount(&object.ObjectMeta, facts.Origin{Call: "get serviceaccounts"})}
 	}
-	r.keep(found, facts.Coverage{Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name, Essential: true}, "get serviceaccounts", unlessNotFound(err))
-	return err
+	return found, err
 }
 
 func unlessNotFound(err error) error {
@@ -270,11 +330,7 @@ func inParallel[T any](items []T, do func(T)) {
 // MissingNamespace reports whether a namespace is known not to exist, and then
 // returns those that do.
 func (r *Reading) MissingNamespace(name string) (existing []string, missing bool) {
-	object, err := get[metav1.PartialObjectMetadata](r.ctx, r.client, namespaces, "", name)
-	if err == nil {
-		r.keep(&facts.Snapshot{Namespaces: []facts.Namespace{Namespace(&object.ObjectMeta, facts.Origin{Call: "get namespaces"})}}, facts.Coverage{}, "", nil)
-	}
-	if !apierrors.IsNotFound(err) {
+	if !apierrors.IsNotFound(r.getNamespace(name)) {
 		return nil, false
 	}
 	return r.client.Names(r.ctx, "Namespace", ""), true
@@ -282,11 +338,19 @@ func (r *Reading) MissingNamespace(name string) (existing []string, missing bool
 
 // Names lists the names of a kind's objects, for completion and near misses.
 func (c *Client) Names(ctx context.Context, kind, namespace string) []string {
-	r := map[string]resource{"Namespace": namespaces, facts.PodKind: pods, facts.ServiceAccountKind: serviceAccounts}[kind]
-	if workload, ok := workloadKinds[kind]; ok {
-		r = workload.resource
+	return c.NamesOf(ctx, facts.Ref{Kind: kind}, namespace)
+}
+
+// NamesOf is Names for the kind and group of ref.
+func (c *Client) NamesOf(ctx context.Context, ref facts.Ref, namespace string) []string {
+	kind, known := kinds.Of(ref)
+	if !known || kind.Name == facts.SecretKind {
+		return nil
 	}
-	r.metadataOnly = true
+	if kind.ClusterScoped {
+		namespace = ""
+	}
+	r := resourceOf(kind, kind.Versions[0]).metadata()
 	var names []string
 	// With no answer there is nothing to offer, and no more to say.
 	_, _ = list(ctx, c, r, query{namespace: namespace}, func(page *metav1.PartialObjectMetadataList, _ *facts.Snapshot) {

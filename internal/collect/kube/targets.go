@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/kinds"
 )
 
 // Targets reads only what the targets need, so that the cost does not grow with
@@ -24,7 +25,7 @@ func (r *Reading) Targets(namespace string, targets []facts.Ref, named func(fact
 	others := map[string]bool{}
 	r.mu.Lock()
 	for i := range r.found.Pods {
-		others[r.found.Pods[i].Spec.ServiceAccount] = !t.lost.Load()
+		others[r.found.Pods[i].Spec.ServiceAccount] = !t.lost.Load() && !t.wholeRead.Load()
 	}
 	r.mu.Unlock()
 	for name, wanted := range others {
@@ -41,8 +42,11 @@ type targetReading struct {
 	named     func(facts.Key)
 	pending   sync.WaitGroup
 	seen      sync.Map
+	whole     sync.Once
 	// lost is whether a target pod was not found, so that the pods read are only its neighbours.
 	lost atomic.Bool
+	// wholeRead is whether the whole namespace was read.
+	wholeRead atomic.Bool
 }
 
 // use reads a ServiceAccount in the background.
@@ -80,16 +84,26 @@ func runningAs(account string) query {
 }
 
 func (t *targetReading) target(target facts.Ref) {
-	switch target.Kind {
-	case facts.ServiceAccountKind:
+	kind, _ := kinds.Of(target)
+	switch {
+	case kind.Name == facts.ServiceAccountKind:
 		t.use(target.Name)
-		t.pending.Go(func() { t.borrowers(t.namespace) })
+		t.pending.Go(func() { t.customObjects(t.namespace) })
 		t.pending.Go(func() { t.podsOf(target, runningAs(target.Name)) })
 		t.listWorkloads(t.namespace, slices.Collect(maps.Keys(workloadKinds))...)
-	case facts.PodKind:
+	case kind.Name == facts.PodKind:
 		t.pod(target)
-	default:
+	case kind.Category == kinds.BuiltInWorkload:
 		t.workload(target)
+	case kind.ClusterScoped && kind.Category != kinds.Other:
+		// It belongs to no namespace, and Follow reads it.
+	default:
+		// Only an operator knows which pods are its own, and any workload may be what a resource is for.
+		t.whole.Do(func() {
+			t.named(facts.Key{Namespace: t.namespace})
+			t.All(t.namespace)
+			t.wholeRead.Store(true)
+		})
 	}
 }
 
@@ -97,8 +111,13 @@ func (t *targetReading) pod(target facts.Ref) {
 	found := &facts.Snapshot{}
 	object, err := get[corev1.Pod](t.ctx, t.client, pods, t.namespace, target.Name)
 	pod, running := Pod(object, facts.Origin{Call: "get pods"})
-	if err == nil && running {
-		found.Pods = []facts.Pod{pod}
+	if err == nil {
+		if running {
+			found.Pods = []facts.Pod{pod}
+		} else {
+			pod, _ = FinishedPod(object, facts.Origin{Call: "get pods"})
+			found.FinishedPods = []facts.Pod{pod}
+		}
 		t.use(pod.Spec.ServiceAccount)
 		// The template tells variables that were set by hand from injected ones.
 		if kind, known := workloadKinds[pod.Owner.Kind]; known && pod.Owner.Group == "" {
@@ -107,6 +126,8 @@ func (t *targetReading) pod(target facts.Ref) {
 				owner, _, _ = workloadKinds[facts.ReplicaSet].get(t.ctx, t.client, t.namespace, pod.ReplicaSet)
 			}
 			found.Add(owner)
+		} else if kind, _ := kinds.Of(pod.Owner); kind.Category == kinds.CustomWorkload {
+			t.listKind(kind, t.namespace)
 		}
 	}
 	t.keep(found, facts.Coverage{Kind: facts.KindPods, Namespace: t.namespace, Name: target.String(), Essential: true}, "get pods", unlessNotFound(err))

@@ -36,11 +36,11 @@ func newWorkloadKind[T, L any, PT interface {
 	*L
 	runtime.Object
 	GetContinue() string
-}](kind, prefix, plural string, items func(PL) []T, partsOf func(PT) parts) workloadKind {
-	r := resource{prefix: prefix, name: plural}
+}](kind string, items func(PL) []T, partsOf func(PT) parts) workloadKind {
+	r := builtIn(kind)
 	add := func(object PT, verb string, into *facts.Snapshot) {
 		p := partsOf(object)
-		if workload, counts := Workload(kind, p.meta, p.template, facts.Origin{Call: verb + plural}); counts {
+		if workload, counts := Workload(kind, p.meta, p.template, facts.Origin{Call: verb + r.name}); counts {
 			workload.Finished, workload.RolloutHold = p.finished, p.hold
 			into.Workloads = append(into.Workloads, workload)
 		}
@@ -66,12 +66,12 @@ func newWorkloadKind[T, L any, PT interface {
 }
 
 var workloadKinds = map[string]workloadKind{
-	facts.Deployment: newWorkloadKind(facts.Deployment, "/apis/apps/v1", "deployments",
+	facts.Deployment: newWorkloadKind(facts.Deployment,
 		func(l *appsv1.DeploymentList) []appsv1.Deployment { return l.Items },
 		func(w *appsv1.Deployment) parts {
 			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: RolloutHold(w.Spec.Paused, "", 0)}
 		}),
-	facts.StatefulSet: newWorkloadKind(facts.StatefulSet, "/apis/apps/v1", "statefulsets",
+	facts.StatefulSet: newWorkloadKind(facts.StatefulSet,
 		func(l *appsv1.StatefulSetList) []appsv1.StatefulSet { return l.Items },
 		func(w *appsv1.StatefulSet) parts {
 			strategy, partition := w.Spec.UpdateStrategy, int32(0)
@@ -80,27 +80,27 @@ var workloadKinds = map[string]workloadKind{
 			}
 			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: RolloutHold(false, string(strategy.Type), partition)}
 		}),
-	facts.DaemonSet: newWorkloadKind(facts.DaemonSet, "/apis/apps/v1", "daemonsets",
+	facts.DaemonSet: newWorkloadKind(facts.DaemonSet,
 		func(l *appsv1.DaemonSetList) []appsv1.DaemonSet { return l.Items },
 		func(w *appsv1.DaemonSet) parts {
 			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: RolloutHold(false, string(w.Spec.UpdateStrategy.Type), 0)}
 		}),
-	facts.ReplicaSet: newWorkloadKind(facts.ReplicaSet, "/apis/apps/v1", "replicasets",
+	facts.ReplicaSet: newWorkloadKind(facts.ReplicaSet,
 		func(l *appsv1.ReplicaSetList) []appsv1.ReplicaSet { return l.Items },
 		func(w *appsv1.ReplicaSet) parts {
 			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector}
 		}),
-	facts.ReplicationController: newWorkloadKind(facts.ReplicationController, "/api/v1", "replicationcontrollers",
+	facts.ReplicationController: newWorkloadKind(facts.ReplicationController,
 		func(l *corev1.ReplicationControllerList) []corev1.ReplicationController { return l.Items },
 		func(w *corev1.ReplicationController) parts {
 			return parts{meta: &w.ObjectMeta, template: w.Spec.Template, selector: &metav1.LabelSelector{MatchLabels: w.Spec.Selector}}
 		}),
-	facts.Job: newWorkloadKind(facts.Job, "/apis/batch/v1", "jobs",
+	facts.Job: newWorkloadKind(facts.Job,
 		func(l *batchv1.JobList) []batchv1.Job { return l.Items },
 		func(w *batchv1.Job) parts {
 			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, finished: Finished(w.Status.Conditions)}
 		}),
-	facts.CronJob: newWorkloadKind(facts.CronJob, "/apis/batch/v1", "cronjobs",
+	facts.CronJob: newWorkloadKind(facts.CronJob,
 		func(l *batchv1.CronJobList) []batchv1.CronJob { return l.Items },
 		func(w *batchv1.CronJob) parts {
 			return parts{meta: &w.ObjectMeta, template: &w.Spec.JobTemplate.Spec.Template}

@@ -13,7 +13,6 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/aws"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
-	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // open returns the one reader for a profile in a partition.
@@ -225,7 +224,8 @@ func (r *run) readAccounts(cluster facts.Cluster) {
 	}
 	for _, association := range associations {
 		if association.TargetRoleARN != "" {
-			r.fetch(func() *facts.Snapshot { return r.simulateChain(cluster, association) })
+			asked := hop{association.RoleARN, association.TargetRoleARN}
+			r.fetch(func() *facts.Snapshot { return r.simulate(asked, aws.SessionKeys(cluster, &association)) })
 		}
 	}
 }
@@ -274,17 +274,4 @@ func (r *run) readOtherClusters(reader *aws.Account, providers []facts.Provider,
 			return found
 		})
 	}
-}
-
-func (r *run) simulateChain(cluster facts.Cluster, association facts.Association) *facts.Snapshot {
-	found, account := &facts.Snapshot{}, facts.AccountOf(association.RoleARN)
-	reader, failed := r.account(account)
-	if failed == nil {
-		found.Permissions, failed = reader.Simulate(association.RoleARN, []string{policy.AssumeRole, policy.TagSession},
-			association.TargetRoleARN, aws.SessionKeys(cluster, &association))
-	}
-	if failed != nil {
-		found.Coverage = []facts.Coverage{failed.Gap(facts.Coverage{Kind: facts.KindPermissions, Account: account})}
-	}
-	return found
 }

@@ -16,7 +16,7 @@ func (r *run) targeted() bool {
 }
 
 func (r *run) readChains() error {
-	reading := r.kube.Begin(r.ctx)
+	reading := r.kube.Begin(r.ctx, r.Targets...)
 	targeted := r.targeted() && !r.WholeNamespace
 	var reads sync.WaitGroup
 	var namespaces []string
@@ -39,6 +39,9 @@ func (r *run) readChains() error {
 		reads.Go(reading.OptionalSecrets)
 	}
 	reads.Wait()
+	if !missing || r.NewNamespace {
+		reading.Follow(r.Namespace, r.readAssociations)
+	}
 	if missing && !r.NewNamespace {
 		return &MissingNamespaceError{r.Namespace, namespaces}
 	}
@@ -46,6 +49,7 @@ func (r *run) readChains() error {
 		return hint.With(err, "check that `kubectl get serviceaccounts` works with this context")
 	}
 	r.tasks.Wait()
+	r.found.Associations = withoutRepeats(r.found.Associations)
 	r.readPlacement(reading)
 	if confined := reading.ConfinedTo(); confined != "" {
 		r.found.Associations = slices.DeleteFunc(r.found.Associations, func(a facts.Association) bool { return a.Namespace != confined })
@@ -56,6 +60,16 @@ func (r *run) readChains() error {
 	}
 	r.keep(reading.Facts())
 	return nil
+}
+
+// withoutRepeats drops the associations that both a ServiceAccount's listing and its namespace's found.
+func withoutRepeats(associations []facts.Association) []facts.Association {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(associations, func(a facts.Association) bool {
+		repeated := seen[a.ID] && a.ID != ""
+		seen[a.ID] = true
+		return repeated
+	})
 }
 
 // MissingNamespaceError is a -n that names no namespace.
@@ -87,9 +101,6 @@ func (r *run) readPlacement(reading *kube.Reading) {
 	var reads sync.WaitGroup
 	if r.Namespace != "" {
 		reads.Go(func() { reading.Nodes(nodes) })
-	}
-	if r.Placement && !r.NewNamespace {
-		reads.Go(reading.Volumes)
 	}
 	reading.Agents(nodes)
 	reads.Wait()
@@ -139,6 +150,11 @@ func (r *run) hasUnplacedPodIdentity(seen *facts.Snapshot) bool {
 // readAssociations starts on the kubeconfig's word for the cluster, and keeps the
 // answer only if that turns out to be the right cluster.
 func (r *run) readAssociations(of facts.Key) {
+	_, allAsked := r.associationsAsked.Load(facts.Key{})
+	_, namespaceAsked := r.associationsAsked.Load(facts.Key{Namespace: of.Namespace})
+	if _, asked := r.associationsAsked.LoadOrStore(of, true); asked || allAsked || namespaceAsked {
+		return
+	}
 	r.fetch(func() *facts.Snapshot {
 		var early *facts.Snapshot
 		if session, err := r.session(); err == nil && r.hints.Cluster.Name != "" {

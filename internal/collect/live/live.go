@@ -114,6 +114,9 @@ type run struct {
 	caller     func() (facts.Account, *aws.Failure)
 	settled    func() settlement
 
+	// associationsAsked has each facts.Key whose associations are being read.
+	associationsAsked sync.Map
+
 	tasks sync.WaitGroup
 	mu    sync.Mutex
 	found facts.Snapshot
@@ -170,6 +173,7 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 	c.Progress("reading roles and providers")
 	r.readAccounts(settled.cluster)
 	r.tasks.Wait()
+	r.simulateHops(settled.cluster)
 	r.found.TakenAt, r.found.Cluster = time.Now().UTC().Truncate(time.Second), settled.cluster
 	r.found.Coverage = append(r.found.Coverage, settled.coverage...)
 	sortFacts(&r.found)
@@ -233,6 +237,10 @@ func (r *run) prefetch() {
 	}
 }
 
+func compareKeys(a, b facts.Key) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
 // sortFacts makes a snapshot independent of which call answered first.
 func sortFacts(s *facts.Snapshot) {
 	slices.SortStableFunc(s.Coverage, func(a, b facts.Coverage) int {
@@ -241,6 +249,14 @@ func sortFacts(s *facts.Snapshot) {
 	slices.Sort(s.AssumedAccounts)
 	slices.SortStableFunc(s.Unread, func(a, b facts.Unread) int { return strings.Compare(a.What, b.What) })
 	slices.SortStableFunc(s.Workloads, func(a, b facts.Workload) int { return strings.Compare(a.Kind, b.Kind) })
+	slices.SortStableFunc(s.Resources, func(a, b facts.Resource) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group), compareKeys(a.Key, b.Key))
+	})
+	slices.SortFunc(s.TokenRoles, func(a, b facts.TokenRole) int { return compareKeys(a.Key, b.Key) })
+	slices.SortFunc(s.RoleBindings, func(a, b facts.RoleBinding) int { return compareKeys(a.Key, b.Key) })
+	slices.SortStableFunc(s.Permissions, func(a, b facts.Permission) int {
+		return cmp.Or(cmp.Compare(a.RoleARN, b.RoleARN), cmp.Compare(a.Resource, b.Resource))
+	})
 	slices.SortFunc(s.Roles, func(a, b facts.Role) int { return strings.Compare(a.ARN, b.ARN) })
 	s.Roles = slices.CompactFunc(s.Roles, func(a, b facts.Role) bool { return a.ARN == b.ARN })
 }
