@@ -19,12 +19,13 @@ import (
 	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 )
 
 // These tests break a setup in one way, and allow exit 0 only for a stated reason.
 
-func healthySetups() []setup {
-	return slices.DeleteFunc(slices.Clone(setups), func(s setup) bool { return s.verdict != finding.OK || s.liveOnly })
+func healthySetups() []setups.Setup {
+	return slices.DeleteFunc(slices.Clone(setups.All), func(s setups.Setup) bool { return s.Verdict != finding.OK || s.LiveOnly })
 }
 
 func accountOf(w *lab.World) *corev1.ServiceAccount {
@@ -65,7 +66,7 @@ func manifest[Spec any](t *testing.T, apiVersion, kind, namespace, name string, 
 func TestAChangeThatBreaksABindingNeverPasses(t *testing.T) {
 	tried := 0
 	for _, s := range healthySetups() {
-		w := s.world()
+		w := s.World()
 		account, template := accountOf(w), templateOf(w)
 		if template == nil {
 			continue
@@ -97,7 +98,7 @@ func TestAChangeThatBreaksABindingNeverPasses(t *testing.T) {
 			tried++
 			args := []string{"doctor", "-f", saved(t, w), "-f", write(t, "change.yaml", change.text)}
 			if o := run(t, append(args, flagsFor(w, false)...)...); o.exit == 0 && !change.when || o.exit == 2 {
-				t.Errorf("%s, %s (harmless only if %q):\n%s\n%s", s.name, name, change.harmless, change.text, o)
+				t.Errorf("%s, %s (harmless only if %q):\n%s\n%s", s.Name, name, change.harmless, change.text, o)
 			}
 		}
 	}
@@ -116,7 +117,7 @@ func admits(t *testing.T, w *lab.World, key string) bool {
 func TestADamagedFileNeverPasses(t *testing.T) {
 	random := rand.New(rand.NewPCG(10, 10))
 	for _, s := range healthySetups() {
-		w := s.world()
+		w := s.World()
 		outputs, err := w.Files()
 		must(t, err)
 		folder := saved(t, w)
@@ -129,7 +130,7 @@ func TestADamagedFileNeverPasses(t *testing.T) {
 			} {
 				must(t, os.WriteFile(filepath.Join(folder, name), damaged, 0o600))
 				if o := run(t, append([]string{"doctor", "-f", folder}, flagsFor(w, false)...)...); o.exit == 0 {
-					t.Errorf("%s with %s %s as %q: %s", s.name, name, damage, damaged, o)
+					t.Errorf("%s with %s %s as %q: %s", s.Name, name, damage, damaged, o)
 				}
 			}
 			must(t, os.WriteFile(filepath.Join(folder, name), text, 0o600))
@@ -178,9 +179,9 @@ func (f *failOne) strikes(call string, laterPage bool) bool {
 
 func TestAFailedCallNeverPasses(t *testing.T) {
 	random := rand.New(rand.NewPCG(11, 11))
-	for _, s := range setups {
-		t.Run(s.name, func(t *testing.T) {
-			b, fault := start(t, s.world()), &failOne{seen: map[string]bool{}}
+	for _, s := range setups.All {
+		t.Run(s.Name, func(t *testing.T) {
+			b, fault := start(t, s.World()), &failOne{seen: map[string]bool{}}
 			b.aws.PageSize = 1
 			b.aws.Intercept = func(c *lab.Call) bool {
 				return fault.strikes(c.Action, c.Params.Has("Marker") || c.Params.Has("nextToken")) && c.Fail(http.StatusForbidden, "AccessDenied")
@@ -193,7 +194,7 @@ func TestAFailedCallNeverPasses(t *testing.T) {
 			whole, _ := doctor(t, flags...)
 			calls := slices.Sorted(maps.Keys(fault.seen))
 			random.Shuffle(len(calls), func(i, j int) { calls[i], calls[j] = calls[j], calls[i] })
-			if !slices.Contains([]string{"healthy", "session tags", "cron job between runs", "target role abroad"}, s.name) {
+			if !slices.Contains([]string{"healthy", "session tags", "cron job between runs", "target role abroad"}, s.Name) {
 				calls = calls[:4]
 			}
 			for _, call := range calls {

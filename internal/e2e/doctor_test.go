@@ -23,24 +23,25 @@ import (
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 )
 
 var exitFor = map[finding.Verdict]int{finding.OK: 0, finding.Broken: 1, finding.Unknown: 3}
 
-func (s setup) verify(t *testing.T, args ...string) *finding.Report {
+func verify(t *testing.T, s setups.Setup, args ...string) *finding.Report {
 	t.Helper()
 	o, report := doctor(t, args...)
 	var checks, want []finding.CheckID
 	for _, fault := range report.Findings {
 		checks = append(checks, fault.Check)
 	}
-	if s.check != "" {
-		want = []finding.CheckID{s.check}
+	if s.Check != "" {
+		want = []finding.CheckID{s.Check}
 	}
-	if len(report.Identities) != 1 || verdictOf(report, who) != s.verdict || !slices.Equal(checks, want) {
-		t.Fatalf("want %s with %v from %s", s.verdict, want, o)
+	if len(report.Identities) != 1 || verdictOf(report, setups.Who) != s.Verdict || !slices.Equal(checks, want) {
+		t.Fatalf("want %s with %v from %s", s.Verdict, want, o)
 	}
-	o.want(exitFor[s.verdict]).lacks("hunter2", "null")
+	o.want(exitFor[s.Verdict]).lacks("hunter2", "null")
 	return report
 }
 
@@ -66,13 +67,13 @@ func gist(r *finding.Report) (lines []string) {
 }
 
 func TestSetupsFromFiles(t *testing.T) {
-	for _, s := range setups {
-		t.Run(s.name, func(t *testing.T) {
-			w := s.world()
+	for _, s := range setups.All {
+		t.Run(s.Name, func(t *testing.T) {
+			w := s.World()
 			args := append(flagsFor(w, false), "-f", saved(t, w))
-			if !s.liveOnly {
-				s.verify(t, args...)
-			} else if o, report := doctor(t, args...); s.verdict == finding.OK && verdictOf(report, who) == finding.Broken {
+			if !s.LiveOnly {
+				verify(t, s, args...)
+			} else if o, report := doctor(t, args...); s.Verdict == finding.OK && verdictOf(report, setups.Who) == finding.Broken {
 				t.Fatalf("a false alarm from %s", o)
 			}
 		})
@@ -80,23 +81,23 @@ func TestSetupsFromFiles(t *testing.T) {
 }
 
 func TestSetupsLive(t *testing.T) {
-	for _, s := range setups {
-		t.Run(s.name, func(t *testing.T) {
-			w := s.world()
+	for _, s := range setups.All {
+		t.Run(s.Name, func(t *testing.T) {
+			w := s.World()
 			b, flags := start(t, w), flagsFor(w, true)
-			report := s.verify(t, flags...)
-			if !s.liveOnly {
+			report := verify(t, s, flags...)
+			if !s.LiveOnly {
 				if _, fromFiles := doctor(t, append(flagsFor(w, false), "-f", saved(t, w))...); !slices.Equal(gist(report), gist(fromFiles)) {
 					t.Errorf("live:\n%q\nfrom files:\n%q", gist(report), gist(fromFiles))
 				}
 			}
-			for _, narrow := range [][]string{{"-n", "payments"}, {"-n", "payments", map[bool]string{true: "deploy/api", false: "sa/api"}[s.check == finding.ServiceAccountMissing]}} {
-				if o, narrowed := doctor(t, append(narrow, flags...)...); verdictOf(narrowed, who) != s.verdict {
-					t.Errorf("want %s from %s", s.verdict, o)
+			for _, narrow := range [][]string{{"-n", "payments"}, {"-n", "payments", map[bool]string{true: "deploy/api", false: "sa/api"}[s.Check == finding.ServiceAccountMissing]}} {
+				if o, narrowed := doctor(t, append(narrow, flags...)...); verdictOf(narrowed, setups.Who) != s.Verdict {
+					t.Errorf("want %s from %s", s.Verdict, o)
 				}
 			}
 			snapshot := run(t, append([]string{"snapshot"}, flags...)...).want(0).lacks("hunter2", "aHVudGVyMg", lab.SecretAccessKey)
-			if replayed := s.verify(t, "-f", write(t, "facts.json", snapshot.out)); !slices.Equal(gist(report), gist(replayed)) {
+			if replayed := verify(t, s, "-f", write(t, "facts.json", snapshot.out)); !slices.Equal(gist(report), gist(replayed)) {
 				t.Errorf("live:\n%q\nfrom its snapshot:\n%q", gist(report), gist(replayed))
 			}
 			calls, _ := b.aws.TakeCalls()
@@ -126,13 +127,13 @@ func TestSavedCases(t *testing.T) {
 		}
 		must(t, json.Unmarshal(text, &expected))
 		for name, answer := range expected {
-			s, folder := setup{verdict: answer.Verdict, check: answer.Check}, filepath.Join(root, name)
-			t.Run(name+"/files", func(t *testing.T) { s.verify(t, "-f", folder) })
+			s, folder := setups.Setup{Verdict: answer.Verdict, Check: answer.Check}, filepath.Join(root, name)
+			t.Run(name+"/files", func(t *testing.T) { verify(t, s, "-f", folder) })
 			t.Run(name+"/live", func(t *testing.T) {
 				w, err := lab.ReadWorld(folder)
 				must(t, err)
 				start(t, w)
-				s.verify(t)
+				verify(t, s)
 			})
 		}
 	}
@@ -150,7 +151,7 @@ func TestEveryCheckHasAFailingTest(t *testing.T) {
 		}
 	}
 	for _, check := range finding.Checks {
-		inSetup := slices.ContainsFunc(setups, func(s setup) bool { return s.check == check.ID })
+		inSetup := slices.ContainsFunc(setups.All, func(s setups.Setup) bool { return s.Check == check.ID })
 		if !inSetup && !bytes.Contains(sources, []byte("["+check.ID+"]")) && !bytes.Contains(sources, []byte(`\[`+check.ID+`\]`)) {
 			t.Errorf("no setup or transcript has %s", check.ID)
 		}
@@ -181,8 +182,8 @@ func hideSome[T any](random *rand.Rand, items *[]T, keep func(*T) bool) (hid boo
 // rest, whatever is hidden takes its listing's claim to be complete with it.
 func TestHidingAFactNeverFlipsAVerdict(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	for _, s := range setups {
-		whole := snapshotOf(t, s.world())
+	for _, s := range setups.All {
+		whole := snapshotOf(t, s.World())
 		for _, kind := range []facts.Kind{facts.KindServiceAccounts, facts.KindPods, facts.KindAgents, facts.KindWebhooks, facts.KindNodes} {
 			whole.Coverage = append(whole.Coverage, facts.Coverage{Kind: kind})
 		}
@@ -212,8 +213,8 @@ func TestHidingAFactNeverFlipsAVerdict(t *testing.T) {
 			}
 			after, err := d.Doctor(index.New(&part, time.Now()), index.Scope{})
 			must(t, err)
-			if was, is := verdictOf(before, who), verdictOf(after, who); is != was && is != finding.Unknown && is != "" {
-				t.Fatalf("%s: %s became %s with %v hidden and the cluster %+v\n%q", s.name, was, is, hidden, part.Cluster, gist(after))
+			if was, is := verdictOf(before, setups.Who), verdictOf(after, setups.Who); is != was && is != finding.Unknown && is != "" {
+				t.Fatalf("%s: %s became %s with %v hidden and the cluster %+v\n%q", s.Name, was, is, hidden, part.Cluster, gist(after))
 			}
 		}
 	}
@@ -221,8 +222,8 @@ func TestHidingAFactNeverFlipsAVerdict(t *testing.T) {
 
 func TestOrderChangesNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
-	for _, s := range setups {
-		w := s.world()
+	for _, s := range setups.All {
+		w := s.World()
 		_, want := doctor(t, append(flagsFor(w, false), "-f", saved(t, w))...)
 		for range 3 {
 			random.Shuffle(len(w.Objects), reflect.Swapper(w.Objects))
@@ -236,7 +237,7 @@ func TestOrderChangesNothing(t *testing.T) {
 				must(t, os.WriteFile(filepath.Join(folder, fmt.Sprint(random.Int(), name)), outputs[name], 0o600))
 			}
 			if _, got := doctor(t, append(flagsFor(w, false), "-f", folder)...); !slices.Equal(gist(want), gist(got)) {
-				t.Fatalf("%s:\n%q\nbecame\n%q", s.name, gist(want), gist(got))
+				t.Fatalf("%s:\n%q\nbecame\n%q", s.Name, gist(want), gist(got))
 			}
 		}
 	}
@@ -250,11 +251,11 @@ func TestAManifestBesideSavedPods(t *testing.T) {
 		lab.Remove[*appsv1.Deployment](w, "api")
 		return saved(t, w)
 	}
-	stale := named("pod keeps the previous role")
-	run(t, "doctor", "-f", sound, "-f", saved(t, stale.world())).want(0, "1 ok")
-	run(t, "doctor", "-f", sound, "-f", podsAlone(stale.world())).want(1, "pod-stale-role")
-	run(t, "doctor", "-f", sound, "-f", podsAlone(named("healthy").world())).want(0, "1 ok")
-	run(t, "doctor", "-f", faulty, "-f", podsAlone(named("healthy").world())).want(1, "1 broken")
+	stale := setups.Named("pod keeps the previous role")
+	run(t, "doctor", "-f", sound, "-f", saved(t, stale.World())).want(0, "1 ok")
+	run(t, "doctor", "-f", sound, "-f", podsAlone(stale.World())).want(1, "pod-stale-role")
+	run(t, "doctor", "-f", sound, "-f", podsAlone(setups.Named("healthy").World())).want(0, "1 ok")
+	run(t, "doctor", "-f", faulty, "-f", podsAlone(setups.Named("healthy").World())).want(1, "1 broken")
 }
 
 func TestOneCauseMakesOneFinding(t *testing.T) {

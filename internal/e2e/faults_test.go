@@ -14,6 +14,7 @@ import (
 	"github.com/irsactl/irsactl/internal/cli"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 )
 
 func reset(w http.ResponseWriter) bool {
@@ -110,10 +111,10 @@ func TestAFailedListOfAssociationsIsNeitherOKNorAFalseAlarm(t *testing.T) {
 	failing := func(c *lab.Call) bool {
 		return c.Action == "eks:ListPodIdentityAssociations" && c.Fail(http.StatusBadRequest, "ClientException")
 	}
-	start(t, named("pod older than the association").world()).aws.Intercept = failing
+	start(t, setups.Named("pod older than the association").World()).aws.Intercept = failing
 	run(t, "doctor").want(3, "there may be more")
 	run(t, "doctor", "--allow-unknown").want(0)
-	start(t, setup{build: func(s *scene) { named("association over a dead annotation").build(s); s.noPods() }}.world()).aws.Intercept = failing
+	start(t, setups.Setup{Build: func(s *setups.Scene) { setups.Named("association over a dead annotation").Build(s); s.NoPods() }}.World()).aws.Intercept = failing
 	run(t, "doctor").want(3, "an association would win")
 }
 
@@ -126,7 +127,7 @@ func TestAnAssociationDeletedDuringTheRun(t *testing.T) {
 }
 
 func TestADeadEndpointLeavesTheKubernetesHalf(t *testing.T) {
-	b := start(t, named("pods older than the annotation").world())
+	b := start(t, setups.Named("pods older than the annotation").World())
 	b.aws.Close()
 	run(t, "doctor").want(1, "error[pod-not-injected]", "connection refused")
 	run(t, "limits").want(2, "cannot read AWS")
@@ -147,7 +148,7 @@ func TestServersThatNeverAnswer(t *testing.T) {
 	if o := runWith(ctx, t, cli.Environment{}, "doctor").want(cli.ExitInterrupted, "interrupted"); o.out != "" {
 		t.Errorf("half a report from %s", o)
 	}
-	wantNoWrongVerdict(t, "--timeout", "2s", "--allow-unknown").want(3, "did not finish within --timeout", who)
+	wantNoWrongVerdict(t, "--timeout", "2s", "--allow-unknown").want(3, "did not finish within --timeout", setups.Who)
 
 	b.proxy(func(_ http.ResponseWriter, r *http.Request) bool { <-r.Context().Done(); return true })
 	run(t, "doctor", "--timeout", "300ms", "--allow-unknown").want(3, "did not answer in time")

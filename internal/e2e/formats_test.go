@@ -13,16 +13,17 @@ import (
 
 	"github.com/irsactl/irsactl/internal/cli"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 )
 
 const hostile = "=1+1\x1b[2J\u202e\n```\n<img src=x>[a](b)@all|]]>$(touch x)'\""
 
 func hostileFiles(t *testing.T) string {
-	w := named("no condition").world()
+	w := setups.Named("no condition").World()
 	w.AddApp("payments", hostile, w.AddRole(lab.RoleARN("other"), lab.Web(lab.Subject("a:b"))).ARN)
 	w.AddApp(hostile, "annotated", hostile)
 	w.AddApp("payments", "late"+hostile, "").Run("node-a")
-	w.Objects[len(w.Objects)-3].SetAnnotations(map[string]string{lab.RoleAnnotation: apiRole})
+	w.Objects[len(w.Objects)-3].SetAnnotations(map[string]string{lab.RoleAnnotation: setups.APIRole})
 	return saved(t, w)
 }
 
@@ -80,7 +81,7 @@ func TestSARIFPointsAtTheLineToEdit(t *testing.T) {
 	repository := t.TempDir()
 	folder := filepath.Join(repository, "my app")
 	must(t, os.MkdirAll(filepath.Join(repository, ".git"), 0o700))
-	must(t, os.Rename(saved(t, named("wrong subject").world()), folder))
+	must(t, os.Rename(saved(t, setups.Named("wrong subject").World()), folder))
 	t.Chdir(folder)
 	type location struct {
 		PhysicalLocation struct {

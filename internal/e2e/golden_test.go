@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/irsactl/irsactl/internal/lab/setups"
 )
 
 // goldenFolder is absolute, since tests change their working folder.
@@ -40,17 +42,17 @@ func goldenReports(t *testing.T, name string, args ...string) {
 }
 
 func TestGoldenReports(t *testing.T) {
-	for _, s := range setups {
-		t.Run(s.name, func(t *testing.T) {
-			w := s.world()
+	for _, s := range setups.All {
+		t.Run(s.Name, func(t *testing.T) {
+			w := s.World()
 			t.Chdir(saved(t, w))
-			goldenReports(t, slug(s.name), append(flagsFor(w, false), "-f", ".")...)
+			goldenReports(t, slug(s.Name), append(flagsFor(w, false), "-f", ".")...)
 		})
-		if s.liveOnly {
-			t.Run(s.name+" live", func(t *testing.T) {
-				w := s.world()
+		if s.LiveOnly {
+			t.Run(s.Name+" live", func(t *testing.T) {
+				w := s.World()
 				start(t, w)
-				goldenReports(t, slug(s.name)+"-live", flagsFor(w, true)...)
+				goldenReports(t, slug(s.Name)+"-live", flagsFor(w, true)...)
 			})
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 	"github.com/irsactl/irsactl/internal/repair"
 )
 
@@ -54,13 +55,13 @@ func restarted(t *testing.T, kube *lab.Kube) bool {
 }
 
 func TestAScriptReachesOnlyWhatWasExamined(t *testing.T) {
-	w := named("pods older than the annotation").world()
+	w := setups.Named("pods older than the annotation").World()
 	b := start(t, w)
 	other := server(t, "https://"+lab.OldIssuerHost)
 	must(t, other.Load(t.Context(), w.Objects))
 	staging := filepath.Join(t.TempDir(), "staging.yaml")
 	must(t, lab.WriteKubeconfig(staging, b.context))
-	script, migration := run(t, "fix").want(0), run(t, "migrate", "--to", "https://"+selfHostedIssuer, "-f", saved(t, named("healthy").world()))
+	script, migration := run(t, "fix").want(0), run(t, "migrate", "--to", "https://"+setups.SelfHostedIssuer, "-f", saved(t, setups.Named("healthy").World()))
 
 	b.use(lab.Context{Name: b.context.Name, ClusterEntry: "other", Config: other.Config})
 	b.stops(script, "does not reach the cluster that was examined")
@@ -75,23 +76,23 @@ func TestAScriptReachesOnlyWhatWasExamined(t *testing.T) {
 }
 
 func TestAScriptFromFilesStopsAtAWorkloadThatItDidNotSee(t *testing.T) {
-	w := named("healthy").world()
+	w := setups.Named("healthy").World()
 	script := run(t, "migrate", "--to", "pod-identity", "-f", saved(t, w)).want(0)
 	sibling(w, "node-a")
 	start(t, w).stops(script, "sibling also runs as api")
 }
 
 func TestMigrateRemovesIRSAOnlyOnProof(t *testing.T) {
-	moved := func(change func(*scene, *corev1.Pod)) *bench {
-		return start(t, setup{build: func(s *scene) {
-			s.Cluster.Associate("payments", "api", apiRole)
-			s.trust(trustsAPI, lab.Pods(""))
-			s.runOn("node-a")
-			change(s, s.runOn("node-a"))
-		}}.world())
+	moved := func(change func(*setups.Scene, *corev1.Pod)) *bench {
+		return start(t, setups.Setup{Build: func(s *setups.Scene) {
+			s.Cluster.Associate("payments", "api", setups.APIRole)
+			s.Trust(setups.TrustsAPI, lab.Pods(""))
+			s.RunOn("node-a")
+			change(s, s.RunOn("node-a"))
+		}}.World())
 	}
 	migrate := func() outcome { return run(t, "migrate", "--to", "pod-identity") }
-	b := moved(func(*scene, *corev1.Pod) {})
+	b := moved(func(*setups.Scene, *corev1.Pod) {})
 	migrate().want(0, "done", "\nreplace_trust ")
 	run(t, "migrate", "--to", "pod-identity", "-f", saved(t, b.World)).want(3).changesNothing()
 	b.forbid("/pods")
@@ -102,9 +103,9 @@ func TestMigrateRemovesIRSAOnlyOnProof(t *testing.T) {
 	})
 	migrate().want(3).changesNothing()
 
-	moved(func(_ *scene, pod *corev1.Pod) { pod.Status.Conditions[0].Status = corev1.ConditionFalse })
+	moved(func(_ *setups.Scene, pod *corev1.Pod) { pod.Status.Conditions[0].Status = corev1.ConditionFalse })
 	migrate().want(3, "Ready").changesNothing()
-	moved(func(_ *scene, pod *corev1.Pod) {
+	moved(func(_ *setups.Scene, pod *corev1.Pod) {
 		csi := &corev1.CSIVolumeSource{Driver: "secrets-store.csi.k8s.io", VolumeAttributes: map[string]string{"secretProviderClass": "db"}}
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "secrets", VolumeSource: corev1.VolumeSource{CSI: csi}})
 	})
@@ -115,17 +116,17 @@ func TestWhatMigrateMustNotStrand(t *testing.T) {
 	hybrid := map[string]string{"eks.amazonaws.com/compute-type": "hybrid"}
 	for name, c := range map[string]struct {
 		want  repair.State
-		build func(*scene)
+		build func(*setups.Scene)
 	}{
-		"a hybrid node":               {repair.Blocked, func(s *scene) { s.onNode(hybrid) }},
-		"a hybrid node with an agent": {repair.Ready, func(s *scene) { s.onNode(hybrid); s.AddAgent("node-b", true) }},
-		"a security group": {repair.Unknown, func(s *scene) {
-			s.runOn("node-a").Annotations = map[string]string{"vpc.amazonaws.com/pod-eni": "[]"}
+		"a hybrid node":               {repair.Blocked, func(s *setups.Scene) { s.OnNode(hybrid) }},
+		"a hybrid node with an agent": {repair.Ready, func(s *setups.Scene) { s.OnNode(hybrid); s.AddAgent("node-b", true) }},
+		"a security group": {repair.Unknown, func(s *setups.Scene) {
+			s.RunOn("node-a").Annotations = map[string]string{"vpc.amazonaws.com/pod-eni": "[]"}
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			start(t, setup{build: c.build}.world())
-			if got := states(t, "--to", "pod-identity")[who]; got != c.want {
+			start(t, setups.Setup{Build: c.build}.World())
+			if got := states(t, "--to", "pod-identity")[setups.Who]; got != c.want {
 				t.Errorf("want %s, got %s", c.want, run(t, "migrate", "--to", "pod-identity"))
 			}
 		})
@@ -133,7 +134,7 @@ func TestWhatMigrateMustNotStrand(t *testing.T) {
 }
 
 func TestAConditionMovesWithItsStatement(t *testing.T) {
-	folder := saved(t, setup{build: web(lab.Subject("payments:api") + `,"DateLessThan":{"aws:CurrentTime":"2999-03-01T00:00:00Z"}`)}.world())
+	folder := saved(t, setups.Setup{Build: setups.Web(lab.Subject("payments:api") + `,"DateLessThan":{"aws:CurrentTime":"2999-03-01T00:00:00Z"}`)}.World())
 	for _, to := range []string{"pod-identity", "https://" + lab.OldIssuerHost} {
 		o := run(t, "migrate", "--to", to, "-f", folder, "-o", "json").want(0)
 		for _, change := range parse[repair.Plan](o).Changes {
@@ -145,20 +146,23 @@ func TestAConditionMovesWithItsStatement(t *testing.T) {
 }
 
 func TestAStepThatCouldFailMidwayIsLeftForReview(t *testing.T) {
-	stale := named("pods older than the annotation")
-	start(t, setup{build: func(s *scene) { stale.build(s); s.Deployment.Spec.Paused = true }}.world())
+	stale := setups.Named("pods older than the annotation")
+	start(t, setups.Setup{Build: func(s *setups.Scene) { stale.Build(s); s.Deployment.Spec.Paused = true }}.World())
 	run(t, "fix").want(1, "paused").changesNothing()
 
-	b := start(t, named("target role trusts another").world())
-	run(t, append([]string{"fix", "--grant", who}, flagsFor(b.World, true)...)...).want(1, "was read through a role").changesNothing()
+	b := start(t, setups.Named("target role trusts another").World())
+	run(t, append([]string{"fix", "--grant", setups.Who}, flagsFor(b.World, true)...)...).want(1, "was read through a role").changesNothing()
 
-	start(t, setup{build: func(s *scene) { named("pod keeps the previous role").build(s); s.annotate(foreignRole) }}.world())
+	start(t, setups.Setup{Build: func(s *setups.Scene) {
+		setups.Named("pod keeps the previous role").Build(s)
+		s.Annotate(setups.ForeignRole)
+	}}.World())
 	run(t, "fix").want(1, "it is not known that its new pods would get the role").changesNothing()
 }
 
 func TestPodsOfAnotherOwnerAreLeftToTheUser(t *testing.T) {
 	for _, owner := range [][2]string{{"apps.kruise.io/v1beta1", "StatefulSet"}, {"apps/v1", "ReplicaSet"}} {
-		w := named("pods older than the annotation").world()
+		w := setups.Named("pods older than the annotation").World()
 		template := *templateOf(w)
 		lab.Remove[*appsv1.Deployment](w, "api")
 		w.Add(&appsv1.ReplicaSet{
@@ -176,19 +180,19 @@ func TestPodsOfAnotherOwnerAreLeftToTheUser(t *testing.T) {
 }
 
 func TestAServiceAccountIsAnnotatedOnlyIfEveryWorkloadAsked(t *testing.T) {
-	w := named("annotation on the pod").world()
+	w := setups.Named("annotation on the pod").World()
 	sibling(w, "node-a")
 	start(t, w)
 	run(t, "fix").want(1, "deployment/sibling also runs as").changesNothing()
 }
 
 func TestANewProviderAnnouncesEveryRoleThatItOpens(t *testing.T) {
-	w := named("no provider").world()
+	w := setups.Named("no provider").World()
 	w.AddRole(lab.RoleARN("legacy"), lab.Web(""))
 	b := start(t, w)
 	run(t, "fix", "deploy/api", "-n", "payments").want(0, "*/* as role legacy")
 	b.aws.Deny(func(action string) bool { return action == "iam:ListRoles" })
-	run(t, "fix", "--grant", who).want(1, "were not all seen").changesNothing()
+	run(t, "fix", "--grant", setups.Who).want(1, "were not all seen").changesNothing()
 }
 
 func TestAnAddonMovesOnceAndWhole(t *testing.T) {
@@ -215,7 +219,7 @@ func TestAnAddonMovesOnceAndWhole(t *testing.T) {
 
 func TestAnAssociationsSettingsMoveToTheNewCluster(t *testing.T) {
 	const sessionPolicy = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"s3:GetObject","Resource":"*"}]}`
-	w := named("target role next door").world()
+	w := setups.Named("target role next door").World()
 	w.Cluster.Associations[0].Policy, w.Cluster.Associations[0].DisableSessionTags = sessionPolicy, true
 	green := &lab.Cluster{Name: "green", Partition: "aws", Region: lab.Region, Account: lab.AccountID, Issuer: "https://" + lab.OldIssuerHost}
 	b := start(t, w, green)
@@ -231,15 +235,15 @@ func TestAnAssociationsSettingsMoveToTheNewCluster(t *testing.T) {
 func TestReplaceTrustTakesPrincipalsInAnyOrder(t *testing.T) {
 	const others = `{"Effect":"Allow","Principal":{"AWS":["arn:aws:iam::111122223333:role/%s","arn:aws:iam::111122223333:role/%s"]},"Action":"sts:AssumeRole"}`
 	wrong := lab.Web(lab.Subject("payment:api"))
-	b := start(t, setup{build: func(s *scene) { s.trust(wrong, fmt.Sprintf(others, "a", "b")) }}.world())
-	script := run(t, "fix", "--grant", who).want(0, "Remove a mistyped subject")
+	b := start(t, setups.Setup{Build: func(s *setups.Scene) { s.Trust(wrong, fmt.Sprintf(others, "a", "b")) }}.World())
+	script := run(t, "fix", "--grant", setups.Who).want(0, "Remove a mistyped subject")
 	b.Home().Roles[0].Trust = lab.Policy(wrong, fmt.Sprintf(others, "b", "a"))
 	b.apply(script)
 	run(t, "doctor").want(0, "1 ok")
 }
 
 func TestAScriptFromFilesThatNameNoClusterStops(t *testing.T) {
-	folder := saved(t, named("pods older than the annotation").world())
+	folder := saved(t, setups.Named("pods older than the annotation").World())
 	must(t, os.Remove(filepath.Join(folder, "describe-cluster.json")))
 	run(t, "fix", "-f", folder).want(1, "the files name no cluster")
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/repair"
 )
@@ -36,7 +37,7 @@ var neighbours = []func(*lab.World){
 		sibling(w, "node-h")
 	},
 	func(w *lab.World) { w.AddRole(lab.RoleARN("open"), lab.Web("")) },
-	func(w *lab.World) { w.AddApp("shop", "cart", apiRole).Run("node-a") },
+	func(w *lab.World) { w.AddApp("shop", "cart", setups.APIRole).Run("node-a") },
 }
 
 // sibling adds a second workload on payments/api's service account.
@@ -62,7 +63,7 @@ func wholeFacts(t testing.TB, w *lab.World) *facts.Snapshot {
 	}
 	for _, allowed := range w.Home().Allowed {
 		role, action, _ := strings.Cut(allowed, " ")
-		whole.Permissions = append(whole.Permissions, facts.Permission{RoleARN: role, Action: action, Resource: foreignRole, Allowed: true})
+		whole.Permissions = append(whole.Permissions, facts.Permission{RoleARN: role, Action: action, Resource: setups.ForeignRole, Allowed: true})
 	}
 	return whole
 }
@@ -206,7 +207,7 @@ func announces(changes []repair.Change, grant access.Grant) bool {
 	key, role := grant.Namespace+"/"+grant.ServiceAccount, grant.RoleARN[strings.LastIndex(grant.RoleARN, "/")+1:]
 	return slices.ContainsFunc(changes, func(c repair.Change) bool {
 		isOther := func(other string) bool { return strings.Contains(other, role) }
-		return slices.ContainsFunc(c.AlsoAdmits, isOther) || slices.ContainsFunc(c.ServiceAccounts, func(named string) bool { return policy.Like(key, named) })
+		return slices.ContainsFunc(c.AlsoAdmits, isOther) || slices.ContainsFunc(c.ServiceAccounts, func(announced string) bool { return policy.Like(key, announced) })
 	})
 }
 
@@ -241,20 +242,20 @@ func wantNoHarm(t *testing.T, name string, w *lab.World, plan *repair.Plan, perf
 func TestAScriptFromPartOfTheFactsDoesNoHarm(t *testing.T) {
 	random, performed := rand.New(rand.NewPCG(12, 12)), map[repair.Kind]int{}
 	fix := func(part *facts.Snapshot) (*repair.Plan, error) {
-		return repair.Fixer{Grants: []string{who}, Now: time.Now()}.Fix(part)
+		return repair.Fixer{Grants: []string{setups.Who}, Now: time.Now()}.Fix(part)
 	}
 	migrate := func(part *facts.Snapshot) (*repair.Plan, error) {
 		return repair.ToPodIdentity(part, index.Scope{}, time.Now())
 	}
-	for _, s := range setups {
+	for _, s := range setups.All {
 		for round := range 2 * len(neighbours) {
-			w := s.world()
+			w := s.World()
 			neighbours[round%len(neighbours)](w)
 			// A migration takes two runs: the second removes IRSA.
 			for _, command := range []func(*facts.Snapshot) (*repair.Plan, error){fix, migrate, migrate} {
 				// An error is a part in which there is nothing to examine.
 				if plan, err := command(partOf(random, wholeFacts(t, w))); err == nil {
-					wantNoHarm(t, fmt.Sprint(s.name, ", round ", round), w, plan, performed)
+					wantNoHarm(t, fmt.Sprint(s.Name, ", round ", round), w, plan, performed)
 				}
 			}
 		}

@@ -27,20 +27,21 @@ import (
 	"github.com/irsactl/irsactl/internal/cli"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // mixed has payments/api under IRSA, shop/cart under Pod Identity, and
 // shop/mailer with a wrong subject.
 func mixed() *lab.World {
-	w := named("healthy").world()
+	w := setups.Named("healthy").World()
 	w.Cluster.Associate("shop", "cart", w.AddRole(lab.RoleARN("cart"), lab.Pods("")).ARN)
 	w.AddApp("shop", "cart", "").Run("node-a")
 	w.AddApp("shop", "mailer", w.AddRole(lab.RoleARN("mailer"), lab.Web(lab.Subject("shop:mail"))).ARN).Run("node-a")
 	return w
 }
 
-var mixedVerdicts = map[string]finding.Verdict{who: finding.OK, "shop/cart": finding.OK, "shop/mailer": finding.Broken}
+var mixedVerdicts = map[string]finding.Verdict{setups.Who: finding.OK, "shop/cart": finding.OK, "shop/mailer": finding.Broken}
 
 func wantVerdicts(o outcome, report *finding.Report, want map[string]finding.Verdict) {
 	o.t.Helper()
@@ -80,7 +81,7 @@ func (b *bench) proxy(intercept func(w http.ResponseWriter, r *http.Request) boo
 func TestNoCommandWrites(t *testing.T) {
 	w := mixed()
 	w.Objects = append(w.Objects, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "payments", Name: "aws-secret"}})
-	(&scene{World: w, App: w.AddApp("payments", "keyed", "")}).staticKey(true)
+	(&setups.Scene{World: w, App: w.AddApp("payments", "keyed", "")}).StaticKey(true)
 	b := start(t, w)
 	var mu sync.Mutex
 	var requests []string
@@ -121,7 +122,7 @@ func TestTargets(t *testing.T) {
 	w.AddApp("payments", "plain", "").Run("node-a")
 	b := start(t, w)
 	pod := "pod/api-" + lab.TemplateHash + "-00001"
-	for _, target := range []string{"deploy/api", "deployment.apps/api", "Deployment/api", "sa/api", pod, "role/payments-api", apiRole} {
+	for _, target := range []string{"deploy/api", "deployment.apps/api", "Deployment/api", "sa/api", pod, "role/payments-api", setups.APIRole} {
 		run(t, "doctor", target, "-n", "payments").want(0, "✓ trust", "1 service account: 1 ok")
 	}
 	run(t, "doctor", "deploy", "api", "-n", "payments").want(0, "✓ trust")
@@ -159,7 +160,7 @@ func TestClusterIsFoundWithoutItsName(t *testing.T) {
 	b.aws.Deny(func(action string) bool { return action == "eks:ListClusters" })
 	b.use(lab.Context{Name: "any", ClusterEntry: "rancher", Config: b.kube.Config})
 	o, report := doctor(t)
-	wantVerdicts(o.want(1, "eks:ListClusters", "give --cluster"), report, map[string]finding.Verdict{who: finding.OK, "shop/cart": finding.Unknown})
+	wantVerdicts(o.want(1, "eks:ListClusters", "give --cluster"), report, map[string]finding.Verdict{setups.Who: finding.OK, "shop/cart": finding.Unknown})
 	wantMixed(t, "--cluster", "prod")
 }
 
@@ -200,7 +201,7 @@ func TestHalvesThatDoNotBelongTogether(t *testing.T) {
 	b := start(t, mixed())
 	b.Cluster.Issuer = "https://" + lab.OldIssuerHost
 	o, report := doctor(t, "--allow-unknown", "-n", "payments")
-	wantVerdicts(o.want(3, "not the same cluster"), report, map[string]finding.Verdict{who: finding.Unknown})
+	wantVerdicts(o.want(3, "not the same cluster"), report, map[string]finding.Verdict{setups.Who: finding.Unknown})
 
 	b.Cluster.Issuer = "https://" + lab.IssuerHost
 	b.AddRole("arn:aws:iam::"+lab.OtherAccountID+":role/payments-api", lab.Pods(""))
@@ -219,10 +220,10 @@ func TestADeniedCallSpoilsOnlyWhatDependsOnIt(t *testing.T) {
 	b := start(t, mixed())
 	for denied, unknown := range map[string][]string{
 		"iam:ListRoles": nil, "iam:GetRole": nil, "iam:ListOpenIDConnectProviders": nil, "iam:GetAccountSummary": nil, "eks:DescribeCluster": nil, "sts:GetCallerIdentity": nil,
-		"iam:GetOpenIDConnectProvider":       {who},
+		"iam:GetOpenIDConnectProvider":       {setups.Who},
 		"eks:ListPodIdentityAssociations":    {"shop/cart"},
 		"eks:DescribePodIdentityAssociation": {"shop/cart"},
-		"iam:GetRole iam:ListRoles":          {who, "shop/cart", "shop/mailer"},
+		"iam:GetRole iam:ListRoles":          {setups.Who, "shop/cart", "shop/mailer"},
 	} {
 		b.aws.Deny(func(action string) bool { return slices.Contains(strings.Fields(denied), action) })
 		for account, verdict := range mixedVerdicts {
@@ -292,7 +293,7 @@ func TestAUserOfOneNamespace(t *testing.T) {
 	run(t, "doctor", "deploy/api").want(0, "✓ trust")
 	run(t, "doctor", "-n", "payments").want(0, "1 ok")
 	o, report := doctor(t, "--allow-unknown")
-	wantVerdicts(o.want(3, "only the context's namespace, payments"), report, map[string]finding.Verdict{who: finding.OK, "shop/cart": "", "shop/mailer": ""})
+	wantVerdicts(o.want(3, "only the context's namespace, payments"), report, map[string]finding.Verdict{setups.Who: finding.OK, "shop/cart": "", "shop/mailer": ""})
 	run(t, "doctor", "-n", "shop", "--allow-unknown").want(3, "the permission to list pods in shop is missing")
 	run(t, "doctor", "deploy/cart", "-n", "shop").want(3, "the permission to get deployments in shop is missing")
 }
@@ -304,11 +305,11 @@ func TestFilesOverTheLiveCluster(t *testing.T) {
 	over := func(text string, args ...string) outcome {
 		return runWith(t.Context(), t, cli.Environment{In: strings.NewReader(text)}, append([]string{"doctor", "--live", "-f", "-"}, args...)...)
 	}
-	over(fmt.Sprintf(account+deployment, apiRole, "api"), "-n", "payments").want(0, "1 ok")
+	over(fmt.Sprintf(account+deployment, setups.APIRole, "api"), "-n", "payments").want(0, "1 ok")
 	over(fmt.Sprintf(account+deployment, lab.RoleARN("mailer"), "api"), "-n", "payments").want(1, "error[trust-subject-mismatch]").lacks("pod-stale-role")
 	over(fmt.Sprintf(account, lab.RoleARN("mailer")), "-n", "payments").want(1, "error[pod-stale-role]")
 	over(fmt.Sprintf(deployment, "apy"), "-n", "payments").want(1, "error[service-account-missing]", "similar name exists: payments/api")
-	over(fmt.Sprintf(account+deployment, apiRole, "api"), "-n", "brand-new").want(1, "brand-new/api")
+	over(fmt.Sprintf(account+deployment, setups.APIRole, "api"), "-n", "brand-new").want(1, "brand-new/api")
 	run(t, "doctor", "--live", "-f", "../../testdata/terraform/destroy-provider.json").want(1, "the plan destroys the OIDC provider", "payments/api, shop/mailer")
 	run(t, "doctor", "--live", "-f", "../../testdata/terraform/destroy-provider.json", "-n", "shop").want(1, "payments/api, shop/mailer")
 	run(t, "doctor", "--live", "-f", "../../testdata/terraform/new-role.json", "-n", "payments").want(0, "1 service account: 1 ok")

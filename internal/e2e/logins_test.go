@@ -8,6 +8,7 @@ import (
 	"github.com/irsactl/irsactl/internal/cli"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 )
 
 func TestKeysInTheEnvironmentBeatTheKubeconfigsProfile(t *testing.T) {
@@ -37,7 +38,7 @@ func TestAnMFACodeIsAskedForOnATerminal(t *testing.T) {
 }
 
 func TestAWSsOwnReasonIsShown(t *testing.T) {
-	b := start(t, named("cross-account").world())
+	b := start(t, setups.Named("cross-account").World())
 	const caller = "User: arn:aws:sts::111122223333:assumed-role/AWSReservedSSO_Dev_0123456789abcdef/me is not authorized to perform: "
 	refuses := func(action, code, message string) {
 		b.aws.Intercept = func(c *lab.Call) bool {
@@ -45,7 +46,7 @@ func TestAWSsOwnReasonIsShown(t *testing.T) {
 		}
 	}
 	doctor := append([]string{"doctor"}, flagsFor(b.World, true)...)
-	refuses("sts:AssumeRole", "AccessDenied", caller+"sts:AssumeRole on resource: "+foreignRole)
+	refuses("sts:AssumeRole", "AccessDenied", caller+"sts:AssumeRole on resource: "+setups.ForeignRole)
 	run(t, doctor...).want(3, "STS refuses the role").lacks("aws sso login")
 	refuses("iam:", "AccessDenied", caller+"iam:GetRole on resource: role api with an explicit deny in a service control policy")
 	run(t, doctor...).want(3, "with an explicit deny in a service control policy").lacks("is missing")
@@ -54,7 +55,7 @@ func TestAWSsOwnReasonIsShown(t *testing.T) {
 }
 
 func TestADenialByTheOrganisationIsNotTheRolesFault(t *testing.T) {
-	b := start(t, named("target role abroad").world())
+	b := start(t, setups.Named("target role abroad").World())
 	b.Home().DeniedByOrganization = true
 	var region string
 	b.aws.Intercept = func(c *lab.Call) bool {
@@ -64,7 +65,7 @@ func TestADenialByTheOrganisationIsNotTheRolesFault(t *testing.T) {
 		return false
 	}
 	o, report := doctor(t, flagsFor(b.World, true)...)
-	wantVerdicts(o.want(3, "organisation").lacks("role-permission-missing"), report, map[string]finding.Verdict{who: finding.Unknown})
+	wantVerdicts(o.want(3, "organisation").lacks("role-permission-missing"), report, map[string]finding.Verdict{setups.Who: finding.Unknown})
 	if !strings.Contains(region, lab.Region) {
 		t.Errorf("the simulator was not told the region: %q", region)
 	}

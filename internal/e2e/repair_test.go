@@ -18,6 +18,7 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/repair"
 )
@@ -101,26 +102,26 @@ func TestFixCuresEachFault(t *testing.T) {
 	moto := startMoto(t)
 	for name, grant := range needsGrant {
 		t.Run(name, func(t *testing.T) {
-			s := named(name)
-			b := start(t, s.world())
+			s := setups.Named(name)
+			b := start(t, s.World())
 			flags := flagsFor(b.World, true)
 			switch {
 			// moto 5.1 has no AddClientIDToOpenIDConnectProvider.
-			case len(b.Cluster.Associations) == 0 && s.check != finding.ProviderAudienceMissing:
+			case len(b.Cluster.Associations) == 0 && s.Check != finding.ProviderAudienceMissing:
 				b.moveIAMTo(moto)
 			case len(b.Accounts) > 1:
 				addProfile(t, "other", lab.OtherAccountID)
 				flags = []string{"--account", lab.OtherAccountID + "=other"}
 			}
-			s.verify(t, flags...)
+			verify(t, s, flags...)
 			fix := append([]string{"fix"}, flags...)
 			if grant {
 				b.apply(run(t, fix...).want(1, "--grant payments/api"))
-				s.verify(t, flags...)
-				fix = append(fix, "--grant", who)
+				verify(t, s, flags...)
+				fix = append(fix, "--grant", setups.Who)
 			}
 			b.apply(run(t, fix...).want(0))
-			if s.check == finding.AgentMissing && len(b.Cluster.Addons) == 1 {
+			if s.Check == finding.AgentMissing && len(b.Cluster.Addons) == 1 {
 				b.AddAgent("node-a", true)
 				must(t, b.kube.Load(t.Context(), b.Objects))
 			}
@@ -131,11 +132,11 @@ func TestFixCuresEachFault(t *testing.T) {
 
 func TestTheScriptGuardsAndQuotes(t *testing.T) {
 	const hostile = "it's `touch pwned` $(touch pwned) \\\" é + %41"
-	w := named("healthy").world()
+	w := setups.Named("healthy").World()
 	w.Home().Roles[0].Trust = lab.Policy(lab.Web(lab.Subject("payment:api")), lab.Web(lab.Subject(hostile)))
 	b := start(t, w)
 	client := b.moveIAMTo(startMoto(t))
-	script := run(t, "fix", "--grant", who).want(0)
+	script := run(t, "fix", "--grant", setups.Who).want(0)
 
 	changed := lab.Policy(lab.Web(lab.Subject("someone:else")))
 	setTrust := func(trust string) {
@@ -153,7 +154,7 @@ func TestTheScriptGuardsAndQuotes(t *testing.T) {
 		t.Fatalf("want only the saved policy, got %v, %v and %s", left, err, out)
 	}
 	run(t, "doctor", "-f", left[0], "--live").want(0, "1 ok")
-	run(t, "trust", left[0], "--service-account", who).want(1)
+	run(t, "trust", left[0], "--service-account", setups.Who).want(1)
 	run(t, "snapshot").want(0, "$(touch pwned)", "+ %41")
 	if out, _, err := b.execute(script.out); err != nil || !strings.Contains(out, "already has") {
 		t.Fatalf("a second run should change nothing: %v, %s", err, out)
@@ -161,43 +162,46 @@ func TestTheScriptGuardsAndQuotes(t *testing.T) {
 }
 
 func TestFixOffersNothingUnsafe(t *testing.T) {
-	plan := func(build func(*scene), args ...string) (outcome, *repair.Plan) {
-		o := run(t, append([]string{"fix", "-o", "json", "-f", saved(t, setup{build: build}.world())}, args...)...)
+	plan := func(build func(*setups.Scene), args ...string) (outcome, *repair.Plan) {
+		o := run(t, append([]string{"fix", "-o", "json", "-f", saved(t, setups.Setup{Build: build}.World())}, args...)...)
 		return o, parse[repair.Plan](o)
 	}
-	if o, p := plan(named("deny").build, "--grant", who); len(p.Changes) != 0 || len(p.Uncured) != 1 {
+	if o, p := plan(setups.Named("deny").Build, "--grant", setups.Who); len(p.Changes) != 0 || len(p.Uncured) != 1 {
 		t.Errorf("a Deny has no safe edit: %s", o)
 	}
-	if o, p := plan(func(s *scene) { named("pod keeps the previous role").build(s); s.trust(deny(trustsAPI)) }); len(p.Changes) != 0 {
+	if o, p := plan(func(s *setups.Scene) {
+		setups.Named("pod keeps the previous role").Build(s)
+		s.Trust(setups.Deny(setups.TrustsAPI))
+	}); len(p.Changes) != 0 {
 		t.Errorf("a pod must not be re-created into a broken chain: %s", o)
 	}
-	if o, p := plan(func(s *scene) {
-		named("annotation on the pod").build(s)
-		s.trust(lab.Web(lab.Subject("kube-system:admin")))
+	if o, p := plan(func(s *setups.Scene) {
+		setups.Named("annotation on the pod").Build(s)
+		s.Trust(lab.Web(lab.Subject("kube-system:admin")))
 	}); len(p.Changes) != 3 ||
 		slices.ContainsFunc(p.Changes, func(c repair.Change) bool { return !c.Review }) {
 		t.Errorf("everything that leads to someone else's role needs review: %s", o)
 	}
-	if o, p := plan(func(s *scene) {
+	if o, p := plan(func(s *setups.Scene) {
 		s.Account.Annotations["eks.amazonaws.com/audience"] = "vault"
-		s.trust(lab.Web(subjectIsAPI))
+		s.Trust(lab.Web(setups.SubjectIsAPI))
 	}); len(p.Changes) != 1 || !p.Changes[0].Review {
 		t.Errorf("an audience that only the annotation names needs review: %s", o)
 	}
-	if o, p := plan(named("wrong subject beside a network condition").build, "--grant", who); strings.Count(string(p.Changes[0].TrustPolicy), "203.0.113.0/24") != 2 {
+	if o, p := plan(setups.Named("wrong subject beside a network condition").Build, "--grant", setups.Who); strings.Count(string(p.Changes[0].TrustPolicy), "203.0.113.0/24") != 2 {
 		t.Errorf("the new statement must keep the owner's restriction: %s", o)
 	}
-	o, p := plan(func(s *scene) {
-		s.trust(lab.Web(lab.Subject("a:b")), lab.Web(lab.Subject("c:d")), lab.Web(lab.Subject("e:f")), lab.Web(lab.Subject("g:h")))
-		s.AddApp("payments", "worker", apiRole)
-	}, "--grant", who+",payments/worker")
+	o, p := plan(func(s *setups.Scene) {
+		s.Trust(lab.Web(lab.Subject("a:b")), lab.Web(lab.Subject("c:d")), lab.Web(lab.Subject("e:f")), lab.Web(lab.Subject("g:h")))
+		s.AddApp("payments", "worker", setups.APIRole)
+	}, "--grant", setups.Who+",payments/worker")
 	if len(p.Changes) != 1 || len(p.Changes[0].ServiceAccounts) != 2 || facts.TrustSize(string(p.Changes[0].TrustPolicy)) > 2048 {
 		t.Errorf("want one merged edit within the quota: %s", o)
 	}
 }
 
 func TestFixSaysWhoOwnsARole(t *testing.T) {
-	w := named("plain assume role").world()
+	w := setups.Named("plain assume role").World()
 	w.Home().Roles[0].Tags = map[string]string{"aws:cloudformation:stack-name": "payments"}
 	start(t, w)
 	run(t, "fix").want(0, "The lasting edit belongs in the CloudFormation stack payments", "#   +")
@@ -212,7 +216,7 @@ func randomTrust(random *rand.Rand, subjects []string) string {
 			pick("ISS:sub", "ISS:sub", "ISS:sub", "https://ISS:sub"), pick(append(subjects, "a:*", "*:x")...),
 			pick("", `,"ISS:aud":"sts.amazonaws.com"`, `,"ISS:aud":"other"`), pick("", "", "", `,"IpAddress":{"aws:SourceIp":"203.0.113.0/24"}`))
 		statement := lab.WebFor("aws", lab.AccountID, pick(lab.IssuerHost, lab.IssuerHost, lab.OldIssuerHost), conditions)
-		statements = append(statements, pick(statement, statement, statement, deny(statement), strings.Replace(statement, "WithWebIdentity", "", 1)))
+		statements = append(statements, pick(statement, statement, statement, setups.Deny(statement), strings.Replace(statement, "WithWebIdentity", "", 1)))
 	}
 	return lab.Policy(statements...)
 }
@@ -220,9 +224,9 @@ func randomTrust(random *rand.Rand, subjects []string) string {
 func TestATrustEditAdmitsOnlyWhomItAnnounces(t *testing.T) {
 	random, subjects, edits := rand.New(rand.NewPCG(6, 6)), []string{"a:x", "a:y", "b:x", "b:y"}, 0
 	w := lab.NewWorld()
-	w.AddRole(apiRole)
-	w.AddApp("a", "x", apiRole)
-	w.AddApp("b", "y", apiRole)
+	w.AddRole(setups.APIRole)
+	w.AddApp("a", "x", setups.APIRole)
+	w.AddApp("b", "y", setups.APIRole)
 	snapshot := snapshotOf(t, w)
 	for range 1500 {
 		snapshot.Roles[0].Trust = randomTrust(random, subjects)
@@ -271,14 +275,14 @@ func states(t *testing.T, args ...string) map[string]repair.State {
 func TestMigrationStates(t *testing.T) {
 	for name, want := range map[string]repair.State{
 		"healthy": repair.Ready, "half migrated": repair.Ready, "no TagSession": repair.Ready, "cron job between runs": repair.Ready,
-		"auto mode": repair.Done, "association over a dead annotation": repair.Done, "no workload": repair.Unknown, "static key": repair.Unknown, "account out of reach": repair.Unknown,
+		"auto mode": repair.Done, "association over a dead annotation": repair.Done, "no workload": repair.Ready, "static key": repair.Unknown, "account out of reach": repair.Unknown,
 		"token projected by hand": repair.Blocked, "self-hosted issuer": repair.Blocked, "wrong subject": repair.Blocked, "fargate": repair.Blocked, "windows": repair.Blocked,
 		// A script cannot use the role through which the other account was read.
 		"cross-account": repair.Blocked,
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := start(t, named(name).world())
-			if got := states(t, append(flagsFor(b.World, true), "--to", "pod-identity")...)[who]; got != want {
+			b := start(t, setups.Named(name).World())
+			if got := states(t, append(flagsFor(b.World, true), "--to", "pod-identity")...)[setups.Who]; got != want {
 				t.Errorf("want %s, got %s", want, run(t, "migrate", "--to", "pod-identity"))
 			}
 		})
@@ -289,17 +293,17 @@ func TestMigrationToPodIdentity(t *testing.T) {
 	const github = `{"Effect":"Allow","Principal":{"Federated":"arn:aws:iam::111122223333:oidc-provider/token.actions.example.test"},"Action":"sts:AssumeRoleWithWebIdentity"}`
 	oldCluster := lab.WebFor("aws", lab.AccountID, lab.OldIssuerHost, lab.Subject("payments:api"))
 	var addon *lab.App
-	w := setup{build: func(s *scene) {
-		s.trust(lab.Web(`"StringEquals":{"ISS:sub":["system:serviceaccount:payments:api","system:serviceaccount:payments:batch"]}`), oldCluster, github)
+	w := setups.Setup{Build: func(s *setups.Scene) {
+		s.Trust(lab.Web(`"StringEquals":{"ISS:sub":["system:serviceaccount:payments:api","system:serviceaccount:payments:batch"]}`), oldCluster, github)
 		s.AddNode("node-f", map[string]string{"eks.amazonaws.com/compute-type": "fargate"})
-		s.AddApp("payments", "batch", apiRole).Run("node-f")
-		s.AddApp("shop", "abroad", s.AddRole(foreignRole, lab.WebFor("aws", lab.OtherAccountID, lab.IssuerHost, lab.Subject("shop:abroad"))).ARN).Run("node-a")
+		s.AddApp("payments", "batch", setups.APIRole).Run("node-f")
+		s.AddApp("shop", "abroad", s.AddRole(setups.ForeignRole, lab.WebFor("aws", lab.OtherAccountID, lab.IssuerHost, lab.Subject("shop:abroad"))).ARN).Run("node-a")
 		s.Accounts[lab.OtherAccountID].Providers = s.Home().Providers
 		ebs := s.AddRole(lab.RoleARN("ebs"), lab.Web(lab.Subject("kube-system:ebs-csi-controller-sa"))).ARN
 		addon = s.AddApp("kube-system", "ebs-csi-controller-sa", ebs)
 		s.Cluster.Addons = []lab.Addon{{Name: "aws-ebs-csi-driver", Status: "ACTIVE", Version: "v1.40.0-eksbuild.1", RoleARN: ebs, Takes: []string{"ebs-csi-controller-sa"}}}
 		lab.Remove[*corev1.Pod](s.World, "eks-pod-identity-agent")
-	}}.world()
+	}}.World()
 	b := start(t, w)
 	addProfile(t, "other", lab.OtherAccountID)
 	flags := []string{"--to", "pod-identity", "--account", lab.OtherAccountID + "=other"}
@@ -308,7 +312,7 @@ func TestMigrationToPodIdentity(t *testing.T) {
 	b.apply(run(t, migrate...).want(1, "runs on Fargate", "create-addon", "update-addon", "--target-role-arn", "To roll back", "boto3").lacks("Remove IRSA"))
 	agent := lab.NewWorld().Objects[2]
 	must(t, b.kube.Add(t.Context(), agent, lab.NewPod(addon.Deployment, addon.Account, w.Cluster, "node-a", 1)))
-	want := map[string]repair.State{who: repair.Done, "payments/batch": repair.Blocked, "shop/abroad": repair.Done, "kube-system/ebs-csi-controller-sa": repair.Done}
+	want := map[string]repair.State{setups.Who: repair.Done, "payments/batch": repair.Blocked, "shop/abroad": repair.Done, "kube-system/ebs-csi-controller-sa": repair.Done}
 	if got := states(t, flags...); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Fatalf("want %v, got %s", want, run(t, migrate...))
 	}
@@ -333,7 +337,7 @@ func TestMigrationToAnotherCluster(t *testing.T) {
 	run(t, "migrate", "--to", "prod").want(2, "the cluster that is being examined")
 	run(t, "migrate", "--to", "gren").want(2, `no context "gren"`)
 
-	want := map[string]repair.State{who: repair.Ready, "shop/cart": repair.Ready, "shop/mailer": repair.Blocked}
+	want := map[string]repair.State{setups.Who: repair.Ready, "shop/cart": repair.Ready, "shop/mailer": repair.Blocked}
 	for _, to := range []string{"green", green.Issuer} {
 		if got := states(t, "--to", to); fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Fatalf("want %v, got %s", want, run(t, "migrate", "--to", to))
@@ -345,7 +349,7 @@ func TestMigrationToAnotherCluster(t *testing.T) {
 	b.apply(run(t, "migrate", "--to", "green").want(1))
 	wantMixed(t, "--context", "green")
 	wantMixed(t)
-	if got := states(t, "--to", "green"); got[who] != repair.Done || got["shop/cart"] != repair.Done {
+	if got := states(t, "--to", "green"); got[setups.Who] != repair.Done || got["shop/cart"] != repair.Done {
 		t.Errorf("want done, got %v", got)
 	}
 }

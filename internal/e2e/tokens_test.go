@@ -14,6 +14,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 	"github.com/irsactl/irsactl/internal/token"
 )
 
@@ -46,7 +47,7 @@ func TestDecodeVerifiesARealToken(t *testing.T) {
 func TestProbe(t *testing.T) {
 	w := mixed()
 	w.Objects[1].SetLabels(map[string]string{"eks.amazonaws.com/nodegroup": "general"})
-	w.Home().Allowed = []string{apiRole + " s3:GetObject"}
+	w.Home().Allowed = []string{setups.APIRole + " s3:GetObject"}
 	b := start(t, w)
 	var sent *token.Token
 	refuse := false
@@ -58,7 +59,7 @@ func TestProbe(t *testing.T) {
 	}
 	api := []string{"probe", "deploy/api", "-n", "payments"}
 	run(t, api...).want(0, "agrees with the diagnosis", "Minted 1 token", "says nothing of what STS can reach").lacks(lab.SecretAccessKey, "eyJ")
-	if sent.ServiceAccount.String() != who || sent.Audience() != facts.STSAudience || sent.Expires.Sub(sent.IssuedAt) != 10*time.Minute {
+	if sent.ServiceAccount.String() != setups.Who || sent.Audience() != facts.STSAudience || sent.Expires.Sub(sent.IssuedAt) != 10*time.Minute {
 		t.Errorf("STS was sent %+v", sent)
 	}
 	run(t, append(api, "--action", "s3:GetObject")...).want(0, "✓ s3:GetObject")
@@ -78,7 +79,7 @@ func TestProbe(t *testing.T) {
 
 // The API server publishes only an https issuer, so a proxy names a loopback one.
 func TestProbeComparesTheIssuersKeys(t *testing.T) {
-	b := start(t, named("self-hosted issuer").world())
+	b := start(t, setups.Named("self-hosted issuer").World())
 	client, err := kube.Connect("", "")
 	must(t, err)
 	published, err := client.Keys(t.Context())

@@ -15,6 +15,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 )
 
 // forbid refuses the requests whose path has an ending.
@@ -25,9 +26,9 @@ func (b *bench) forbid(ending string) {
 }
 
 func TestADeniedKindOfWorkloadIsNoTick(t *testing.T) {
-	w := named("healthy").world()
+	w := setups.Named("healthy").World()
 	broken := corev1.PodSpec{ServiceAccountName: "api", RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{
-		{Name: "app", Image: "app:1", Env: []corev1.EnvVar{{Name: "AWS_ROLE_ARN", Value: apiRole}}},
+		{Name: "app", Image: "app:1", Env: []corev1.EnvVar{{Name: "AWS_ROLE_ARN", Value: setups.APIRole}}},
 	}}
 	w.Add(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Namespace: "payments", Name: "nightly"}, Spec: batchv1.CronJobSpec{
 		Schedule: "@daily", JobTemplate: batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: broken}}},
@@ -41,10 +42,10 @@ func TestADeniedKindOfWorkloadIsNoTick(t *testing.T) {
 }
 
 func TestPodsThatCannotBeListedMakeTheVerdictUnknown(t *testing.T) {
-	b := start(t, named("healthy").world())
+	b := start(t, setups.Named("healthy").World())
 	b.forbid("/pods")
 	o, report := doctor(t)
-	wantVerdicts(o.want(3), report, map[string]finding.Verdict{who: finding.Unknown})
+	wantVerdicts(o.want(3), report, map[string]finding.Verdict{setups.Who: finding.Unknown})
 
 	b.proxy(func(w http.ResponseWriter, _ *http.Request) bool {
 		return refuse(w, http.StatusUnauthorized, "Unauthorized")
@@ -55,7 +56,7 @@ func TestPodsThatCannotBeListedMakeTheVerdictUnknown(t *testing.T) {
 }
 
 func TestAnExpiredLoginIsNeverForgiven(t *testing.T) {
-	b := start(t, named("healthy").world())
+	b := start(t, setups.Named("healthy").World())
 	b.aws.Intercept = func(c *lab.Call) bool { return c.Fail(http.StatusForbidden, "ExpiredToken") }
 	run(t, "doctor", "--allow-unknown").want(3, "credentials have expired")
 	run(t, "snapshot").want(3, "the snapshot is not whole", "credentials have expired")
@@ -79,7 +80,7 @@ func TestALoginCommandThatFailsRunsOnce(t *testing.T) {
 }
 
 func TestARoleThatNothingIsBoundToCanBeTooBroad(t *testing.T) {
-	w := named("healthy").world()
+	w := setups.Named("healthy").World()
 	w.AddRole(lab.RoleARN("legacy"), lab.Web(""))
 	run(t, "doctor", "-f", saved(t, w), "--fail-on", "warning").want(1, "role legacy admits every service account")
 	b := start(t, w)
@@ -99,7 +100,7 @@ func TestAChangeOverTheLiveClusterThatRemovesARole(t *testing.T) {
 }
 
 func TestAccessWithoutTheAssociations(t *testing.T) {
-	folder := saved(t, named("session tags").world())
+	folder := saved(t, setups.Named("session tags").World())
 	run(t, "access", "role/payments-api", "-f", folder).want(0, "payments/api")
 	for _, name := range []string{"list-associations.json", "describe-association-0.json"} {
 		must(t, os.Remove(filepath.Join(folder, name)))
