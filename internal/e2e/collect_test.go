@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -168,15 +169,8 @@ func TestCollectReadsACKRoleMaps(t *testing.T) {
 	w := withResources()
 	w.AddResource(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: ack-system, name: ack-role-account-map},
   data: {"1": "` + lab.RoleARN("last") + `", note: private}}`)
-	b := start(t, w)
-	// Namespaces outlast a test, so this one gives up its annotation at the end.
-	namespace := &corev1.Namespace{}
-	namespace.Name, namespace.Annotations = "buckets", map[string]string{"services.k8s.aws/owner-account-id": "1"}
-	must(t, b.kube.Create(t.Context(), namespace))
-	defer func() {
-		namespace.Annotations = nil
-		must(t, b.kube.Update(t.Context(), namespace))
-	}()
+	w.AddResource(`{apiVersion: v1, kind: Namespace, metadata: {name: buckets, annotations: {services.k8s.aws/owner-account-id: "1"}}}`)
+	start(t, w)
 	s := collected(t, "buckets")
 	if have := inventory(s); !slices.Contains(have, "ack sts:AssumeRole last") || strings.Contains(fmt.Sprint(s.Resources), "private") {
 		t.Errorf("got %q and %v", have, s.Resources)
@@ -219,5 +213,27 @@ func TestCollectAsksOnlyForWhatItNeeds(t *testing.T) {
 		if record, got := coverage.Covers(scope); got != want || record.Failed || s.Incomplete() {
 			t.Errorf("%+v: got %t with %+v", scope, got, record)
 		}
+	}
+}
+
+func TestCollectNamesAResourceOfAnUnknownVersion(t *testing.T) {
+	w := lab.NewWorld()
+	w.AddResource(`{apiVersion: external-secrets.io/v9, kind: SecretStore, metadata: {namespace: shop, name: new}}`)
+	start(t, w)
+	if got := collected(t, "shop").Resources; len(got) != 1 || got[0].Name != "new" || !strings.Contains(got[0].Flaw, "v9") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestCollectPagesThroughGeneratedResources(t *testing.T) {
+	w := lab.Generate(lab.Size{Pods: 20, Accounts: 20, IRSA: 20, Resources: 1300})
+	w.Objects = slices.DeleteFunc(w.Objects, func(o client.Object) bool { return o.GetObjectKind().GroupVersionKind().Kind == "ExternalSecret" })
+	start(t, w)
+	counts := map[string]int{}
+	for _, resource := range collected(t, "").Resources {
+		counts[resource.Kind] += len(resource.Requests)
+	}
+	if got := fmt.Sprint(counts); got != "map[ClusterTriggerAuthentication:1 Issuer:65 ScaledObject:130 SecretStore:520]" {
+		t.Errorf("got %s", got)
 	}
 }

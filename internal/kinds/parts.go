@@ -6,7 +6,8 @@ var inBlock = []string{".serviceAccountName"}
 
 func templateAt(path string) []Part { return []Part{{Templates: []string{path}}} }
 
-func namedAt(path string) []Part { return []Part{{ServiceAccounts: []string{path}}} }
+// namedInSpec is one sort of pod, of which the resource gives only the ServiceAccount.
+var namedInSpec = []Part{{ServiceAccounts: []string{"spec.serviceAccountName"}}}
 
 func component(name, block string) Part {
 	return Part{Name: name, Block: block, ServiceAccounts: inBlock}

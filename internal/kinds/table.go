@@ -105,8 +105,9 @@ var All = []Kind{
 		Versions: v1alpha1, Category: Resource, Controller: facts.KEDA,
 	},
 	{
-		Group: KEDAGroup, Name: "ClusterTriggerAuthentication", Plural: "clustertriggerauthentications", ShortNames: []string{"cta", "clustertriggerauth"},
-		Versions: v1alpha1, ClusterScoped: true, Category: Resource, Controller: facts.KEDA,
+		Group: KEDAGroup, Name: "ClusterTriggerAuthentication", Plural: "clustertriggerauthentications",
+		ShortNames: []string{"cta", "clustertriggerauth"},
+		Versions:   v1alpha1, ClusterScoped: true, Category: Resource, Controller: facts.KEDA,
 	},
 	{
 		Group: KEDAGroup, Name: "ScaledObject", Plural: "scaledobjects", ShortNames: []string{"so"}, Versions: v1alpha1,
@@ -195,8 +196,9 @@ var All = []Kind{
 		Versions: []string{"v1beta2"}, Category: CustomWorkload, Parts: spark("spec"), FinishedAt: "status.terminationTime",
 	},
 	{
-		Group: "sparkoperator.k8s.io", Name: "ScheduledSparkApplication", Plural: "scheduledsparkapplications", ShortNames: []string{"scheduledsparkapp"},
-		Versions: []string{"v1beta2"}, Category: CustomWorkload, Parts: spark("spec.template"),
+		Group: "sparkoperator.k8s.io", Name: "ScheduledSparkApplication", Plural: "scheduledsparkapplications",
+		ShortNames: []string{"scheduledsparkapp"},
+		Versions:   []string{"v1beta2"}, Category: CustomWorkload, Parts: spark("spec.template"),
 	},
 	{
 		Group: "flink.apache.org", Name: "FlinkDeployment", Plural: "flinkdeployments", ShortNames: []string{"flinkdep"},
@@ -263,19 +265,19 @@ var All = []Kind{
 	},
 	{
 		Group: "monitoring.coreos.com", Name: "Prometheus", Plural: "prometheuses", ShortNames: []string{"prom"}, Versions: v1,
-		Category: CustomWorkload, Parts: namedAt("spec.serviceAccountName"),
+		Category: CustomWorkload, Parts: namedInSpec,
 	},
 	{
 		Group: "monitoring.coreos.com", Name: "Alertmanager", Plural: "alertmanagers", ShortNames: []string{"am"}, Versions: v1,
-		Category: CustomWorkload, Parts: namedAt("spec.serviceAccountName"),
+		Category: CustomWorkload, Parts: namedInSpec,
 	},
 	{
 		Group: "monitoring.coreos.com", Name: "ThanosRuler", Plural: "thanosrulers", ShortNames: []string{"ruler"}, Versions: v1,
-		Category: CustomWorkload, Parts: namedAt("spec.serviceAccountName"),
+		Category: CustomWorkload, Parts: namedInSpec,
 	},
 	{
 		Group: "monitoring.coreos.com", Name: "PrometheusAgent", Plural: "prometheusagents", ShortNames: []string{"promagent"},
-		Versions: v1alpha1, Category: CustomWorkload, Parts: namedAt("spec.serviceAccountName"),
+		Versions: v1alpha1, Category: CustomWorkload, Parts: namedInSpec,
 	},
 	{
 		Group: "opentelemetry.io", Name: "OpenTelemetryCollector", Plural: "opentelemetrycollectors", ShortNames: []string{"otelcol", "otelcols"},

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,12 +11,13 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
@@ -24,8 +26,10 @@ import (
 type Kube struct {
 	*envtest.Environment
 	client.Client
-	loaded  []client.Object
-	defined map[schema.GroupKind]bool
+	loaded []client.Object
+	// defined are the definitions that are installed, and annotated the namespaces that have annotations.
+	defined   []*apiextensionsv1.CustomResourceDefinition
+	annotated []string
 }
 
 // StartKube starts an API server whose tokens have the given issuer.
@@ -37,7 +41,6 @@ func StartKube(issuer string) (*Kube, error) {
 	}
 	log.SetLogger(logr.Discard())
 	k := &Kube{Environment: &envtest.Environment{ControlPlaneStartTimeout: 2 * time.Minute, UseExistingCluster: new(false)}}
-	k.defined = map[schema.GroupKind]bool{}
 	k.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
 	server := k.ControlPlane.GetAPIServer()
 	server.Path = apiServer
@@ -76,7 +79,36 @@ func (k *Kube) Load(ctx context.Context, objects []client.Object) error {
 	if err != nil {
 		return err
 	}
+	if err := cmp.Or(k.annotate(ctx, objects), k.undefine(ctx, objects)); err != nil {
+		return err
+	}
 	return k.Add(ctx, slices.DeleteFunc(slices.Clone(objects), func(o client.Object) bool { _, is := o.(*corev1.Namespace); return is })...)
+}
+
+// annotate gives namespaces the annotations of the Namespace objects, and takes away earlier ones.
+func (k *Kube) annotate(ctx context.Context, objects []client.Object) error {
+	wanted := map[string]map[string]string{}
+	for _, name := range k.annotated {
+		wanted[name] = nil
+	}
+	k.annotated = nil
+	for _, object := range objects {
+		if namespace, is := object.(*corev1.Namespace); is && len(namespace.Annotations) > 0 {
+			wanted[namespace.Name] = namespace.Annotations
+			k.annotated = append(k.annotated, namespace.Name)
+		}
+	}
+	for name, annotations := range wanted {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		_, err := controllerutil.CreateOrUpdate(ctx, k.Client, namespace, func() error {
+			namespace.Annotations = annotations
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Add creates objects, and gives pods their status.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/yaml"
@@ -51,32 +52,78 @@ func decodeObject(text []byte) (client.Object, error) {
 	return typed.(client.Object), nil
 }
 
-// define makes the server serve the custom kinds of the objects. A definition stays once it is made.
-func (k *Kube) define(ctx context.Context, objects []client.Object) error {
+// definitionsOf returns one definition for each custom kind among the objects.
+func definitionsOf(objects []client.Object) []*apiextensionsv1.CustomResourceDefinition {
 	var definitions []*apiextensionsv1.CustomResourceDefinition
+	seen := map[schema.GroupKind]bool{}
 	for _, object := range objects {
 		_, isCustom := object.(*unstructured.Unstructured)
-		if kind := object.GetObjectKind().GroupVersionKind(); isCustom && !k.defined[kind.GroupKind()] {
-			k.defined[kind.GroupKind()] = true
+		if kind := object.GetObjectKind().GroupVersionKind(); isCustom && !seen[kind.GroupKind()] {
+			seen[kind.GroupKind()] = true
 			definitions = append(definitions, definitionOf(kind))
 		}
 	}
-	if len(definitions) == 0 {
+	return definitions
+}
+
+func (k *Kube) installed(name string) *apiextensionsv1.CustomResourceDefinition {
+	if at := slices.IndexFunc(k.defined, func(d *apiextensionsv1.CustomResourceDefinition) bool { return d.Name == name }); at >= 0 {
+		return k.defined[at]
+	}
+	return nil
+}
+
+// define makes the server serve the custom kinds of the objects.
+func (k *Kube) define(ctx context.Context, objects []client.Object) error {
+	missing := slices.DeleteFunc(definitionsOf(objects), func(d *apiextensionsv1.CustomResourceDefinition) bool {
+		return k.installed(d.Name) != nil
+	})
+	if len(missing) == 0 {
 		return nil
 	}
-	if _, err := envtest.InstallCRDs(k.Config, envtest.CRDInstallOptions{CRDs: definitions, MaxTime: time.Minute}); err != nil {
+	k.defined = append(k.defined, missing...)
+	if _, err := envtest.InstallCRDs(k.Config, envtest.CRDInstallOptions{CRDs: missing, MaxTime: time.Minute}); err != nil {
 		return err
 	}
-	// Aggregated discovery learns of a definition a moment after the group's own does.
-	server, err := discovery.NewDiscoveryClientForConfig(k.Config)
+	return k.awaitDiscovery(ctx, missing, true)
+}
+
+// undefine removes every definition before a setup that has no custom objects, or has
+// other versions. They stay otherwise, since the first objects of a new kind take two seconds.
+func (k *Kube) undefine(ctx context.Context, objects []client.Object) error {
+	wanted := definitionsOf(objects)
+	differs := slices.ContainsFunc(wanted, func(d *apiextensionsv1.CustomResourceDefinition) bool {
+		installed := k.installed(d.Name)
+		return installed != nil && installed.Spec.Versions[0].Name != d.Spec.Versions[0].Name
+	})
+	if len(k.defined) == 0 || len(wanted) > 0 && !differs {
+		return nil
+	}
+	removed := k.defined
+	k.defined = nil
+	if err := envtest.UninstallCRDs(k.Config, envtest.CRDInstallOptions{CRDs: removed}); err != nil {
+		return err
+	}
+	return k.awaitDiscovery(ctx, removed, false)
+}
+
+// awaitDiscovery waits for aggregated discovery, which learns of a change a moment after the group's own.
+func (k *Kube) awaitDiscovery(ctx context.Context, definitions []*apiextensionsv1.CustomResourceDefinition, served bool) error {
+	config := rest.CopyConfig(k.Config)
+	config.QPS = -1
+	server, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-		_, served, _, err := server.GroupsAndMaybeResources()
+	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		_, lists, _, err := server.GroupsAndMaybeResources()
 		return !slices.ContainsFunc(definitions, func(d *apiextensionsv1.CustomResourceDefinition) bool {
-			list := served[schema.GroupVersion{Group: d.Spec.Group, Version: d.Spec.Versions[0].Name}]
-			return list == nil || !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == d.Spec.Names.Plural })
+			list := lists[schema.GroupVersion{Group: d.Spec.Group, Version: d.Spec.Versions[0].Name}]
+			listed := list != nil && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool {
+				return r.Name == d.Spec.Names.Plural
+			})
+			exists := k.Get(ctx, client.ObjectKeyFromObject(d), &apiextensionsv1.CustomResourceDefinition{}) == nil
+			return listed != served || exists != served
 		}), err
 	})
 }
@@ -105,7 +152,8 @@ func definitionOf(of schema.GroupVersionKind) *apiextensionsv1.CustomResourceDef
 		})
 	}
 	// A group under k8s.io is refused without this annotation.
-	meta := metav1.ObjectMeta{Name: kind.Resource(), Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, a test"}}
+	approval := map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, a test"}
+	meta := metav1.ObjectMeta{Name: kind.Resource(), Annotations: approval}
 	return &apiextensionsv1.CustomResourceDefinition{ObjectMeta: meta, Spec: spec}
 }
 

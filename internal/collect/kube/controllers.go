@@ -66,10 +66,12 @@ type controllerSearch struct {
 func (s *controllerSearch) gather(name string, read lister, q query) {
 	found, err := read(q)
 	isOther := func(spec *facts.PodSpec) bool { return spec.Controller == nil || !s.wanted[spec.Controller.Name] }
+	found.Pods = slices.DeleteFunc(found.Pods, func(p facts.Pod) bool { return isOther(&p.Spec) })
+	found.Workloads = slices.DeleteFunc(found.Workloads, func(w facts.Workload) bool { return isOther(&w.Template) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.found.Pods = append(s.found.Pods, slices.DeleteFunc(found.Pods, func(p facts.Pod) bool { return isOther(&p.Spec) })...)
-	s.found.Workloads = append(s.found.Workloads, slices.DeleteFunc(found.Workloads, func(w facts.Workload) bool { return isOther(&w.Template) })...)
+	s.found.Pods = append(s.found.Pods, found.Pods...)
+	s.found.Workloads = append(s.found.Workloads, found.Workloads...)
 	// Of several failures the same one is told on every run.
 	if err != nil && (s.failed == nil || name < s.failedOn) {
 		s.failed = err

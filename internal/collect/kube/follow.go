@@ -317,7 +317,9 @@ func (f *following) dropRepeats() {
 			exists[account.Key] = true
 		}
 	}
-	s.ServiceAccounts = slices.DeleteFunc(s.ServiceAccounts, func(a facts.ServiceAccount) bool { return a.GeneratedBy.Name != "" && exists[a.Key] })
+	s.ServiceAccounts = slices.DeleteFunc(s.ServiceAccounts, func(a facts.ServiceAccount) bool {
+		return a.GeneratedBy.Name != "" && exists[a.Key]
+	})
 	if f.namespace == "" {
 		return
 	}
