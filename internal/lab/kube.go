@@ -45,7 +45,7 @@ func StartKube(issuer string) (*Kube, error) {
 	server := k.ControlPlane.GetAPIServer()
 	server.Path = apiServer
 	server.Configure().Set("service-account-issuer", issuer).Set("api-audiences", "https://kubernetes.default.svc").
-		Set("bind-address", "127.0.0.1").Set("disable-admission-plugins", "ServiceAccount,MutatingAdmissionWebhook")
+		Set("bind-address", "127.0.0.1").Set("disable-admission-plugins", "ServiceAccount,MutatingAdmissionWebhook,StorageObjectInUseProtection")
 	config, err := k.Start()
 	if err == nil {
 		config.QPS = -1
