@@ -12,7 +12,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/irsactl/irsactl/internal/collect/awscli"
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/mention"
+	"github.com/irsactl/irsactl/internal/collect/terraform"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/input"
@@ -58,14 +62,14 @@ func (s *Set) readFolder(root string) error {
 	case folder.firstUnusable != nil:
 		return folder.firstUnusable
 	}
-	return hint.With(fmt.Errorf("the folder %s has no file that irsactl reads", root), readable)
+	return hint.With(fmt.Errorf("the folder %s has no file that irsactl reads", root), readable())
 }
 
-func (s *Set) skipFile() { s.layers[observed].Skipped.Files++ }
+func (s *Set) skipFile() { s.notes().Skipped.Files++ }
 
 func (s *Set) leaveUnread(path string, unread facts.Unread) {
 	unread.Origin.File = path
-	s.layers[observed].Unread = append(s.layers[observed].Unread, unread)
+	s.notes().Unread = append(s.notes().Unread, unread)
 }
 
 func (f *folderReading) cannotOpen(path string, err error) {
@@ -95,13 +99,13 @@ func (f *folderReading) readEntry(path string) error {
 	sample := f.sample.Bytes()
 	switch {
 	case extension == ".tf":
-		return f.notRead(path, unusable(value{file: path}, terraformSource))
+		return f.notRead(path, document.Unusable(document.Value{File: path}, terraform.SourceFile))
 	case isSource:
-		return f.notRead(path, unusableError{})
-	case len(sample) > smallFile && !hasKeys(sample, ourKeys) && !hasKeys(sample, commonKeys):
-		return f.notRead(path, unusableError{})
+		return f.notRead(path, document.UnusableError{})
+	case len(sample) > smallFile && !hasFormatKeys(sample) && !hasKeys(sample, commonKeys):
+		return f.notRead(path, document.UnusableError{})
 	case len(sample) < MaxSample:
-		err = f.readStream(bytes.NewReader(sample), path, limit{})
+		err = f.readStream(bytes.NewReader(sample), path, document.NoLimit)
 	default:
 		err = f.readFile(path)
 	}
@@ -144,22 +148,22 @@ func isWithin(path, folder string) bool {
 // unread if it may bear on an identity, and otherwise only in the count.
 func (f *folderReading) notRead(path string, err error) error {
 	sample := f.sample.Bytes()
-	recognised, isUnusable := errors.AsType[unusableError](err)
-	if !isUnusable && hasKeys(sample, ourKeys) {
+	recognised, isUnusable := errors.AsType[document.UnusableError](err)
+	if !isUnusable && hasFormatKeys(sample) {
 		return err
 	}
-	why := recognised.cause
+	why := recognised.Cause
 	switch {
-	case why.is != "":
+	case why.Is != "":
 		if f.firstUnusable == nil {
 			f.firstUnusable = err
 		}
-	case errors.Is(err, errCutOff) && len(sample) < tooShortToTell:
-		why = cutOff
+	case errors.Is(err, document.ErrCutOff) && len(sample) < tooShortToTell:
+		why = document.CutOff
 	default:
 		why = otherFormat
 	}
-	unread := facts.Unread{What: why.what, Why: why.remedy, Origin: recognised.at.origin()}
+	unread := facts.Unread{What: why.What, Why: why.Remedy, Origin: recognised.At.Origin()}
 	if markSigns(&unread, why, path, sample) {
 		f.leaveUnread(path, unread)
 	} else {
@@ -169,40 +173,37 @@ func (f *folderReading) notRead(path string, err error) error {
 }
 
 // markSigns reports whether a file may bear on an identity, and marks how.
-func markSigns(unread *facts.Unread, why cause, path string, text []byte) bool {
+func markSigns(unread *facts.Unread, why document.Cause, path string, text []byte) bool {
 	name := strings.ToLower(filepath.Base(path))
 	extension := filepath.Ext(name)
 	isProse := extension == ".txt" || extension == ""
 	switch {
-	case why == permissionsPolicy:
+	case why == awscli.PermissionsPolicy:
 	case why == empty:
 		// A file of comments is what a chart renders for a part that is switched off.
 		unread.Unreadable = len(bytes.TrimSpace(text)) == 0 && !isProse && !strings.HasPrefix(name, "values")
-	case why.damaged:
+	case why.Damaged:
 		unread.Unreadable = !isProse
-	case why == binaryPlan:
+	case why == terraform.BinaryPlan:
 		unread.NamesIdentity = bytes.Contains(text, []byte("tfplan"))
 	case why == otherFormat && isProse:
-	case why == terraformSource, why == terraformState:
+	case why == terraform.SourceFile, why == terraform.StateFile:
 		unread.NamesIdentity = mention.Binding(text)
 	default:
 		unread.NamesIdentity = mention.Identity(text) || why != otherFormat && mention.ServiceAccount(text)
-		unread.AffectsAny = why == kustomization && hasKeys(text, renamingKeys)
+		unread.AffectsAny = why == manifest.Kustomization && hasKeys(text, renamingKeys)
 	}
 	return unread.Unreadable || unread.NamesIdentity || unread.AffectsAny
 }
 
-// dropPlannedSource forgets the Terraform files for which a plan speaks.
-func (s *Set) dropPlannedSource() {
-	files := &s.layers[observed]
-	files.Unread = slices.DeleteFunc(files.Unread, func(u facts.Unread) bool {
-		isTerraform := u.What == terraformSource.what || u.What == binaryPlan.what || u.What == terraformState.what
-		planned := isTerraform && slices.ContainsFunc(s.planFolders, func(folder string) bool { return isWithin(u.Origin.File, folder) })
-		if planned {
-			s.skipFile()
-		}
-		return planned
+// dropSpokenFor forgets the files for which another speaks, as a plan does for its source.
+func (s *Set) dropSpokenFor() {
+	notes := s.notes()
+	before := len(notes.Unread)
+	notes.Unread = slices.DeleteFunc(notes.Unread, func(u facts.Unread) bool {
+		return slices.ContainsFunc(s.spokenFor[u.What], func(folder string) bool { return isWithin(u.Origin.File, folder) })
 	})
+	notes.Skipped.Files += before - len(notes.Unread)
 }
 
 // HasDataExtension reports whether a name ends as saved output usually does.

@@ -8,20 +8,12 @@ import (
 const (
 	// smallFile is a size that costs little to parse, whatever it holds.
 	smallFile = 16 << 10
-	// tooShortToTell is less than any output needs in order to show one of ourKeys.
+	// tooShortToTell is less than any output needs in order to show the keys of its format.
 	tooShortToTell = 200
 )
 
 // Each row is a set of keys, in lower case, that mark a document when all are there.
 var (
-	// ourKeys are those of a file that was meant as input.
-	ourKeys = [][]string{
-		{"apiversion", "kind"}, {"apiversion", "items"}, {"apiversion", "metadata"}, {"kind", "metadata", "name"},
-		{"format_version"}, {"terraform_version", "lineage"}, {"@level", "@module"}, {"irsactlsnapshot"},
-		{"statement", "effect"}, {"assumerolepolicydocument"}, {"rolename", "path"}, {"roledetaillist"}, {"userdetaillist"},
-		{"openidconnectproviderlist"}, {"clientidlist"}, {"summarymap"}, {"quotacode"},
-		{"cluster", "arn"}, {"clustername", "serviceaccount"}, {"addonname"}, {"fargateprofilename"},
-	}
 	// commonKeys are those of input, and of much else.
 	commonKeys = [][]string{{"roles", "arn"}, {"role", "arn"}, {"userid", "arn"}, {"jwks_uri"}}
 	// renamingKeys are those with which a kustomization changes a ServiceAccount's subject.

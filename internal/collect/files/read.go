@@ -13,11 +13,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"sync"
-	"sync/atomic"
 
+	"github.com/irsactl/irsactl/internal/collect/awscli"
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/manifest"
+	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/collect/terraform"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/input"
@@ -25,18 +27,7 @@ import (
 
 // The limits on input. A JSON dump of 15,000 pods is about a fifth of MaxFile.
 const (
-	MaxFile       = 1 << 30
-	MaxPipedValue = 48 << 20
-	MaxYAMLObject = 16 << 20
-	MaxDepth      = 200
-	// MaxObjects is ten times what a cluster of 15,000 pods has.
-	MaxObjects = 300_000
-	// MaxMembers is for the top of a document, where what irsactl reads has a dozen.
-	MaxMembers = 10_000
-	// MaxValues is for one YAML object, which takes some 200 bytes for each.
-	MaxValues = 1_000_000
-	// MaxParts is for the maps of one Kubernetes object, which the API server caps at 3 MiB.
-	MaxParts = 100_000
+	MaxFile = 1 << 30
 	// MaxPipedFacts is the memory that what is kept of a pipe may take.
 	MaxPipedFacts = 320 << 20
 )
@@ -46,20 +37,22 @@ type Set struct {
 	contents
 	// given are the paths as they were asked for.
 	given []string
-	// planFolders hold a plan or a state, which speaks for the Terraform source in and below them.
-	planFolders []string
+	// namespace is that of the objects which name none.
+	namespace string
+	// spokenFor has, for each sort of unreadable file, the folders in and below which another file speaks for it.
+	spokenFor map[string][]string
 }
 
 // Read reads files, folders and, for "-", stdin. Objects that name no
 // namespace take the one given, which may be empty.
 func Read(paths []string, stdin io.Reader, namespace string) (*Set, error) {
-	set := &Set{contents: contents{namespace: namespace}, given: paths}
+	set := &Set{given: paths, namespace: namespace, spokenFor: map[string][]string{}}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		if err := set.readPath(path, stdin); err != nil {
 			return nil, err
 		}
 	}
-	set.dropPlannedSource()
+	set.dropSpokenFor()
 	return set, nil
 }
 
@@ -69,23 +62,34 @@ func (s *Set) ReadFS(files fs.ReadDirFS) error {
 	for i := 0; err == nil && i < len(entries); i++ {
 		var text []byte
 		if text, err = fs.ReadFile(files, entries[i].Name()); err == nil {
-			err = s.readStream(bytes.NewReader(text), entries[i].Name(), limit{})
+			err = s.readStream(bytes.NewReader(text), entries[i].Name(), document.NoLimit)
 		}
 	}
 	return err
 }
 
+// Choice is what the flags say of the cluster that the files are about.
+type Choice struct {
+	Cluster facts.Cluster
+	// AnyCluster allows files about several clusters, for questions about the account.
+	AnyCluster bool
+}
+
+// Over returns the files' facts laid over base, which is a live snapshot or nil.
+// It leaves the set as it was.
+func (s *Set) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, error) {
+	return s.input.Over(base, merge.Choice(choice))
+}
+
 // HasMoreThanSnapshot reports whether other files are laid over a snapshot.
-func (s *Set) HasMoreThanSnapshot() bool { return s.recognised > len(s.snapshots) }
+func (s *Set) HasMoreThanSnapshot() bool { return s.recognised > s.input.Snapshots() }
 
 // ChangesAWS reports whether the files describe anything in IAM, or hold a plan.
-func (s *Set) ChangesAWS() bool {
-	return len(s.plans)+len(s.layers[observed].Roles)+len(s.layers[observed].Providers) > 0
-}
+func (s *Set) ChangesAWS() bool { return s.input.DescribesAWS() }
 
 // NamesOtherNamespaces reports whether a manifest is outside a namespace.
 func (s *Set) NamesOtherNamespaces(namespace string) bool {
-	manifests := &s.layers[proposed]
+	manifests := s.input.Layer(merge.Proposed)
 	return slices.ContainsFunc(manifests.ServiceAccounts, func(a facts.ServiceAccount) bool { return a.Namespace != namespace }) ||
 		slices.ContainsFunc(manifests.Workloads, func(w facts.Workload) bool { return w.Namespace != namespace })
 }
@@ -104,7 +108,7 @@ func (s *Set) RolesInUse(others map[string]bool) map[string]bool {
 
 func (s *Set) readPath(path string, stdin io.Reader) error {
 	if path == facts.Stdin {
-		return s.readStream(stdin, path, pipeLimit)
+		return s.readPipe(stdin, path)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -130,39 +134,43 @@ func (s *Set) readFile(path string) error {
 		return input.TooLarge(path, MaxFile)
 	}
 	if !info.Mode().IsRegular() {
-		return s.readStream(file, path, pipeLimit)
+		return s.readPipe(file, path)
 	}
-	return s.readStream(file, path, limit{})
+	return s.readStream(file, path, document.NoLimit)
 }
 
-var jsonStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\{\s*["}]|\[\s*[\[{"\]]|[{\[]$)`) })
+var jsonStart = document.Pattern(`^(\{\s*["}]|\[\s*[\[{"\]]|[{\[]$)`)
+
+// readPipe reads a stream whose size is not known.
+func (s *Set) readPipe(r io.Reader, name string) error {
+	return s.readStream(input.WithinMemory(r, MaxPipedFacts), name, document.PipeLimit)
+}
 
 // readStream adds one file's contents, or nothing if any of it is bad.
-func (s *Set) readStream(r io.Reader, name string, valueLimit limit) error {
-	r = input.Capped(input.Text(r), name, MaxFile)
-	if valueLimit.err != nil {
-		r = input.WithinMemory(r, MaxPipedFacts)
-	}
-	text := bufio.NewReaderSize(r, 16<<10)
+func (s *Set) readStream(r io.Reader, name string, valueLimit document.Limit) error {
+	text := bufio.NewReaderSize(input.Capped(input.Text(r), name, MaxFile), 16<<10)
 	head, err := text.Peek(8 << 10)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("cannot read %s: %w", name, err)
 	}
 	head = bytes.Clone(head)
-	start, file, whole := bytes.TrimSpace(head), contents{namespace: s.namespace, objects: new(atomic.Int64)}, value{file: name}
-	switch releaseNamespace, isRelease := helmRelease(head); {
+	start := bytes.TrimSpace(head)
+	whole := document.Value{File: name}
+	releaseNamespace, isRelease := manifest.HelmRelease(head)
+	file := contents{formats: formats(cmp.Or(releaseNamespace, s.namespace))}
+	switch {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		return unusable(whole, binaryPlan)
+		return document.Unusable(whole, terraform.BinaryPlan)
 	case bytes.IndexByte(head, 0) >= 0:
-		return hint.With(unusableError{at: whole}, "it is binary, or UTF-16 without a byte order mark; "+readable)
+		return hint.With(document.UnusableError{At: whole}, "it is binary, or UTF-16 without a byte order mark; "+readable())
 	case isRelease:
-		file.namespace = cmp.Or(releaseNamespace, file.namespace)
-		err = file.readYAML(&helmManifests{lines: text}, name)
+		err = file.readYAML(manifest.HelmManifests(text), name)
 	case jsonStart().Match(start):
-		err = file.readJSON(text, name, 1, valueLimit)
-	case bytes.HasPrefix(bytes.ToUpper(start[:min(3, len(start))]), []byte("%7B")):
-		if whole.raw, err = input.ReadAll(text, name, int64(policyLimit.bytes)); err == nil {
-			err = file.barePolicy(whole)
+		err = document.ReadJSON(text, name, valueLimit, &file)
+	case awscli.IsEncodedPolicy(string(start)):
+		whole.Raw, err = input.ReadAll(text, name, document.MaxPolicyText)
+		if err == nil {
+			err = file.add(awscli.ReadPolicy(whole))
 		}
 	default:
 		err = file.readYAML(text, name)
@@ -170,9 +178,11 @@ func (s *Set) readStream(r io.Reader, name string, valueLimit limit) error {
 	if err != nil || file.recognised == 0 {
 		return explainUnread(whole, head, &file, err)
 	}
-	if len(file.plans) > 0 && name != facts.Stdin {
-		s.planFolders = append(s.planFolders, filepath.Dir(name))
+	if name != facts.Stdin {
+		for _, why := range file.speaksFor {
+			s.spokenFor[why.What] = append(s.spokenFor[why.What], filepath.Dir(name))
+		}
 	}
-	s.add(&file)
+	s.join(&file)
 	return nil
 }

@@ -1,4 +1,4 @@
-package files
+package merge
 
 import (
 	"cmp"
@@ -155,89 +155,4 @@ func layOver(s, layer *facts.Snapshot) error {
 			partial: func(p *facts.Provider) bool { return !p.Described },
 		}),
 	)
-}
-
-// keepHistory carries over what only the lower layer knows of an object.
-func keepHistory(s, layer *facts.Snapshot) {
-	sizes := map[facts.RoleKey]int{}
-	for i := range s.Roles {
-		if len(layer.Roles) > 0 && !s.Roles[i].Planned {
-			sizes[facts.KeyOfRole(s.Roles[i].ARN)] = s.Roles[i].Size()
-		}
-	}
-	for i := range layer.Roles {
-		layer.Roles[i].PriorTrustSize = max(layer.Roles[i].PriorTrustSize, sizes[facts.KeyOfRole(layer.Roles[i].ARN)])
-	}
-	for i := range layer.Providers {
-		provider := &layer.Providers[i]
-		provider.Planned = provider.Planned && !slices.ContainsFunc(s.Providers, func(p facts.Provider) bool { return p.ARN() == provider.ARN() })
-	}
-}
-
-func applyDeletions(s, layer *facts.Snapshot) {
-	deleted := map[facts.Scope]bool{}
-	for _, record := range layer.Coverage {
-		if record.Deleted {
-			deleted[facts.Scope{Kind: record.Kind, Account: record.Account, Namespace: record.Namespace, Name: record.Name}] = true
-		}
-	}
-	if len(deleted) == 0 {
-		return
-	}
-	s.Roles = slices.DeleteFunc(s.Roles, func(r facts.Role) bool {
-		key := facts.KeyOfRole(r.ARN)
-		return deleted[facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}]
-	})
-	s.Providers = slices.DeleteFunc(s.Providers, func(p facts.Provider) bool {
-		return deleted[facts.Scope{Kind: facts.KindProviders, Account: p.Account, Name: p.URL}]
-	})
-	s.Associations = slices.DeleteFunc(s.Associations, func(a facts.Association) bool {
-		return deleted[facts.Scope{Kind: facts.KindAssociations, Namespace: a.Namespace, Name: a.Name}]
-	})
-	s.ServiceAccounts = slices.DeleteFunc(s.ServiceAccounts, func(a facts.ServiceAccount) bool {
-		return deleted[facts.Scope{Kind: facts.KindServiceAccounts, Namespace: a.Namespace, Name: a.Name}]
-	})
-	s.Addons = slices.DeleteFunc(s.Addons, func(a facts.Addon) bool { return deleted[facts.Scope{Kind: facts.KindAddons, Name: a.Name}] })
-	if deleted[facts.Scope{Kind: facts.KindAddons, Name: facts.AgentName}] && !slices.ContainsFunc(layer.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName }) {
-		s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool { return p.Spec.IsAgent() })
-		s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool { return w.Template.IsAgent() })
-		s.Coverage = append(s.Coverage, facts.Coverage{Kind: facts.KindAgents})
-	}
-}
-
-// dropReplacedPods lets a workload in the layer be judged as the pods that it
-// would create. A saved pod stays if the layer's is the only account of its
-// workload: it was given to be judged, and nothing shows that it would change.
-func dropReplacedPods(s, layer *facts.Snapshot) {
-	type owner struct {
-		namespace string
-		ref       facts.Ref
-	}
-	replaced := map[owner]bool{}
-	for i := range layer.Workloads {
-		// The agent's pods are evidence about nodes, and stay.
-		if w := &layer.Workloads[i]; !w.Template.IsAgent() {
-			replaced[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
-		}
-	}
-	known := map[owner]bool{}
-	s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool {
-		known[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
-		gone := replaced[owner{w.Namespace, w.Owner}]
-		if gone {
-			replaced[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
-		}
-		return gone
-	})
-	restarted := map[facts.Key]bool{}
-	for _, addon := range layer.Addons {
-		for _, account := range addon.ServiceAccounts() {
-			restarted[account] = addon.Planned
-		}
-	}
-	s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool {
-		of := owner{p.Namespace, cmp.Or(p.Owner, facts.Ref{Kind: facts.PodKind, Name: p.Name})}
-		stays := p.Origin.File != "" && p.Owner != facts.Ref{} && !known[of]
-		return restarted[facts.Key{Namespace: p.Namespace, Name: p.Spec.ServiceAccount}] || replaced[of] && !stays
-	})
 }

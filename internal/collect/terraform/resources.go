@@ -1,4 +1,4 @@
-package files
+package terraform
 
 import (
 	"cmp"
@@ -7,13 +7,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/collect/mention"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/secret"
 )
 
-func (t *terraform) convert(r *resource, into *facts.Snapshot) {
+func (t *plan) convert(r *resource, into *facts.Snapshot) {
 	switch r.kind {
 	case tfRole:
 		into.Roles = append(into.Roles, t.role(r))
@@ -21,9 +22,9 @@ func (t *terraform) convert(r *resource, into *facts.Snapshot) {
 		into.Providers = append(into.Providers, t.provider(r))
 	case tfAssociation:
 		into.Associations = append(into.Associations, facts.Association{
-			Key: facts.Key{Namespace: r.text("namespace"), Name: r.text("service_account")}, ID: r.values.get("association_id").text(),
-			RoleARN: t.roleAt(r, "role_arn"), TargetRoleARN: t.roleAt(r, "target_role_arn"), ExternalID: r.values.get("external_id").text(),
-			TagsDisabled: r.values.get("disable_session_tags").is('t'), SessionPolicy: r.values.get("policy").text(), Origin: r.origin(),
+			Key: facts.Key{Namespace: r.text("namespace"), Name: r.text("service_account")}, ID: r.values.Get("association_id").Text(),
+			RoleARN: t.roleAt(r, "role_arn"), TargetRoleARN: t.roleAt(r, "target_role_arn"), ExternalID: r.values.Get("external_id").Text(),
+			TagsDisabled: r.values.Get("disable_session_tags").Is('t'), SessionPolicy: r.values.Get("policy").Text(), Origin: r.origin(),
 		})
 	case tfAddon:
 		t.addon(r, into)
@@ -37,10 +38,10 @@ func (t *terraform) convert(r *resource, into *facts.Snapshot) {
 
 // findAccounts learns each provider configuration's account from what it has
 // already created or read.
-func (t *terraform) findAccounts() {
+func (t *plan) findAccounts() {
 	t.accounts = map[string]facts.Account{}
 	for _, r := range t.resources {
-		if account := cmp.Or(facts.AccountOf(r.values.get("arn").text()), facts.AccountOf(r.before.get("arn").text())); account != "" {
+		if account := cmp.Or(facts.AccountOf(r.values.Get("arn").Text()), facts.AccountOf(r.before.Get("arn").Text())); account != "" {
 			t.accounts[t.providerKey(r)] = account
 		}
 	}
@@ -60,7 +61,7 @@ func (t *terraform) findAccounts() {
 	}
 }
 
-func (t *terraform) providerKey(r *resource) string {
+func (t *plan) providerKey(r *resource) string {
 	if config := t.resourceConfig(r); config != nil {
 		return config.ProviderConfigKey
 	}
@@ -68,22 +69,22 @@ func (t *terraform) providerKey(r *resource) string {
 }
 
 // account returns where a resource lives, and what was assumed to say so.
-func (t *terraform) account(r *resource) (facts.Account, string) {
-	if account := cmp.Or(facts.AccountOf(r.values.get("arn").text()), t.accounts[t.providerKey(r)]); account != "" {
+func (t *plan) account(r *resource) (facts.Account, string) {
+	if account := cmp.Or(facts.AccountOf(r.values.Get("arn").Text()), t.accounts[t.providerKey(r)]); account != "" {
 		return account, ""
 	}
-	return t.home.account, t.home.assumption(r.values.file)
+	return t.defaultAccount.Account, t.defaultAccount.Assumption(r.values.File)
 }
 
 // roleARN builds the ARN that a role has or will have. One with a generated name
 // gets a stand-in that is its own.
-func (t *terraform) roleARN(r *resource) string {
-	if arn := r.values.get("arn").text(); arn != "" {
+func (t *plan) roleARN(r *resource) string {
+	if arn := r.values.Get("arn").Text(); arn != "" {
 		return arn
 	}
 	name := r.text("name")
 	if name == facts.AfterApply {
-		name = r.values.get("name_prefix").text() + name + strings.ReplaceAll(r.address, "/", ".")
+		name = r.values.Get("name_prefix").Text() + name + strings.ReplaceAll(r.address, "/", ".")
 	}
 	path := cmp.Or(r.text("path"), "/")
 	if path == facts.AfterApply {
@@ -94,9 +95,9 @@ func (t *terraform) roleARN(r *resource) string {
 }
 
 // roleAt returns the role ARN in an attribute, following its reference if it is unknown.
-func (t *terraform) roleAt(r *resource, path ...string) string {
+func (t *plan) roleAt(r *resource, path ...string) string {
 	if !r.isUnknown(path...) {
-		return r.values.get(path...).text()
+		return r.values.Get(path...).Text()
 	}
 	if role := t.referenced(r, tfRole, t.expression(r, path...)); role != nil {
 		return t.roleARN(role)
@@ -104,15 +105,16 @@ func (t *terraform) roleAt(r *resource, path ...string) string {
 	return facts.AfterApply
 }
 
-func (t *terraform) role(r *resource) facts.Role {
-	role := facts.Role{ARN: t.roleARN(r), ID: r.values.get("unique_id").text(), Origin: r.origin("assume_role_policy")}
+func (t *plan) role(r *resource) facts.Role {
+	role := facts.Role{ARN: t.roleARN(r), ID: r.values.Get("unique_id").Text(), Origin: r.origin("assume_role_policy")}
 	_, role.Assumed = t.account(r)
-	policy := r.values.get("assume_role_policy")
-	if policy.present() {
+	policy := r.values.Get("assume_role_policy")
+	if policy.Present() {
 		// A string in a plan is never percent-encoded, which is the only error.
-		role.Trust, _ = unwrapPolicy(policy)
-	} else if document := t.referenced(r, tfPolicyDocument, t.expression(r, "assume_role_policy")); document != nil {
-		role.Trust, role.Origin = t.policyDocument(document, 0), document.origin("statement")
+		role.Trust, _ = document.UnwrapPolicy(policy)
+	} else if source := t.referenced(r, tfPolicyDocument, t.expression(r, "assume_role_policy")); source != nil {
+		role.Trust = t.policyDocument(source, 0)
+		role.Origin = source.origin("statement")
 	}
 	switch role.Trust {
 	case "":
@@ -121,37 +123,41 @@ func (t *terraform) role(r *resource) facts.Role {
 			return strings.Contains(reference, "oidc") || strings.Contains(reference, "openid") || strings.Contains(reference, tfCluster)
 		})
 	case secret.Mask:
-		role.Trust, role.Gap, role.Federated = "", "Terraform marks it sensitive", true
+		role.Trust = ""
+		role.Gap = "Terraform marks it sensitive"
+		role.Federated = true
 	}
-	prior := r.before.get("assume_role_policy").text()
-	role.Planned, role.PriorTrustSize = r.changes() && (prior != policy.text() || role.Trust == "" || prior == ""), facts.TrustSize(prior)
+	prior := r.before.Get("assume_role_policy").Text()
+	trustMayDiffer := prior != policy.Text() || role.Trust == "" || prior == ""
+	role.Planned = r.changes() && trustMayDiffer
+	role.PriorTrustSize = facts.TrustSize(prior)
 	return role
 }
 
-func (t *terraform) provider(r *resource) facts.Provider {
+func (t *plan) provider(r *resource) facts.Provider {
 	provider := facts.Provider{
 		URL: facts.IssuerKey(r.text("url")), Described: true, Origin: r.origin("client_id_list"),
-		ClientIDs: texts(r.values.get("client_id_list"), r.unknown.get("client_id_list")), Planned: r.changes() && !r.before.present(),
+		ClientIDs: texts(r.values.Get("client_id_list"), r.unknown.Get("client_id_list")), Planned: r.changes() && !r.before.Present(),
 	}
 	provider.Account, provider.Assumed = t.account(r)
 	if provider.URL == facts.AfterApply {
 		provider.URL += r.address
 	}
-	for _, thumbprint := range r.values.get("thumbprint_list").items() {
-		provider.Thumbprints = append(provider.Thumbprints, thumbprint.text())
+	for _, thumbprint := range r.values.Get("thumbprint_list").Items() {
+		provider.Thumbprints = append(provider.Thumbprints, thumbprint.Text())
 	}
 	return provider
 }
 
 // texts returns a list of strings, with AfterApply for each that is unknown.
-func texts(list, unknown value) []string {
-	if unknown.is('t') {
+func texts(list, unknown document.Value) []string {
+	if unknown.Is('t') {
 		return []string{facts.AfterApply}
 	}
 	var all []string
-	for _, item := range list.items() {
-		if item.present() {
-			all = append(all, item.text())
+	for _, item := range list.Items() {
+		if item.Present() {
+			all = append(all, item.Text())
 		} else {
 			all = append(all, facts.AfterApply)
 		}
@@ -159,19 +165,19 @@ func texts(list, unknown value) []string {
 	return all
 }
 
-func (t *terraform) addon(r *resource, into *facts.Snapshot) {
+func (t *plan) addon(r *resource, into *facts.Snapshot) {
 	addon := facts.Addon{
-		Name: r.text("addon_name"), Version: r.values.get("addon_version").text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
-		Namespace: r.values.get("namespace_config", "namespace").text(), Planned: r.changes(), Origin: r.origin(),
+		Name: r.text("addon_name"), Version: r.values.Get("addon_version").Text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
+		Namespace: r.values.Get("namespace_config", "namespace").Text(), Planned: r.changes(), Origin: r.origin(),
 	}
 	into.Addons = append(into.Addons, addon)
 	namespace := cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace, facts.AfterApply)
-	blocks := r.values.get("pod_identity_association").items()
+	blocks := r.values.Get("pod_identity_association").Items()
 	for _, block := range blocks {
 		association := facts.Association{
-			Key:     facts.Key{Namespace: namespace, Name: cmp.Or(block.get("service_account").text(), facts.AfterApply)},
-			RoleARN: cmp.Or(block.get("role_arn").text(), facts.AfterApply), Origin: r.origin("pod_identity_association"),
-			OwnerARN: r.values.get("arn").text(),
+			Key:     facts.Key{Namespace: namespace, Name: cmp.Or(block.Get("service_account").Text(), facts.AfterApply)},
+			RoleARN: cmp.Or(block.Get("role_arn").Text(), facts.AfterApply), Origin: r.origin("pod_identity_association"),
+			OwnerARN: r.values.Get("arn").Text(),
 		}
 		if len(blocks) == 1 {
 			association.RoleARN = t.roleAt(r, "pod_identity_association", "role_arn")
@@ -185,7 +191,7 @@ func (t *terraform) addon(r *resource, into *facts.Snapshot) {
 	}
 	accounts := addon.ServiceAccounts()
 	switch {
-	case addon.RoleARN+r.before.get("service_account_role_arn").text() == "":
+	case addon.RoleARN+r.before.Get("service_account_role_arn").Text() == "":
 	case len(accounts) == 0 && len(blocks) == 0 && r.changes():
 		into.Unread = append(into.Unread, facts.Unread{
 			What: tfAddon, Why: "it has a role, and the names of its service accounts are not known", NamesIdentity: true, Origin: r.origin(),
@@ -197,7 +203,7 @@ func (t *terraform) addon(r *resource, into *facts.Snapshot) {
 	}
 }
 
-func (t *terraform) serviceAccount(r *resource, into *facts.Snapshot) {
+func (t *plan) serviceAccount(r *resource, into *facts.Snapshot) {
 	meta := metav1.ObjectMeta{
 		Name: r.text("metadata", "name"), Namespace: cmp.Or(r.text("metadata", "namespace"), "default"),
 		Annotations: map[string]string{}, Labels: map[string]string{},
@@ -205,17 +211,17 @@ func (t *terraform) serviceAccount(r *resource, into *facts.Snapshot) {
 	if facts.IsUnresolved(meta.Name + meta.Namespace) {
 		into.Unread = append(into.Unread, facts.Unread{
 			What: tfServiceAccount, Why: "its name is masked, or not known until apply", Origin: r.origin(), AffectsAny: true,
-			NamesIdentity: mention.Identity(r.values.raw) || r.isUnknown("metadata", "annotations") || mention.Identity(r.unknown.raw),
+			NamesIdentity: mention.Identity(r.values.Raw) || r.isUnknown("metadata", "annotations") || mention.Identity(r.unknown.Raw),
 		})
 		return
 	}
-	for key, label := range r.values.get("metadata", "labels").members() {
-		meta.Labels[key] = label.text()
+	for key, label := range r.values.Get("metadata", "labels").Members() {
+		meta.Labels[key] = label.Text()
 	}
-	for key, annotation := range r.values.get("metadata", "annotations").members() {
-		meta.Annotations[key] = annotation.text()
+	for key, annotation := range r.values.Get("metadata", "annotations").Members() {
+		meta.Annotations[key] = annotation.Text()
 	}
-	for key := range r.unknown.get("metadata", "annotations").members() {
+	for key := range r.unknown.Get("metadata", "annotations").Members() {
 		meta.Annotations[key] = r.text("metadata", "annotations", key)
 	}
 	switch {

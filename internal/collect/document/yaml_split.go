@@ -1,4 +1,4 @@
-package files
+package document
 
 import (
 	"bufio"
@@ -19,7 +19,7 @@ type listCutter struct {
 	anchored bool
 }
 
-var anchor = pattern(`(?:^|[:\-\[{,])\s*&[\w-]+(?:\s|$)`)
+var anchor = Pattern(`(?:^|[:\-\[{,])\s*&[\w-]+(?:\s|$)`)
 
 // startsItem reports whether the List can be cut before the line.
 func (c *listCutter) startsItem(line []byte) bool {
@@ -66,7 +66,7 @@ func splitYAML(r io.Reader, file string, emit func(text []byte, firstLine int) b
 			}
 		}
 		if text = append(text, line...); len(text) > MaxYAMLObject {
-			return value{file: file, line: number}.fault(fmt.Sprintf("one YAML object is larger than the limit of %d MiB; save it as JSON", MaxYAMLObject>>20))
+			return Value{File: file, Line: number}.Fault(fmt.Sprintf("one YAML object is larger than the limit of %d MiB; save it as JSON", MaxYAMLObject>>20))
 		}
 		if lineStart = err == nil; lineStart {
 			number++
@@ -76,7 +76,7 @@ func splitYAML(r io.Reader, file string, emit func(text []byte, firstLine int) b
 			emit(text, firstLine)
 			return nil
 		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
-			return value{file: file, line: number}.fault(err.Error())
+			return Value{File: file, Line: number}.Fault(err.Error())
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package files
+package document
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,12 +19,23 @@ type jsonStream struct {
 	file    string
 	lines   *lineReader
 	decoder *jsontext.Decoder
-	into    *contents
+	into    Handler
+	// objects counts those of one file, in all of its batches.
+	objects *atomic.Int64
 }
 
-func (c *contents) readJSON(r io.Reader, file string, firstLine int, valueLimit limit) error {
-	lines := &lineReader{source: r, lines: firstLine, limit: valueLimit}
-	s := jsonStream{file: file, lines: lines, decoder: jsontext.NewDecoder(lines, lenient), into: c}
+// ReadJSON hands each document of a file to a handler. The items of a list are documents too.
+func ReadJSON(r io.Reader, file string, valueLimit Limit, into Handler) error {
+	return newJSONStream(r, Value{File: file, Line: 1}, valueLimit, new(atomic.Int64)).read(into)
+}
+
+func newJSONStream(r io.Reader, start Value, valueLimit Limit, objects *atomic.Int64) *jsonStream {
+	lines := &lineReader{source: r, lines: start.Line, limit: valueLimit}
+	return &jsonStream{file: start.File, lines: lines, decoder: jsontext.NewDecoder(lines, lenient), objects: objects}
+}
+
+func (s *jsonStream) read(into Handler) error {
+	s.into = into
 	for s.decoder.PeekKind() != 0 {
 		if err := s.document(""); err != nil {
 			return err
@@ -35,32 +47,35 @@ func (c *contents) readJSON(r io.Reader, file string, firstLine int, valueLimit 
 	return nil
 }
 
-func (s *jsonStream) here() value {
-	return value{file: s.file, line: s.lines.lines - bytes.Count(s.decoder.UnreadBuffer(), []byte{'\n'})}
+func (s *jsonStream) here() Value {
+	return Value{File: s.file, Line: s.lines.lines - bytes.Count(s.decoder.UnreadBuffer(), []byte{'\n'})}
 }
 
-var errCutOff = errors.New("the JSON is cut off")
+// ErrCutOff is JSON that ends too early.
+var ErrCutOff = errors.New("the JSON is cut off")
 
-// syntaxError is text that is not JSON or YAML, as opposed to a document with a fault.
-type syntaxError struct{ error }
+// SyntaxError is text that is not JSON or YAML, as opposed to a document with a fault.
+type SyntaxError struct{ Err error }
 
-func (e syntaxError) Unwrap() error { return e.error }
+func (e SyntaxError) Error() string { return e.Err.Error() }
+
+func (e SyntaxError) Unwrap() error { return e.Err }
 
 func (s *jsonStream) malformed(err error) error {
 	at := s.here()
 	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		at.line = s.lines.lines
-		return syntaxError{hint.With(fmt.Errorf("%s: %w", at.origin(), errCutOff), cutOff.remedy)}
+		at.Line = s.lines.lines
+		return SyntaxError{hint.With(fmt.Errorf("%s: %w", at.Origin(), ErrCutOff), CutOff.Remedy)}
 	case isSyntax && strings.Count(string(syntax.JSONPointer), "/") > MaxDepth:
-		return at.fault(tooDeep)
+		return at.Fault(tooDeep)
 	case isSyntax:
-		at.raw = s.decoder.UnreadBuffer()
-		at = at.at(max(0, syntax.ByteOffset-s.decoder.InputOffset()))
-		return syntaxError{hint.With(at.fault("not valid JSON: "+syntax.Err.Error()), "JSON takes no comments and no comma before a closing bracket")}
+		at.Raw = s.decoder.UnreadBuffer()
+		at = at.At(max(0, syntax.ByteOffset-s.decoder.InputOffset()))
+		return SyntaxError{hint.With(at.Fault("not valid JSON: "+syntax.Err.Error()), "JSON takes no comments and no comma before a closing bracket")}
 	}
-	return at.fault(errors.Unwrap(err).Error())
+	return at.Fault(errors.Unwrap(err).Error())
 }
 
 func (s *jsonStream) token() (jsontext.Token, error) {
@@ -69,30 +84,31 @@ func (s *jsonStream) token() (jsontext.Token, error) {
 		return token, s.malformed(err)
 	}
 	if s.decoder.StackDepth() > MaxDepth {
-		return token, s.here().fault(tooDeep)
+		return token, s.here().Fault(tooDeep)
 	}
 	return token, nil
 }
 
 var tooDeep = fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)
 
-func (s *jsonStream) value() (value, error) {
+func (s *jsonStream) value() (Value, error) {
 	raw, err := s.decoder.ReadValue()
 	if err != nil {
-		return value{}, s.malformed(err)
+		return Value{}, s.malformed(err)
 	}
 	s.lines.sinceValue = 0
 	v := s.here()
-	v.raw, v.line = bytes.Clone(raw), v.line-bytes.Count(raw, []byte{'\n'})
+	v.Raw = bytes.Clone(raw)
+	v.Line -= bytes.Count(raw, []byte{'\n'})
 	if nestsDeeper(raw, MaxDepth-s.decoder.StackDepth()) {
-		return v, v.fault(tooDeep)
+		return v, v.Fault(tooDeep)
 	}
 	return v, nil
 }
 
-func (s *jsonStream) member(name string) (value, error) {
+func (s *jsonStream) member(name string) (Value, error) {
 	if name == "Statement" || name == "Role" || name == "AssumeRolePolicyDocument" {
-		defer func(usual limit) { s.lines.limit = usual }(s.lines.limit)
+		defer func(usual Limit) { s.lines.limit = usual }(s.lines.limit)
 		s.lines.limit, s.lines.sinceValue = policyLimit, 0
 	}
 	return s.value()
@@ -114,8 +130,8 @@ func nestsDeeper(raw []byte, limit int) bool {
 // document reads one value. The items of a typed list, such as a PodList, may
 // leave their kind to it.
 func (s *jsonStream) document(listKind string) error {
-	if s.into.objects.Add(1) > MaxObjects {
-		return s.here().fault(fmt.Sprintf("there are more than the limit of %d objects", MaxObjects))
+	if s.objects.Add(1) > MaxObjects {
+		return s.here().Fault(fmt.Sprintf("there are more than the limit of %d objects", MaxObjects))
 	}
 	switch s.decoder.PeekKind() {
 	case '{':
@@ -127,7 +143,7 @@ func (s *jsonStream) document(listKind string) error {
 	if err != nil {
 		return err
 	}
-	return s.into.scalar(scalar)
+	return s.into.Scalar(scalar)
 }
 
 func (s *jsonStream) list(listKind string) error {
@@ -147,21 +163,23 @@ func (s *jsonStream) object(listKind string) error {
 	if _, err := s.token(); err != nil {
 		return err
 	}
-	doc := document{start: s.here(), object: object{}, listKind: listKind}
+	doc := Object{Start: s.here(), Members: Members{}, ListKind: listKind}
 	for s.decoder.PeekKind() != '}' {
 		token, err := s.token()
 		if err != nil {
 			return err
 		}
-		if len(doc.order) == MaxMembers {
-			return s.here().fault(fmt.Sprintf("one object has more than the limit of %d keys", MaxMembers))
+		if len(doc.Order) == MaxMembers {
+			return s.here().Fault(fmt.Sprintf("one object has more than the limit of %d keys", MaxMembers))
 		}
 		if name := token.String(); name == "items" && s.decoder.PeekKind() == '[' {
-			doc.hadItems, err = true, s.list(doc.object["kind"].text())
+			doc.HadItems = true
+			err = s.list(doc.Members["kind"].Text())
 		} else {
-			var member value
+			var member Value
 			member, err = s.member(name)
-			doc.object[name], doc.order = member, append(doc.order, namedValue{name, member})
+			doc.Members[name] = member
+			doc.Order = append(doc.Order, Member{name, member})
 		}
 		if err != nil {
 			return err
@@ -170,35 +188,5 @@ func (s *jsonStream) object(listKind string) error {
 	if _, err := s.token(); err != nil {
 		return err
 	}
-	return s.into.document(doc)
-}
-
-type namedValue struct {
-	name string
-	value
-}
-
-// document is a top-level object, or an item of a list.
-type document struct {
-	object
-	start value
-	// order has the members as they stand, repeated ones too.
-	order    []namedValue
-	listKind string
-	hadItems bool
-}
-
-// whole returns the document as one value, with each member on its own line.
-func (d document) whole() value {
-	text, line := []byte{'{'}, d.start.line
-	for i, member := range d.order {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = append(text, bytes.Repeat([]byte{'\n'}, max(0, member.line-line))...)
-		text, _ = jsontext.AppendQuote(text, member.name)
-		text = append(append(text, ':'), member.raw...)
-		line = member.line + bytes.Count(member.raw, []byte{'\n'})
-	}
-	return value{append(text, '}'), d.start.file, d.start.line}
+	return s.into.Object(doc)
 }

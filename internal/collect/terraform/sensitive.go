@@ -1,4 +1,4 @@
-package files
+package terraform
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/secret"
 )
 
@@ -13,30 +14,30 @@ import (
 const shortestSecret = 4
 
 // withoutSensitive returns values with a mask in place of each string that Terraform marks.
-func (t *terraform) withoutSensitive(values, marks value) value {
-	if !values.present() || !bytes.Contains(marks.raw, []byte("true")) {
+func (t *plan) withoutSensitive(values, marks document.Value) document.Value {
+	if !values.Present() || !bytes.Contains(marks.Raw, []byte("true")) {
 		return values
 	}
 	var masked []byte
 	copied := 0
-	var visit func(v, marks value)
-	visit = func(v, marks value) {
+	var visit func(v, marks document.Value)
+	visit = func(v, marks document.Value) {
 		switch {
-		case v.is('"') && marks.is('t'):
-			t.secrets = append(t.secrets, v.text())
+		case v.Is('"') && marks.Is('t'):
+			t.secrets = append(t.secrets, v.Text())
 			// A child's bytes are a part of its parent's.
-			start := cap(values.raw) - cap(v.raw)
-			masked = append(append(masked, values.raw[copied:start]...), `"`+secret.Mask+`"`...)
-			copied = start + len(v.raw)
-		case v.is('{') || v.is('['):
-			members, items, at := marks.members(), marks.items(), 0
-			v.children(func(name string, child value) {
+			start := cap(values.Raw) - cap(v.Raw)
+			masked = append(append(masked, values.Raw[copied:start]...), `"`+secret.Mask+`"`...)
+			copied = start + len(v.Raw)
+		case v.Is('{') || v.Is('['):
+			members, items, at := marks.Members(), marks.Items(), 0
+			v.Children(func(name string, child document.Value) {
 				switch {
-				case marks.is('t'):
+				case marks.Is('t'):
 					visit(child, marks)
 				case at < len(items):
 					visit(child, items[at])
-				case members[name].present():
+				case members[name].Present():
 					visit(child, members[name])
 				}
 				at++
@@ -44,18 +45,18 @@ func (t *terraform) withoutSensitive(values, marks value) value {
 		}
 	}
 	visit(values, marks)
-	values.raw = append(masked, values.raw[copied:]...)
+	values.Raw = append(masked, values.Raw[copied:]...)
 	return values
 }
 
 // maskSecrets masks sensitive values where Terraform has lost their mark, as it
 // does in the JSON that a policy document renders.
-func (t *terraform) maskSecrets(variables value) {
+func (t *plan) maskSecrets(variables document.Value) {
 	if t.config != nil && t.config.RootModule != nil {
-		given := variables.members()
+		given := variables.Members()
 		for name, variable := range t.config.RootModule.Variables {
 			if variable != nil && variable.Sensitive {
-				t.secrets = append(t.secrets, given[name].get("value").text())
+				t.secrets = append(t.secrets, given[name].Get("value").Text())
 			}
 		}
 	}
@@ -71,11 +72,11 @@ func (t *terraform) maskSecrets(variables value) {
 			if r.kind != tfRole && r.kind != tfPolicyDocument {
 				continue
 			}
-			for _, v := range []*value{&r.values, &r.before} {
+			for _, v := range []*document.Value{&r.values, &r.before} {
 				for _, name := range []string{"assume_role_policy", "json"} {
-					if bytes.Contains(v.raw, twice) {
-						policy := v.get(name).raw
-						v.raw = bytes.Replace(v.raw, policy, bytes.ReplaceAll(policy, twice, []byte(secret.Mask)), 1)
+					if bytes.Contains(v.Raw, twice) {
+						policy := v.Get(name).Raw
+						v.Raw = bytes.Replace(v.Raw, policy, bytes.ReplaceAll(policy, twice, []byte(secret.Mask)), 1)
 					}
 				}
 			}

@@ -1,4 +1,4 @@
-package files
+package terraform
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -37,9 +38,9 @@ type documentStatement struct {
 
 // policyDocument renders an aws_iam_policy_document that is only read at apply,
 // with AfterApply for what stays unknown. It returns "" if a whole part does.
-func (t *terraform) policyDocument(r *resource, depth int) string {
-	if known := r.values.get("json"); known.present() {
-		text, _ := unwrapPolicy(known)
+func (t *plan) policyDocument(r *resource, depth int) string {
+	if known := r.values.Get("json"); known.Present() {
+		text, _ := document.UnwrapPolicy(known)
 		return text
 	}
 	sources, sourcesKnown := t.includedStatements(r, "source_policy_documents", depth)
@@ -51,26 +52,27 @@ func (t *terraform) policyDocument(r *resource, depth int) string {
 	var statements []jsontext.Value
 	at := map[string]int{}
 	for _, statement := range slices.Concat(sources, own, overrides) {
-		sid := statement.get("Sid").text()
+		sid := statement.Get("Sid").Text()
 		if i, replaces := at[sid]; replaces && sid != "" {
-			statements[i] = statement.raw
+			statements[i] = statement.Raw
 		} else {
-			at[sid], statements = len(statements), append(statements, statement.raw)
+			at[sid] = len(statements)
+			statements = append(statements, statement.Raw)
 		}
 	}
 	text, err := json.Marshal(struct {
 		Version   string
 		Statement []jsontext.Value
-	}{cmp.Or(r.values.get("version").text(), "2012-10-17"), statements})
+	}{cmp.Or(r.values.Get("version").Text(), "2012-10-17"), statements})
 	if err != nil {
 		return ""
 	}
 	return string(text)
 }
 
-func (t *terraform) includedStatements(r *resource, attribute string, depth int) ([]value, bool) {
-	documents := texts(r.values.get(attribute), r.unknown.get(attribute))
-	var statements []value
+func (t *plan) includedStatements(r *resource, attribute string, depth int) ([]document.Value, bool) {
+	documents := texts(r.values.Get(attribute), r.unknown.Get(attribute))
+	var statements []document.Value
 	for _, text := range documents {
 		if text == facts.AfterApply {
 			included := t.referenced(r, tfPolicyDocument, t.expression(r, attribute))
@@ -82,21 +84,21 @@ func (t *terraform) includedStatements(r *resource, attribute string, depth int)
 		if !jsontext.Value(text).IsValid() {
 			return nil, false
 		}
-		switch listed := (value{raw: []byte(strings.TrimSpace(text))}).members()["Statement"]; {
-		case listed.is('{'):
+		switch listed := (document.Value{Raw: []byte(strings.TrimSpace(text))}).Members()["Statement"]; {
+		case listed.Is('{'):
 			statements = append(statements, listed)
 		default:
-			statements = append(statements, listed.items()...)
+			statements = append(statements, listed.Items()...)
 		}
 	}
 	return statements, true
 }
 
 // block is a nested block with its marks of what is unknown.
-type block struct{ values, unknown value }
+type block struct{ values, unknown document.Value }
 
 func (b block) list(name string) stringList {
-	list := texts(b.values.get(name), b.unknown.get(name))
+	list := texts(b.values.Get(name), b.unknown.Get(name))
 	for i := range list {
 		// The provider's way to write a policy variable without Terraform expanding it.
 		list[i] = strings.ReplaceAll(list[i], "&{", "${")
@@ -105,35 +107,35 @@ func (b block) list(name string) stringList {
 }
 
 func (b block) text(name string) string {
-	if b.unknown.get(name).is('t') {
+	if b.unknown.Get(name).Is('t') {
 		return facts.AfterApply
 	}
-	return b.values.get(name).text()
+	return b.values.Get(name).Text()
 }
 
 // blocks returns false if even their number is unknown.
 func (b block) blocks(name string) ([]block, bool) {
-	marks := b.unknown.get(name).items()
+	marks := b.unknown.Get(name).Items()
 	var all []block
-	for i, item := range b.values.get(name).items() {
+	for i, item := range b.values.Get(name).Items() {
 		all = append(all, block{values: item})
 		if i < len(marks) {
 			all[i].unknown = marks[i]
 		}
-		if !item.present() {
+		if !item.Present() {
 			return nil, false
 		}
 	}
-	return all, !b.unknown.get(name).is('t')
+	return all, !b.unknown.Get(name).Is('t')
 }
 
-func (t *terraform) ownStatements(r *resource) ([]value, bool) {
+func (t *plan) ownStatements(r *resource) ([]document.Value, bool) {
 	blocks, known := block{r.values, r.unknown}.blocks("statement")
 	var configs []map[string]*tfjson.Expression
 	if config := t.resourceConfig(r); config != nil {
 		configs = nestedBlocks(config.Expressions["statement"])
 	}
-	var statements []value
+	var statements []document.Value
 	for i, b := range blocks {
 		// The plan's configuration leaves dynamic blocks out.
 		var config map[string]*tfjson.Expression
@@ -143,12 +145,12 @@ func (t *terraform) ownStatements(r *resource) ([]value, bool) {
 		statement, whole := t.statement(r, b, config)
 		raw, err := json.Marshal(statement, json.Deterministic(true))
 		known = known && whole && err == nil
-		statements = append(statements, value{raw: raw})
+		statements = append(statements, document.Value{Raw: raw})
 	}
 	return statements, known
 }
 
-func (t *terraform) statement(r *resource, b block, config map[string]*tfjson.Expression) (documentStatement, bool) {
+func (t *plan) statement(r *resource, b block, config map[string]*tfjson.Expression) (documentStatement, bool) {
 	s := documentStatement{
 		Sid: b.text("sid"), Effect: cmp.Or(b.text("effect"), "Allow"), Action: b.list("actions"), NotAction: b.list("not_actions"), Resource: b.list("resources"),
 		Principal: map[string]stringList{}, NotPrincipal: map[string]stringList{}, Condition: map[string]map[string]stringList{},
@@ -165,7 +167,8 @@ func (t *terraform) statement(r *resource, b block, config map[string]*tfjson.Ex
 		if at := slices.Index(identifiers, facts.AfterApply); at >= 0 && !slices.Contains(identifiers[at+1:], facts.AfterApply) {
 			identifiers[at] = t.principal(r, kind, config)
 		}
-		s.Principal[kind], known = append(s.Principal[kind], identifiers...), known && kind != facts.AfterApply
+		s.Principal[kind] = append(s.Principal[kind], identifiers...)
+		known = known && kind != facts.AfterApply
 	}
 	for i, condition := range conditions {
 		operator, key := condition.text("test"), condition.text("variable")
@@ -189,7 +192,7 @@ func (t *terraform) statement(r *resource, b block, config map[string]*tfjson.Ex
 
 // wellKnownKey returns a condition key that the plan leaves unknown, in the one
 // module whose source is known to build it from the provider's ARN.
-func (t *terraform) wellKnownKey(r *resource, providers, values []string) string {
+func (t *plan) wellKnownKey(r *resource, providers, values []string) string {
 	call := t.call(r.module)
 	if r.module == "" || call == nil || !strings.Contains(call.Source, "modules/iam-role-for-service-accounts") || len(providers) != 1 || len(values) == 0 {
 		return ""
@@ -213,7 +216,7 @@ func blockReferences(blocks *tfjson.Expression, attribute string) []string {
 }
 
 // principal returns the ARN of the planned provider or role that a statement names.
-func (t *terraform) principal(r *resource, kind string, config map[string]*tfjson.Expression) string {
+func (t *plan) principal(r *resource, kind string, config map[string]*tfjson.Expression) string {
 	refs := blockReferences(config["principals"], "identifiers")
 	if call := t.call(r.module); len(refs) == 0 && r.module != "" && call != nil {
 		// A dynamic block's unknown can only have come in through the module's variables.

@@ -1,4 +1,5 @@
-package files
+// Package manifest reads Kubernetes objects: manifests, and what kubectl and Helm print.
+package manifest
 
 import (
 	"bytes"
@@ -8,15 +9,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/agnivade/levenshtein"
-
+	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/collect/mention"
+	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 )
@@ -32,51 +34,67 @@ var groups = map[string]string{
 
 // kubeObject is a Kubernetes object of a kind that is read.
 type kubeObject struct {
-	document
+	document.Object
 	kind    string
 	meta    metav1.ObjectMeta
 	applied bool
 	into    *facts.Snapshot
 }
 
-func (c *contents) kubernetes(doc document) error {
-	kind := cmp.Or(doc.folded("kind").text(), strings.TrimSuffix(doc.listKind, "List"))
-	group, _, grouped := strings.Cut(doc.object["apiVersion"].text(), "/")
+// Reader reads Kubernetes objects.
+type Reader struct {
+	// Namespace is that of objects which name none. It may be empty.
+	Namespace string
+}
+
+// Read reads a document that Recognises knows.
+func (r Reader) Read(doc document.Object) (merge.Source, error) {
+	found := []merge.Facts{{Layer: merge.Observed}}
+	err := r.read(doc, &found[0])
+	return merge.Source{Facts: found}, err
+}
+
+func (r Reader) read(doc document.Object, into *merge.Facts) error {
+	if isKustomization(doc) {
+		return document.Unusable(document.Value{File: doc.Start.File}, Kustomization)
+	}
+	kind := cmp.Or(doc.GetIgnoringCase("kind").Text(), strings.TrimSuffix(doc.ListKind, "List"))
+	group, _, grouped := strings.Cut(doc.Members["apiVersion"].Text(), "/")
 	want, known := groups[kind]
 	switch {
 	case kind == "":
-		return hint.With(doc.start.fault("the object has no kind"), "kubectl writes a List's kind last, so the file may be cut off")
-	case doc.hadItems || strings.HasSuffix(kind, "List"):
+		return hint.With(doc.Start.Fault("the object has no kind"), "kubectl writes a List's kind last, so the file may be cut off")
+	case doc.HadItems || strings.HasSuffix(kind, "List"):
 		return nil
 	}
-	if err := doc.checkSeparated(); err != nil {
+	if err := checkSeparated(doc); err != nil {
 		return err
 	}
 	if isCustom := grouped && group != want && strings.Contains(group, "."); isCustom || !known {
 		if meant := misspeltKind(kind); meant != "" && !isCustom {
-			return doc.folded("kind").fault(fmt.Sprintf("the kind %q must be spelt %q", kind, meant))
+			return doc.GetIgnoringCase("kind").Fault(fmt.Sprintf("the kind %q must be spelt %q", kind, meant))
 		}
-		c.unreadObject(doc, kind)
+		r.addUnread(doc, kind, &into.Objects)
 		return nil
 	}
-	if bytes.Count(doc.object["spec"].raw, []byte{'{'})+bytes.Count(doc.object["spec"].raw, []byte("null")) > MaxParts {
-		return doc.start.fault(fmt.Sprintf("the %s has more than the limit of %d parts", kind, MaxParts))
+	if bytes.Count(doc.Members["spec"].Raw, []byte{'{'})+bytes.Count(doc.Members["spec"].Raw, []byte("null")) > MaxParts {
+		return doc.Start.Fault(fmt.Sprintf("the %s has more than the limit of %d parts", kind, MaxParts))
 	}
 	var meta metadata
-	if err := decode(doc.object["metadata"], "metadata", &meta); err != nil {
+	if err := document.Decode(doc.Members["metadata"], "metadata", &meta); err != nil {
 		return err
 	}
-	meta.Namespace = cmp.Or(meta.Namespace, c.namespace)
-	o := kubeObject{document: doc, kind: kind, meta: meta.typed(), into: &c.layers[observed]}
-	o.applied = meta.UID != "" || meta.ResourceVersion != "" || !meta.Created.IsZero() || doc.object["status"].get("phase").present()
+	meta.Namespace = cmp.Or(meta.Namespace, r.Namespace)
+	o := kubeObject{Object: doc, kind: kind, meta: meta.typed(), into: &into.Objects}
+	o.applied = meta.UID != "" || meta.ResourceVersion != "" || !meta.Created.IsZero() || doc.Members["status"].Get("phase").Present()
 	if !o.applied {
-		o.into = &c.layers[proposed]
+		into.Layer = merge.Proposed
 		if err := o.checkManifest(); err != nil {
 			return err
 		}
 	}
 	if o.meta.Name == "" {
-		return doc.start.fault("the " + kind + " has no metadata.name")
+		return doc.Start.Fault("the " + kind + " has no metadata.name")
 	}
 	return o.read()
 }
@@ -92,20 +110,20 @@ func misspeltKind(kind string) string {
 	return ""
 }
 
-// unreadObject counts an object of another kind, and keeps what may bear on an identity.
-func (c *contents) unreadObject(doc document, kind string) {
-	meta := doc.object["metadata"].members()
-	ref := kube.RefOf(doc.object["apiVersion"].text(), kind, cmp.Or(meta["name"].text(), meta["generateName"].text()))
-	unread, shows := mention.Object(ref, cmp.Or(meta["namespace"].text(), c.namespace), doc.whole().raw)
-	c.layers[observed].Skipped.Objects++
+// addUnread counts an object of another kind, and keeps what may bear on an identity.
+func (r Reader) addUnread(doc document.Object, kind string, into *facts.Snapshot) {
+	meta := doc.Members["metadata"].Members()
+	ref := kube.RefOf(doc.Members["apiVersion"].Text(), kind, cmp.Or(meta["name"].Text(), meta["generateName"].Text()))
+	unread, shows := mention.Object(ref, cmp.Or(meta["namespace"].Text(), r.Namespace), doc.Whole().Raw)
+	into.Skipped.Objects++
 	if shows {
-		unread.Applied, unread.Origin = meta["uid"].present() || meta["resourceVersion"].present(), doc.start.origin()
-		c.layers[observed].Unread = append(c.layers[observed].Unread, unread)
+		unread.Applied, unread.Origin = meta["uid"].Present() || meta["resourceVersion"].Present(), doc.Start.Origin()
+		into.Unread = append(into.Unread, unread)
 	}
 }
 
 func (o *kubeObject) read() error {
-	origin := o.start.origin()
+	origin := o.Start.Origin()
 	switch o.kind {
 	case "Namespace":
 		o.into.Namespaces = append(o.into.Namespaces, kube.Namespace(&o.meta, origin))
@@ -115,7 +133,7 @@ func (o *kubeObject) read() error {
 		return o.webhooks()
 	case facts.ServiceAccountKind:
 		account := kube.ServiceAccount(&o.meta, origin)
-		account.Origin = strayOrigin(o.object["metadata"], append(account.Strays, facts.Stray{On: "annotation", Key: facts.RoleAnnotation}), origin)
+		account.Origin = strayOrigin(o.Members["metadata"], append(account.Strays, facts.Stray{On: "annotation", Key: facts.RoleAnnotation}), origin)
 		account.Proposed = !o.applied
 		o.into.ServiceAccounts = append(o.into.ServiceAccounts, account)
 	case facts.SecretKind, facts.ConfigMapKind:
@@ -129,10 +147,10 @@ func (o *kubeObject) read() error {
 }
 
 // strayOrigin is the line of the last of the keys that the metadata has.
-func strayOrigin(meta value, keys []facts.Stray, otherwise facts.Origin) facts.Origin {
+func strayOrigin(meta document.Value, keys []facts.Stray, otherwise facts.Origin) facts.Origin {
 	for _, key := range slices.Backward(keys) {
-		if at := meta.get(strings.TrimPrefix(key.On, "template ")+"s", key.Key); at.present() {
-			return at.origin()
+		if at := meta.Get(strings.TrimPrefix(key.On, "template ")+"s", key.Key); at.Present() {
+			return at.Origin()
 		}
 	}
 	return otherwise
@@ -148,43 +166,43 @@ func (o *kubeObject) webhooks() error {
 		Objects    *metav1.LabelSelector `json:"objectSelector"`
 		Namespaces *metav1.LabelSelector `json:"namespaceSelector"`
 	}
-	err := decode(o.object["webhooks"], "webhooks", &hooks)
+	err := document.Decode(o.Members["webhooks"], "webhooks", &hooks)
 	for _, hook := range hooks {
 		config.Webhooks = append(config.Webhooks, admissionv1.MutatingWebhook{
 			Name: hook.Name, ClientConfig: admissionv1.WebhookClientConfig{Service: hook.ClientConfig.Service},
 			ObjectSelector: hook.Objects, NamespaceSelector: hook.Namespaces,
 		})
 	}
-	o.into.Webhooks = append(o.into.Webhooks, kube.Webhooks(&config, o.start.origin())...)
+	o.into.Webhooks = append(o.into.Webhooks, kube.Webhooks(&config, o.Start.Origin())...)
 	return err
 }
 
 // envSource keeps the names of a Secret's or ConfigMap's entries, never their values.
 func (o *kubeObject) envSource() {
-	entries := o.object["data"].members()
-	maps.Copy(entries, o.object["stringData"].members())
-	maps.DeleteFunc(entries, func(_ string, v value) bool { return !v.present() || string(v.raw) == `""` })
+	entries := o.Members["data"].Members()
+	maps.Copy(entries, o.Members["stringData"].Members())
+	maps.DeleteFunc(entries, func(_ string, v document.Value) bool { return !v.Present() || string(v.Raw) == `""` })
 	o.into.EnvSources = append(o.into.EnvSources, facts.EnvSource{
 		Key: facts.Key{Namespace: o.meta.Namespace, Name: o.meta.Name}, Kind: o.kind,
-		Keys: slices.Sorted(maps.Keys(entries)), KeysKnown: true, Origin: o.start.origin(),
+		Keys: slices.Sorted(maps.Keys(entries)), KeysKnown: true, Origin: o.Start.Origin(),
 	})
 	// Flux takes a chart's values from these, and Spark its pod templates.
-	if o.kind == facts.ConfigMapKind && !o.applied && bytes.Contains(o.object["data"].raw, []byte(facts.RoleAnnotation)) {
+	if o.kind == facts.ConfigMapKind && !o.applied && bytes.Contains(o.Members["data"].Raw, []byte(facts.RoleAnnotation)) {
 		o.into.Unread = append(o.into.Unread, facts.Unread{
 			What: o.kind, Why: "its data has the role annotation, and is not read", NamesIdentity: true,
-			Object: facts.Ref{Kind: o.kind, Name: o.meta.Name}, Namespace: o.meta.Namespace, Origin: o.start.origin(),
+			Object: facts.Ref{Kind: o.kind, Name: o.meta.Name}, Namespace: o.meta.Namespace, Origin: o.Start.Origin(),
 		})
 	}
 }
 
 func (o *kubeObject) noContainers() error {
-	return unusable(o.start, patch)
+	return document.Unusable(o.Start, patch)
 }
 
 func (o *kubeObject) pod() error {
 	var spec podSpec
 	var state status[corev1.PodCondition]
-	if err := cmp.Or(decode(o.object["spec"], "spec", &spec), decode(o.object["status"], "status", &state)); err != nil {
+	if err := cmp.Or(document.Decode(o.Members["spec"], "spec", &spec), document.Decode(o.Members["status"], "status", &state)); err != nil {
 		return err
 	}
 	if len(spec.Containers) == 0 {
@@ -192,8 +210,8 @@ func (o *kubeObject) pod() error {
 	}
 	pod := &corev1.Pod{ObjectMeta: o.meta, Spec: spec.typed(), Status: corev1.PodStatus{Phase: state.Phase, Conditions: state.Conditions}}
 	if !o.applied {
-		o.addWorkload(kube.PodManifest(pod, o.start.origin()), o.object["metadata"])
-	} else if converted, running := kube.Pod(pod, o.start.origin()); running {
+		o.addWorkload(kube.PodManifest(pod, o.Start.Origin()), o.Members["metadata"])
+	} else if converted, running := kube.Pod(pod, o.Start.Origin()); running {
 		o.into.Pods = append(o.into.Pods, converted)
 	}
 	return nil
@@ -201,7 +219,7 @@ func (o *kubeObject) pod() error {
 
 func (o *kubeObject) workload() error {
 	var spec workloadSpec
-	if err := decode(o.object["spec"], "spec", &spec); err != nil {
+	if err := document.Decode(o.Members["spec"], "spec", &spec); err != nil {
 		return err
 	}
 	path := []string{"template", "metadata"}
@@ -212,27 +230,27 @@ func (o *kubeObject) workload() error {
 		return o.noContainers()
 	}
 	template := corev1.PodTemplateSpec{ObjectMeta: spec.Template.Metadata.typed(), Spec: spec.Template.Spec.typed()}
-	workload, counts := kube.Workload(o.kind, &o.meta, &template, o.start.origin())
+	workload, counts := kube.Workload(o.kind, &o.meta, &template, o.Start.Origin())
 	workload.RolloutHold = spec.rolloutHold()
 	if o.kind == facts.Job {
 		var state status[batchv1.JobCondition]
-		if err := decode(o.object["status"], "status", &state); err != nil {
+		if err := document.Decode(o.Members["status"], "status", &state); err != nil {
 			return err
 		}
 		workload.Finished = kube.Finished(state.Conditions)
 	}
 	if counts {
-		var templateMeta value
+		var templateMeta document.Value
 		if len(workload.Template.Strays) > 0 {
-			templateMeta = o.object["spec"].get(path...)
+			templateMeta = o.Members["spec"].Get(path...)
 		}
 		o.addWorkload(workload, templateMeta)
 	}
 	return nil
 }
 
-func (o *kubeObject) addWorkload(workload facts.Workload, templateMeta value) {
+func (o *kubeObject) addWorkload(workload facts.Workload, templateMeta document.Value) {
 	workload.Proposed, workload.NameGenerated = !o.applied, o.meta.GenerateName == o.meta.Name
-	workload.Origin = strayOrigin(o.object["metadata"], workload.Strays, strayOrigin(templateMeta, workload.Template.Strays, workload.Origin))
+	workload.Origin = strayOrigin(o.Members["metadata"], workload.Strays, strayOrigin(templateMeta, workload.Template.Strays, workload.Origin))
 	o.into.Workloads = append(o.into.Workloads, workload)
 }

@@ -1,20 +1,19 @@
-package files
+package manifest
 
 import (
 	"bufio"
 	"bytes"
 	"errors"
-	"regexp"
-	"sync"
+	"io"
+
+	"github.com/irsactl/irsactl/internal/collect/document"
 )
 
-var helmHeader = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^NAME: .*\n(?:LAST DEPLOYED: .*\n)?NAMESPACE: (\S*)\s*\nSTATUS: `)
-})
+var helmHeader = document.Pattern(`(?m)^NAME: .*\n(?:LAST DEPLOYED: .*\n)?NAMESPACE: (\S*)\s*\nSTATUS: `)
 
-// helmRelease knows what `helm install --dry-run` and `helm get all` print, and
+// HelmRelease knows what `helm install --dry-run` and `helm get all` print, and
 // returns the release's namespace.
-func helmRelease(head []byte) (namespace string, is bool) {
+func HelmRelease(head []byte) (namespace string, is bool) {
 	if !bytes.Contains(head, []byte("\nSTATUS: ")) {
 		return "", false
 	}
@@ -25,8 +24,10 @@ func helmRelease(head []byte) (namespace string, is bool) {
 	return string(match[1]), true
 }
 
-// helmManifests passes on a release's hooks and manifests. Its other lines become
+// HelmManifests passes on a release's hooks and manifests. Its other lines become
 // empty, so that line numbers hold.
+func HelmManifests(release *bufio.Reader) io.Reader { return &helmManifests{lines: release} }
+
 type helmManifests struct {
 	lines       *bufio.Reader
 	pending     []byte

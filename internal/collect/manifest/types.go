@@ -1,4 +1,4 @@
-package files
+package manifest
 
 import (
 	"cmp"

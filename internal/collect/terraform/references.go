@@ -1,13 +1,13 @@
-package files
+package terraform
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/irsactl/irsactl/internal/collect/document"
 )
 
 func joinAddress(module, local string) string {
@@ -18,9 +18,7 @@ func joinAddress(module, local string) string {
 }
 
 // A step of an address is a name and perhaps a key, which may hold dots.
-var addressStep = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([\pL\pN_-]+)(\[(?:"(?:[^"\\]|\\.)*"|[^\]]*)\])?`)
-})
+var addressStep = document.Pattern(`([\pL\pN_-]+)(\[(?:"(?:[^"\\]|\\.)*"|[^\]]*)\])?`)
 
 type addressPart struct{ name, key string }
 
@@ -47,7 +45,7 @@ func splitModule(module string) (parent, call, key string) {
 }
 
 // call returns the block that calls a module instance.
-func (t *terraform) call(module string) *tfjson.ModuleCall {
+func (t *plan) call(module string) *tfjson.ModuleCall {
 	parent, name, _ := splitModule(module)
 	if config := t.moduleConfig(parent); config != nil {
 		return config.ModuleCalls[name]
@@ -55,7 +53,7 @@ func (t *terraform) call(module string) *tfjson.ModuleCall {
 	return nil
 }
 
-func (t *terraform) moduleConfig(module string) *tfjson.ConfigModule {
+func (t *plan) moduleConfig(module string) *tfjson.ConfigModule {
 	if t.config == nil {
 		return nil
 	}
@@ -68,7 +66,7 @@ func (t *terraform) moduleConfig(module string) *tfjson.ConfigModule {
 	return nil
 }
 
-func (t *terraform) resourceConfig(r *resource) *tfjson.ConfigResource {
+func (t *plan) resourceConfig(r *resource) *tfjson.ConfigResource {
 	module := t.moduleConfig(r.module)
 	if module == nil {
 		return nil
@@ -120,7 +118,7 @@ func references(e *tfjson.Expression) []string {
 }
 
 // expression returns the references of an attribute, which may be in a block.
-func (t *terraform) expression(r *resource, path ...string) []string {
+func (t *plan) expression(r *resource, path ...string) []string {
 	config := t.resourceConfig(r)
 	if config == nil {
 		return nil
@@ -142,7 +140,7 @@ type site struct {
 
 // tracer follows references through variables and outputs to resources of one type.
 type tracer struct {
-	*terraform
+	*plan
 	kind  string
 	found []*resource
 	// lost is whether a reference led somewhere that could also be the source.
@@ -151,12 +149,12 @@ type tracer struct {
 }
 
 // referenced returns the one resource of a type that the references lead to.
-func (t *terraform) referenced(from *resource, kind string, refs []string) *resource {
+func (t *plan) referenced(from *resource, kind string, refs []string) *resource {
 	at := site{module: from.module, key: from.key}
 	if config := t.resourceConfig(from); config != nil {
 		at.forEach = references(config.ForEachExpression)
 	}
-	trace := tracer{terraform: t, kind: kind}
+	trace := tracer{plan: t, kind: kind}
 	trace.follow(at, refs)
 	if trace.lost || len(trace.found) != 1 {
 		return nil
@@ -171,7 +169,8 @@ func (t *tracer) follow(at site, refs []string) {
 	sameKey := slices.Contains(refs, "each.key") || slices.Contains(refs, "count.index")
 	for _, reference := range refs {
 		parts := parseAddress(reference)
-		if t.steps++; t.steps > maxSteps {
+		t.steps++
+		if t.steps > maxSteps {
 			t.lost = true
 			return
 		}
@@ -244,7 +243,8 @@ func (t *tracer) followResource(at site, parts []addressPart, sameKey bool) {
 	}
 	for _, r := range instances {
 		if picks(parts[1].key, r.key, at, sameKey) && !slices.Contains(t.found, r) {
-			if t.found = append(t.found, r); len(t.found) > 1 {
+			t.found = append(t.found, r)
+			if len(t.found) > 1 {
 				return
 			}
 		}

@@ -1,4 +1,4 @@
-package files
+package manifest
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 )
@@ -21,26 +22,26 @@ var fieldsRead = []string{
 func (o *kubeObject) checkManifest() error {
 	for _, text := range []string{o.meta.Name, o.meta.Namespace, o.meta.Annotations[facts.RoleAnnotation]} {
 		if strings.Contains(text, "{{") {
-			return unusable(o.start, template)
+			return document.Unusable(o.Start, document.Template)
 		}
 	}
 	return cmp.Or(o.checkLetterCase(), o.checkAnnotationsKept(), o.checkAccountNameKept())
 }
 
 // firstFault checks each member, and looks inside those that enter allows.
-func (d document) firstFault(enter func(name string) bool, check func(name string, v value) error) error {
+func firstFault(d document.Object, enter func(name string) bool, check func(name string, v document.Value) error) error {
 	var err error
-	var visit func(name string, v value)
-	visit = func(name string, v value) {
+	var visit func(name string, v document.Value)
+	visit = func(name string, v document.Value) {
 		if err != nil {
 			return
 		}
-		if err = check(name, v); err == nil && (v.is('{') || v.is('[')) && enter(name) {
-			v.children(visit)
+		if err = check(name, v); err == nil && (v.Is('{') || v.Is('[')) && enter(name) {
+			v.Children(visit)
 		}
 	}
-	for _, member := range d.order {
-		visit(member.name, member.value)
+	for _, member := range d.Order {
+		visit(member.Name, member.Value)
 	}
 	return err
 }
@@ -49,9 +50,9 @@ func (o *kubeObject) checkLetterCase() error {
 	enter := func(name string) bool {
 		return name == "" || slices.Contains(fieldsRead, name) && name != "labels" && name != "annotations" && name != "nodeSelector"
 	}
-	return o.firstFault(enter, func(name string, v value) error {
+	return firstFault(o.Object, enter, func(name string, v document.Value) error {
 		if at := slices.IndexFunc(fieldsRead, func(field string) bool { return strings.EqualFold(field, name) }); at >= 0 && fieldsRead[at] != name {
-			return v.fault(fmt.Sprintf("the field %q must be spelt %q: Kubernetes minds the letter case", name, fieldsRead[at]))
+			return v.Fault(fmt.Sprintf("the field %q must be spelt %q: Kubernetes minds the letter case", name, fieldsRead[at]))
 		}
 		return nil
 	})
@@ -61,11 +62,11 @@ func (o *kubeObject) checkAnnotationsKept() error {
 	if o.kind != facts.ServiceAccountKind {
 		return nil
 	}
-	meta := o.object["metadata"].members()
+	meta := o.Members["metadata"].Members()
 	// A label gets a finding of its own.
-	annotations, labels := meta["annotations"].members(), meta["labels"].members()
+	annotations, labels := meta["annotations"].Members(), meta["labels"].Members()
 	return o.refuseDropped("metadata.annotations", func(string) bool { return true }, func(name string) bool {
-		return facts.IsWebhookAnnotation(name) && annotations[name].text() == "" && labels[name].text() == ""
+		return facts.IsWebhookAnnotation(name) && annotations[name].Text() == "" && labels[name].Text() == ""
 	})
 }
 
@@ -79,8 +80,8 @@ func (o *kubeObject) checkAccountNameKept() error {
 	case o.kind != facts.PodKind:
 		return nil
 	}
-	pod := o.object["spec"].get(path...).members()
-	if pod["serviceAccountName"].text() != "" || pod["serviceAccount"].text() != "" {
+	pod := o.Members["spec"].Get(path...).Members()
+	if pod["serviceAccountName"].Text() != "" || pod["serviceAccount"].Text() != "" {
 		return nil
 	}
 	// Other members can be free-form maps, in which any key is in order.
@@ -92,23 +93,23 @@ func (o *kubeObject) checkAccountNameKept() error {
 
 // refuseDropped looks for a field that has a value, and is not in effect at its home.
 func (o *kubeObject) refuseDropped(home string, enter, dropped func(name string) bool) error {
-	return o.firstFault(enter, func(name string, v value) error {
-		if !dropped(name) || v.text() == "" {
+	return firstFault(o.Object, enter, func(name string, v document.Value) error {
+		if !dropped(name) || v.Text() == "" {
 			return nil
 		}
-		return hint.With(v.fault(fmt.Sprintf("Kubernetes would drop this %s; it belongs under %s", name, home)),
+		return hint.With(v.Fault(fmt.Sprintf("Kubernetes would drop this %s; it belongs under %s", name, home)),
 			"check its indentation, and that no key above it is misspelt or given twice")
 	})
 }
 
 // checkSeparated refuses two objects that run into one, of which the first would be lost.
-func (d document) checkSeparated() error {
+func checkSeparated(d document.Object) error {
 	seen := map[string]bool{}
-	for _, member := range d.order {
-		if seen[member.name] && slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, member.name) {
-			return hint.With(member.fault(member.name+" is given twice, so the first is lost"), "put a line of --- between two objects")
+	for _, member := range d.Order {
+		if seen[member.Name] && slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, member.Name) {
+			return hint.With(member.Fault(member.Name+" is given twice, so the first is lost"), "put a line of --- between two objects")
 		}
-		seen[member.name] = true
+		seen[member.Name] = true
 	}
 	return nil
 }

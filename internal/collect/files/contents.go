@@ -1,0 +1,75 @@
+package files
+
+import (
+	"io"
+
+	"github.com/irsactl/irsactl/internal/collect/awscli"
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/mention"
+	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// contents is what some documents hold. It hands each one to its format.
+type contents struct {
+	formats    []Format
+	input      merge.Input
+	recognised int
+	// speaksFor has the SpeaksFor of the formats that were read.
+	speaksFor []document.Cause
+}
+
+func (c *contents) join(other *contents) {
+	c.input.Join(&other.input)
+	c.recognised += other.recognised
+}
+
+// notes is where what is not read is counted and named.
+func (c *contents) notes() *facts.Snapshot { return c.input.Layer(merge.Observed) }
+
+func (c *contents) add(source merge.Source, err error) error {
+	if err != nil {
+		return err
+	}
+	c.recognised++
+	c.input.Add(source)
+	return nil
+}
+
+// Object reads a document. One of no known format is counted, and named if it may bear on an identity.
+func (c *contents) Object(doc document.Object) error {
+	for _, format := range c.formats {
+		if format.Recognises(doc) {
+			c.speaksFor = append(c.speaksFor, format.SpeaksFor...)
+			return c.add(format.Read(doc))
+		}
+	}
+	notes := c.notes()
+	notes.Skipped.Objects++
+	if mention.Identity(doc.Whole().Raw) {
+		notes.Unread = append(notes.Unread, facts.Unread{
+			What: "document", Why: otherFormat.Remedy, NamesIdentity: true, Origin: doc.Start.Origin(),
+		})
+	}
+	return nil
+}
+
+// Scalar reads a bare value, which `aws --query` makes of an encoded policy.
+func (c *contents) Scalar(v document.Value) error {
+	if awscli.IsPolicyString(v) {
+		return c.add(awscli.ReadPolicy(v))
+	}
+	if v.Present() {
+		c.notes().Skipped.Objects++
+	}
+	return nil
+}
+
+func (c *contents) readYAML(r io.Reader, file string) error {
+	batches, err := document.ReadYAML(r, file, func() *contents { return &contents{formats: c.formats} })
+	for _, batch := range batches {
+		c.join(batch)
+		c.speaksFor = append(c.speaksFor, batch.speaksFor...)
+	}
+	return err
+}

@@ -1,0 +1,57 @@
+package files
+
+import (
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/collect/awscli"
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/manifest"
+	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/collect/terraform"
+)
+
+// Format is a sort of document that -f reads.
+type Format struct {
+	// Name is how the list of what -f reads calls it.
+	Name       string
+	Recognises func(document.Object) bool
+	Read       func(document.Object) (merge.Source, error)
+	// Keys mark a file in a folder as meant for this format, even if it does not
+	// parse: it has every key of some row. They are in lower case.
+	Keys [][]string
+	// SpeaksFor are the unreadable files, in and below its folder, that it is made of.
+	SpeaksFor []document.Cause
+}
+
+// formats lists them in the order in which they are tried. Kubernetes objects that name no namespace take the one given.
+func formats(namespace string) []Format {
+	manifests := manifest.Reader{Namespace: namespace}
+	return []Format{
+		{Name: "manifests, `kubectl get -o json|yaml`", Recognises: manifest.Recognises, Read: manifests.Read, Keys: manifest.Keys},
+		{Name: "the AWS CLI's JSON or YAML", Recognises: awscli.Recognises, Read: awscli.Read, Keys: awscli.Keys},
+		{
+			Name: "`terraform show -json`", Recognises: terraform.Recognises, Read: terraform.Read, Keys: terraform.Keys,
+			SpeaksFor: terraform.SpeaksFor,
+		},
+		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},
+	}
+}
+
+// readable is the hint for a file of no known format.
+func readable() string {
+	var names []string
+	for _, format := range formats("") {
+		names = append(names, format.Name)
+	}
+	last := len(names) - 1
+	return "-f reads " + strings.Join(names[:last], ", ") + " and " + names[last]
+}
+
+// hasFormatKeys reports whether text, which need not parse, was meant as input.
+func hasFormatKeys(text []byte) bool {
+	var rows [][]string
+	for _, format := range formats("") {
+		rows = append(rows, format.Keys...)
+	}
+	return hasKeys(text, rows)
+}

@@ -1,0 +1,95 @@
+package merge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+)
+
+// Choice is what the flags say of the cluster that the files are about.
+type Choice struct {
+	Cluster facts.Cluster
+	// AnyCluster allows files about several clusters, for questions about the account.
+	AnyCluster bool
+}
+
+// ClusterMention is a cluster that a source describes or, if it has no Origin, only names.
+type ClusterMention struct {
+	Cluster facts.Cluster
+	Layer   Layer
+}
+
+func isSameCluster(a, b facts.Cluster) bool {
+	agree := func(x, y string) bool { return x == "" || y == "" || x == y }
+	isKnown := func(issuer string) bool { return issuer != "" && issuer != facts.AfterApply }
+	issuersDiffer := isKnown(a.Issuer) && isKnown(b.Issuer) && !facts.SameIssuer(a.Issuer, b.Issuer)
+	return agree(a.Name, b.Name) && agree(a.ARN, b.ARN) && agree(a.Region, b.Region) && !issuersDiffer
+}
+
+func isDescribed(cluster facts.Cluster) bool { return cluster.Origin != facts.Origin{} }
+
+// identifyCluster decides which cluster is meant, and gathers what is known of it.
+func identifyCluster(result *facts.Snapshot, mentions []ClusterMention, choice Choice) error {
+	if !isSameCluster(result.Cluster, choice.Cluster) {
+		return fmt.Errorf("--cluster, --region or --issuer names another cluster than %s", cmp.Or(result.Cluster.Name, result.Cluster.Issuer))
+	}
+	mentions = slices.SortedStableFunc(slices.Values(mentions), func(a, b ClusterMention) int {
+		return cmp.Or(cmp.Compare(len(b.Cluster.Issuer), len(a.Cluster.Issuer)), cmp.Compare(b.Layer, a.Layer))
+	})
+	chosen, err := clusterIdentity(choice.Cluster.Or(result.Cluster), mentions, choice)
+	if err != nil {
+		return err
+	}
+	for _, mention := range mentions {
+		switch cluster := mention.Cluster; {
+		case !isSameCluster(cluster, chosen) && cluster.Issuer != "":
+			result.OtherClusters = append(result.OtherClusters, cluster)
+		case cluster.Issuer == facts.AfterApply && choice.Cluster.Issuer == "":
+			chosen.Issuer = ""
+			result.Coverage = append(result.Coverage, facts.Coverage{
+				Kind: facts.KindIssuer, Gap: "the plan creates the cluster, so its issuer is not known until apply",
+			})
+		}
+	}
+	onlyFlagsNameIt := !isDescribed(chosen) && result.TakenAt.IsZero()
+	if len(result.OtherClusters) > 0 && onlyFlagsNameIt && !choice.AnyCluster {
+		other := result.OtherClusters[0]
+		err := fmt.Errorf("%s describes %s, which is not the cluster that --cluster, --region or --issuer names", other.Origin, describe(other))
+		return hint.With(err, "its issuer is "+other.Issuer)
+	}
+	result.Cluster = chosen
+	return nil
+}
+
+// clusterIdentity adds to what is known the mentions that fit it. A cluster's
+// own description counts before a mere mention of its name.
+func clusterIdentity(known facts.Cluster, mentions []ClusterMention, choice Choice) (facts.Cluster, error) {
+	var described, named []facts.Cluster
+	for _, mention := range mentions {
+		if isDescribed(mention.Cluster) {
+			described = append(described, mention.Cluster)
+		} else {
+			named = append(named, mention.Cluster)
+		}
+	}
+	for _, clusters := range [][]facts.Cluster{described, named} {
+		merged := known
+		for _, cluster := range clusters {
+			switch {
+			case !isSameCluster(cluster, known):
+			case isSameCluster(cluster, merged):
+				merged = merged.Or(cluster)
+			case !choice.AnyCluster:
+				err := fmt.Errorf("the input is about more than one cluster: %s and %s", describe(merged), describe(cluster))
+				return known, hint.With(err, "choose one with --cluster or --issuer")
+			}
+		}
+		known = merged
+	}
+	return known, nil
+}
+
+func describe(cluster facts.Cluster) string { return cmp.Or(cluster.ARN, cluster.Name, cluster.Issuer) }

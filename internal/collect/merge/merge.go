@@ -1,0 +1,111 @@
+// Package merge makes one snapshot of many sources: it chooses their cluster and
+// account, and lays their facts over one another. It knows no file format.
+package merge
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+)
+
+// Over returns the input's facts laid over base, which is a live snapshot or nil.
+// It leaves the input as it was.
+func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, error) {
+	result, err := in.startFrom(base)
+	if err != nil {
+		return nil, err
+	}
+	if err := identifyCluster(result, in.clusters, choice); err != nil {
+		return nil, err
+	}
+	account := in.defaultAccount(result.Cluster)
+	layers := in.layersFor(result.Cluster, account)
+	result.Cluster.Account = account.Account
+	account.assignAccount(&layers[Observed], result)
+	doubtShortListings(&layers[Observed])
+	for _, layer := range []Layer{Recorded, Observed} {
+		if err := layOver(result, &layers[layer]); err != nil {
+			return nil, err
+		}
+	}
+	if result.Before == nil {
+		result.Before = before(result, &layers[Prior], &layers[Proposed])
+	}
+	numberGeneratedNames(layers[Proposed].Workloads)
+	if err := layOver(result, &layers[Proposed]); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// startFrom returns a copy of the one whole view of the cluster, if there is any.
+func (in *Input) startFrom(base *facts.Snapshot) (*facts.Snapshot, error) {
+	for _, saved := range in.saved {
+		if base != nil {
+			err := fmt.Errorf("%s is a snapshot, and there is already another view of the cluster", in.saved[0].File)
+			return nil, hint.With(err, "give one snapshot, without --live")
+		}
+		base = saved.Facts
+	}
+	if base == nil {
+		return &facts.Snapshot{}, nil
+	}
+	result := &facts.Snapshot{
+		TakenAt: base.TakenAt, Cluster: base.Cluster, Namespace: base.Namespace, Profiles: maps.Clone(base.Profiles), Before: base.Before,
+	}
+	result.Add(base)
+	return result, nil
+}
+
+// layersFor returns a copy of the facts that concern the chosen cluster.
+func (in *Input) layersFor(cluster facts.Cluster, account DefaultAccount) *[layerCount]facts.Snapshot {
+	var layers [layerCount]facts.Snapshot
+	for i := range layers {
+		layers[i].Add(&in.layers[i])
+	}
+	add := func(all []Facts) {
+		for i := range all {
+			if isSameCluster(all[i].Cluster, cluster) {
+				layers[all[i].Layer].Add(&all[i].Objects)
+			}
+		}
+	}
+	add(in.perCluster)
+	for _, resolve := range in.deferred {
+		add(resolve(account))
+	}
+	return &layers
+}
+
+// before returns how things stand without the change, or nil if there is no
+// change or nothing is known of what it replaces.
+func before(known, prior, change *facts.Snapshot) *facts.Snapshot {
+	size := func(s *facts.Snapshot) int {
+		return len(s.ServiceAccounts) + len(s.Workloads) + len(s.Pods) + len(s.Associations) + len(s.Roles) + len(s.Providers)
+	}
+	if size(change)+len(change.Coverage) == 0 || size(known)+size(prior) == 0 {
+		return nil
+	}
+	result := &facts.Snapshot{Cluster: known.Cluster}
+	result.Add(known)
+	// Two plans may disagree about the past. Either is good enough to compare with.
+	_ = layOver(result, prior)
+	return result
+}
+
+// numberGeneratedNames tells apart the manifests that share a generateName.
+func numberGeneratedNames(workloads []facts.Workload) {
+	counts := map[string]int{}
+	for i := range workloads {
+		if w := &workloads[i]; w.NameGenerated {
+			name := w.Kind + " " + w.String()
+			counts[name]++
+			if counts[name] > 1 {
+				w.Name += strconv.Itoa(counts[name])
+			}
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package merge
+
+import "github.com/irsactl/irsactl/internal/facts"
+
+// Layer orders the sources. Of two descriptions of one object the higher wins,
+// so the order in which files are given never matters.
+type Layer int
+
+// The layers, lowest first.
+const (
+	Recorded Layer = iota // Terraform state
+	Observed              // kubectl and AWS CLI output
+	Proposed              // manifests and plans
+	Prior                 // what a plan says that its resources were; only for comparison
+	layerCount
+)
+
+// Source is what one document holds, before the cluster and the account are chosen.
+type Source struct {
+	Facts []Facts
+	// Clusters and Accounts are those that it names, besides the ones in Facts.
+	Clusters []ClusterMention
+	Accounts []AccountMention
+	// Deferred gives the facts that depend on the account. It may be called more than once, and concurrently.
+	Deferred func(DefaultAccount) []Facts
+	// Saved is a whole view of a cluster, over which the other sources are laid.
+	Saved *Saved
+}
+
+// Facts are objects of one layer.
+type Facts struct {
+	Layer Layer
+	// Cluster, if anything is known of it, is the only one for which they count.
+	Cluster facts.Cluster
+	Objects facts.Snapshot
+}
+
+// Saved is a snapshot from a file.
+type Saved struct {
+	Facts *facts.Snapshot
+	File  string
+}
+
+// SourceOf is a source of objects that count for any cluster.
+func SourceOf(layer Layer, objects *facts.Snapshot) Source {
+	return Source{Facts: []Facts{{Layer: layer, Objects: *objects}}}
+}
+
+// Input gathers sources. Its zero value is empty.
+type Input struct {
+	layers [layerCount]facts.Snapshot
+	// perCluster holds EKS objects until it is known which cluster is meant.
+	perCluster []Facts
+	clusters   []ClusterMention
+	accounts   []AccountMention
+	deferred   []func(DefaultAccount) []Facts
+	saved      []Saved
+}
+
+// Add takes in a source. It keeps the objects and not the source, since a dump has one for each.
+func (in *Input) Add(source Source) {
+	for i := range source.Facts {
+		found := &source.Facts[i]
+		if found.Cluster == (facts.Cluster{}) {
+			in.layers[found.Layer].Add(&found.Objects)
+			continue
+		}
+		in.perCluster = append(in.perCluster, *found)
+		in.clusters = append(in.clusters, ClusterMention{found.Cluster, found.Layer})
+	}
+	in.clusters = append(in.clusters, source.Clusters...)
+	in.accounts = append(in.accounts, source.Accounts...)
+	if source.Deferred != nil {
+		in.deferred = append(in.deferred, source.Deferred)
+	}
+	if source.Saved != nil {
+		in.saved = append(in.saved, *source.Saved)
+	}
+}
+
+// Join takes in every source of another input.
+func (in *Input) Join(other *Input) {
+	for i := range in.layers {
+		in.layers[i].Add(&other.layers[i])
+	}
+	in.perCluster = append(in.perCluster, other.perCluster...)
+	in.clusters = append(in.clusters, other.clusters...)
+	in.accounts = append(in.accounts, other.accounts...)
+	in.deferred = append(in.deferred, other.deferred...)
+	in.saved = append(in.saved, other.saved...)
+}
+
+// Layer returns, not as a copy, the objects of a layer that count for any cluster and account.
+func (in *Input) Layer(layer Layer) *facts.Snapshot { return &in.layers[layer] }
+
+// Snapshots counts the saved snapshots.
+func (in *Input) Snapshots() int { return len(in.saved) }
+
+// DescribesAWS reports whether a source describes anything in IAM, or waits for its account.
+func (in *Input) DescribesAWS() bool {
+	return len(in.deferred)+len(in.layers[Observed].Roles)+len(in.layers[Observed].Providers) > 0
+}

@@ -1,0 +1,136 @@
+package terraform
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// clusters returns the clusters that the file describes or names.
+func (t *plan) clusters() []merge.ClusterMention {
+	var found []merge.ClusterMention
+	for _, r := range t.resources {
+		switch {
+		case !r.values.Present():
+		case r.kind == tfCluster && r.data && r.isUnknown("identity"):
+		case r.kind == tfCluster:
+			cluster, _ := facts.ClusterFromARN(r.values.Get("arn").Text())
+			cluster = cluster.Or(facts.Cluster{
+				Name: r.values.Get("name").Text(), Issuer: r.text("identity", "oidc", "issuer"), Version: r.values.Get("version").Text(),
+				Region: r.values.Get("region").Text(), Origin: r.origin(),
+			})
+			if !r.isUnknown("compute_config", "enabled") {
+				cluster.AutoMode = new(r.values.Get("compute_config", "enabled").Is('t'))
+			}
+			found = append(found, merge.ClusterMention{Cluster: cluster, Layer: r.layer})
+		case r.kind == tfAssociation, r.kind == tfAddon:
+			found = append(found, merge.ClusterMention{Cluster: t.clusterOf(r), Layer: r.layer})
+		}
+	}
+	return found
+}
+
+func (t *plan) clusterOf(r *resource) facts.Cluster {
+	name := r.values.Get("cluster_name").Text()
+	if name == "" {
+		if cluster := t.referenced(r, tfCluster, t.expression(r, "cluster_name")); cluster != nil {
+			name = cluster.values.Get("name").Text()
+		}
+	}
+	cluster, _ := facts.ClusterFromARN(cmp.Or(r.values.Get("association_arn").Text(), r.values.Get("arn").Text()))
+	return cluster.Or(facts.Cluster{Name: name, Region: r.values.Get("region").Text()})
+}
+
+var iamARN = document.Pattern(`arn:aws[a-z-]*:iam::\d{12}:`)
+
+// namedAccounts returns the accounts of the IAM ARNs in the file's resources.
+func (t *plan) namedAccounts() []merge.AccountMention {
+	var named []merge.AccountMention
+	for _, r := range t.resources {
+		for _, arn := range iamARN().FindAll(r.values.Raw, -1) {
+			named = append(named, merge.AccountMention{Account: facts.AccountOf(string(arn)), Evidence: merge.NamedByPlan})
+		}
+	}
+	return slices.Compact(named)
+}
+
+// factsIn returns the file's objects, given the account of those that name none.
+func (t *plan) factsIn(account merge.DefaultAccount) []merge.Facts {
+	// Each cluster of a fleet has its own account, and they are judged at once.
+	own := *t
+	own.defaultAccount = account
+	own.configs = configIndex{}
+	own.findAccounts()
+	var ofAccount, ofCluster []merge.Facts
+	for _, r := range own.resources {
+		after, before := own.afterAndBefore(r)
+		if r.kind == tfAssociation || r.kind == tfAddon {
+			ofCluster = append(ofCluster, after, before)
+		} else {
+			after.Cluster, before.Cluster = facts.Cluster{}, facts.Cluster{}
+			ofAccount = append(ofAccount, after, before)
+		}
+	}
+	return append(ofAccount, ofCluster...)
+}
+
+// afterAndBefore returns a resource's objects as they will be, and as they were.
+func (t *plan) afterAndBefore(r *resource) (after, before merge.Facts) {
+	after.Layer, before.Layer = r.layer, merge.Prior
+	if r.before.Present() && !r.data {
+		old := *r
+		old.values = r.before
+		old.unknown, old.actions = document.Value{}, nil
+		t.convert(&old, &before.Objects)
+		before.Cluster = t.clusterOf(&old)
+		if r.changes() {
+			// What is changed is deleted and made again, so that a new name frees the old.
+			gone := before.Objects
+			if r.kind == tfAddon {
+				// Its ServiceAccount outlives a change, and goes only together with its pods.
+				gone.ServiceAccounts = nil
+			}
+			after.Objects.Coverage = deletionsOf(&gone, old.origin())
+			after.Cluster = before.Cluster
+		}
+	}
+	isReadAtApply := r.data && r.unknown.Present()
+	if r.values.Present() && !isReadAtApply {
+		t.convert(r, &after.Objects)
+		after.Cluster = t.clusterOf(r)
+	}
+	for i := range after.Objects.ServiceAccounts {
+		after.Objects.ServiceAccounts[i].Proposed = r.layer == merge.Proposed
+	}
+	for i := range after.Objects.Associations {
+		after.Objects.Associations[i].Proposed = r.layer == merge.Proposed
+	}
+	return after, before
+}
+
+func deletionsOf(s *facts.Snapshot, origin facts.Origin) []facts.Coverage {
+	var records []facts.Coverage
+	add := func(kind facts.Kind, account facts.Account, namespace, name string) {
+		records = append(records, facts.Coverage{Kind: kind, Account: account, Namespace: namespace, Name: name, Deleted: true, Origin: origin})
+	}
+	for _, role := range s.Roles {
+		key := facts.KeyOfRole(role.ARN)
+		add(facts.KindRoles, key.Account, "", key.Name)
+	}
+	for _, provider := range s.Providers {
+		add(facts.KindProviders, provider.Account, "", provider.URL)
+	}
+	for _, association := range s.Associations {
+		add(facts.KindAssociations, "", association.Namespace, association.Name)
+	}
+	for _, account := range s.ServiceAccounts {
+		add(facts.KindServiceAccounts, "", account.Namespace, account.Name)
+	}
+	for _, addon := range s.Addons {
+		add(facts.KindAddons, "", "", addon.Name)
+	}
+	return records
+}

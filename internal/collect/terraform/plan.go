@@ -1,0 +1,192 @@
+package terraform
+
+import (
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+)
+
+// The resource types that are read.
+const (
+	tfRole           = "aws_iam_role"
+	tfProvider       = "aws_iam_openid_connect_provider"
+	tfPolicyDocument = "aws_iam_policy_document"
+	tfAssociation    = "aws_eks_pod_identity_association"
+	tfCluster        = "aws_eks_cluster"
+	tfAddon          = "aws_eks_addon"
+	tfCaller         = "aws_caller_identity"
+	tfServiceAccount = "kubernetes_service_account"
+)
+
+var tfTypes = []string{tfRole, tfProvider, tfPolicyDocument, tfAssociation, tfCluster, tfAddon, tfCaller, tfServiceAccount}
+
+// plan is a plan or a state, as `show -json` prints it.
+type plan struct {
+	resources []*resource
+	config    *tfjson.Config
+	configs   configIndex
+	// instances are the resources by their address without its final key.
+	instances map[string][]*resource
+	// moduleKeys are the keys of each module call's instances.
+	moduleKeys map[string][]string
+	// accounts are those of the provider configurations, where the file shows them.
+	accounts       map[string]facts.Account
+	defaultAccount merge.DefaultAccount
+	// unread has the changes to types that are not read.
+	unread facts.Snapshot
+	// secrets are the values that Terraform marks sensitive in the resources that are read.
+	secrets []string
+}
+
+// configIndex has the resources of each module by address. It is filled as they are asked for.
+type configIndex map[*tfjson.ConfigModule]map[string]*tfjson.ConfigResource
+
+// resource is one instance of a resource or data source.
+type resource struct {
+	address, module, kind string
+	// local is the address within the module, without the key, which is as in `["a"]`.
+	local, key string
+	data       bool
+	layer      merge.Layer
+	actions    tfjson.Actions
+	// values are as they will be, unknown marks which are not known, and before is
+	// how they were.
+	values, unknown, before document.Value
+}
+
+func (r *resource) origin(path ...string) facts.Origin {
+	at := r.values.Get(path...)
+	if !at.Present() {
+		at = r.values
+	}
+	origin := at.Origin()
+	origin.Address = r.address
+	return origin
+}
+
+func (r *resource) isUnknown(path ...string) bool {
+	for i := range path {
+		if r.unknown.Get(path[:i+1]...).Is('t') {
+			return true
+		}
+	}
+	return false
+}
+
+// text returns a string attribute, or AfterApply.
+func (r *resource) text(path ...string) string {
+	if r.isUnknown(path...) {
+		return facts.AfterApply
+	}
+	return r.values.Get(path...).Text()
+}
+
+func (r *resource) changes() bool { return len(r.actions) > 0 && !r.actions.NoOp() && !r.data }
+
+func readPlan(doc document.Object) (*plan, error) {
+	header := tfjson.Plan{FormatVersion: doc.Members["format_version"].Text()}
+	if err := header.Validate(); err != nil {
+		return nil, doc.Start.Fault("cannot read the Terraform output: " + err.Error())
+	}
+	if doc.Members["errored"].Is('t') {
+		return nil, hint.With(doc.Start.Fault("the plan failed, so it is not whole"), "mend what `terraform plan` complains of, and plan again")
+	}
+	t := &plan{instances: map[string][]*resource{}, moduleKeys: map[string][]string{}, configs: configIndex{}}
+	for _, change := range doc.Members["resource_changes"].Items() {
+		members := change.Members()
+		if r := t.newResource(members, members["module_address"].Text()); r == nil {
+			t.addUnread(change, members)
+		} else if err := t.addChange(r, members["change"].Members()); err != nil {
+			return nil, err
+		}
+	}
+	t.addState(doc.Members["values"].Get("root_module"), func(*resource) bool { return true })
+	// Every resource has a change, so the prior state adds only the data sources that were read while planning.
+	t.addState(doc.Members["prior_state"].Get("values", "root_module"), func(r *resource) bool { return r.data })
+	if len(t.resources) > 0 {
+		if err := document.Decode(doc.Members["configuration"], "configuration", &t.config); err != nil {
+			return nil, err
+		}
+	}
+	t.maskSecrets(doc.Members["variables"])
+	return t, nil
+}
+
+// newResource returns nil for a type that is not read.
+func (t *plan) newResource(members document.Members, module string) *resource {
+	r := &resource{
+		address: members["address"].Text(), module: module, data: members["mode"].Text() == string(tfjson.DataResourceMode),
+		kind: strings.TrimSuffix(members["type"].Text(), "_v1"), local: members["type"].Text() + "." + members["name"].Text(),
+	}
+	if !slices.Contains(tfTypes, r.kind) || members["deposed"].Present() || members["deposed_key"].Present() {
+		return nil
+	}
+	if r.data {
+		r.local = "data." + r.local
+	}
+	if index := members["index"]; index.Present() {
+		r.key = "[" + string(index.Raw) + "]"
+	}
+	return r
+}
+
+func (t *plan) has(r *resource) bool {
+	return slices.ContainsFunc(t.instances[joinAddress(r.module, r.local)], func(other *resource) bool { return other.key == r.key })
+}
+
+func (t *plan) add(r *resource) {
+	t.resources = append(t.resources, r)
+	if !r.values.Present() {
+		return
+	}
+	name := joinAddress(r.module, r.local)
+	t.instances[name] = append(t.instances[name], r)
+	for module := r.module; module != ""; {
+		parent, call, key := splitModule(module)
+		if name := joinAddress(parent, "module."+call); !slices.Contains(t.moduleKeys[name], key) {
+			t.moduleKeys[name] = append(t.moduleKeys[name], key)
+		}
+		module = parent
+	}
+}
+
+func (t *plan) addChange(r *resource, change document.Members) error {
+	r.layer = merge.Proposed
+	r.unknown = change["after_unknown"]
+	r.values = t.withoutSensitive(change["after"], change["after_sensitive"])
+	r.before = t.withoutSensitive(change["before"], change["before_sensitive"])
+	if err := document.Decode(change["actions"], "actions", &r.actions); err != nil {
+		return err
+	}
+	// What Terraform forgets stays in the account.
+	if r.actions.Forget() {
+		r.values = r.before
+		r.actions = nil
+	}
+	t.add(r)
+	return nil
+}
+
+// addState reads the wanted resources of a module's state.
+func (t *plan) addState(module document.Value, wanted func(*resource) bool) {
+	members := module.Members()
+	for _, item := range members["resources"].Items() {
+		fields := item.Members()
+		r := t.newResource(fields, members["address"].Text())
+		if r == nil || !wanted(r) || t.has(r) {
+			continue
+		}
+		r.layer = merge.Recorded
+		r.values = t.withoutSensitive(fields["values"], fields["sensitive_values"])
+		t.add(r)
+	}
+	for _, child := range members["child_modules"].Items() {
+		t.addState(child, wanted)
+	}
+}

@@ -1,0 +1,60 @@
+// Package terraform reads what `terraform show -json` prints of a plan or a state.
+package terraform
+
+import (
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/merge"
+)
+
+// Keys are the sets of keys, in lower case, that mark a file as meant for this format.
+var Keys = [][]string{{"format_version"}, {"terraform_version", "lineage"}, {"@level", "@module"}}
+
+const showPlan = "turn it into JSON first: terraform show -json FILE > plan.json"
+
+// Terraform's other files, which are not read.
+var (
+	SourceFile = document.Cause{
+		What: "Terraform source file", Is: "is Terraform source",
+		Remedy: "plan it first: terraform plan -out tfplan && terraform show -json tfplan > plan.json",
+	}
+	BinaryPlan = document.Cause{What: "binary plan", Is: "is a binary Terraform plan, or another zip file", Remedy: showPlan}
+	StateFile  = document.Cause{What: "Terraform state file", Is: "is Terraform's own state file", Remedy: showPlan}
+	planLog    = document.Cause{
+		What: "plan log", Is: "is the log of `terraform plan -json`, not the plan",
+		Remedy: "save the plan with -out FILE, then " + showPlan, Damaged: true,
+	}
+)
+
+// SpeaksFor are the files in and below a plan's folder that need no reading, since the plan is made of them.
+var SpeaksFor = []document.Cause{SourceFile, BinaryPlan, StateFile}
+
+func isShown(doc document.Object) bool {
+	return doc.Has("format_version") && !doc.Has("provider_schemas") && !doc.Has("diagnostics")
+}
+
+func isStateFile(doc document.Object) bool { return doc.Has("terraform_version", "lineage") }
+
+// Recognises knows a plan or a state, and the JSON that is given by mistake for one.
+func Recognises(doc document.Object) bool {
+	return isShown(doc) || isStateFile(doc) || doc.Has("@level", "@module")
+}
+
+// Read reads a document that Recognises knows.
+func Read(doc document.Object) (merge.Source, error) {
+	if !isShown(doc) {
+		why := planLog
+		if isStateFile(doc) {
+			why = StateFile
+		}
+		return merge.Source{}, document.Unusable(document.Value{File: doc.Start.File}, why)
+	}
+	t, err := readPlan(doc)
+	if err != nil {
+		return merge.Source{}, err
+	}
+	source := merge.SourceOf(merge.Proposed, &t.unread)
+	source.Clusters = t.clusters()
+	source.Accounts = t.namedAccounts()
+	source.Deferred = t.factsIn
+	return source, nil
+}
