@@ -87,11 +87,20 @@ func (s *Set) HasMoreThanSnapshot() bool { return s.recognised > s.input.Snapsho
 // ChangesAWS reports whether the files describe anything in IAM, or hold a plan.
 func (s *Set) ChangesAWS() bool { return s.input.DescribesAWS() }
 
-// NamesOtherNamespaces reports whether a manifest is outside a namespace.
+// NamesOtherNamespaces reports whether a manifest is outside a namespace, or serves others.
 func (s *Set) NamesOtherNamespaces(namespace string) bool {
 	manifests := s.input.Layer(merge.Proposed)
+	borrowsOutside := func(r facts.CredentialRequest) bool {
+		return cmp.Or(r.ServiceAccount.Namespace, namespace) != namespace
+	}
 	return slices.ContainsFunc(manifests.ServiceAccounts, func(a facts.ServiceAccount) bool { return a.Namespace != namespace }) ||
-		slices.ContainsFunc(manifests.Workloads, func(w facts.Workload) bool { return w.Namespace != namespace })
+		slices.ContainsFunc(manifests.Workloads, func(w facts.Workload) bool { return w.Namespace != namespace || w.Template.Controller != nil }) ||
+		slices.ContainsFunc(manifests.Resources, func(r facts.Resource) bool {
+			return manifest.ConcernsAWS(r) && (r.Namespace != namespace || slices.ContainsFunc(r.Requests, borrowsOutside))
+		}) ||
+		slices.ContainsFunc(manifests.TokenRoles, func(r facts.TokenRole) bool {
+			return r.Namespace != namespace && (r.MintsAny || len(r.Mints) > 0)
+		})
 }
 
 // RolesInUse returns others with the roles that the files name or change, so that

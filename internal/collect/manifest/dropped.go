@@ -9,6 +9,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/kinds"
 )
 
 var fieldsRead = []string{
@@ -58,8 +59,10 @@ func (o *kubeObject) checkLetterCase() error {
 	})
 }
 
+// checkAnnotationsKept is for ServiceAccounts alone. An operator may take the
+// annotations of the one that it generates from anywhere in its resource.
 func (o *kubeObject) checkAnnotationsKept() error {
-	if o.kind != facts.ServiceAccountKind {
+	if o.kind.Name != facts.ServiceAccountKind {
 		return nil
 	}
 	meta := o.Members["metadata"].Members()
@@ -70,14 +73,28 @@ func (o *kubeObject) checkAnnotationsKept() error {
 	})
 }
 
+// podSpecPath leads from a workload's spec to that of its pods. It returns false
+// for a kind that has none, or has other ways to name their ServiceAccount.
+func podSpecPath(kind kinds.Kind) ([]string, bool) {
+	if kind.Category == kinds.BuiltInWorkload {
+		switch kind.Name {
+		case facts.PodKind:
+			return nil, true
+		case facts.CronJob:
+			return []string{"jobTemplate", "spec", "template", "spec"}, true
+		}
+		return []string{"template", "spec"}, true
+	}
+	if len(kind.Parts) != 1 || len(kind.Parts[0].Templates) != 1 || len(kind.Parts[0].ServiceAccounts) > 0 {
+		return nil, false
+	}
+	template, inSpec := strings.CutPrefix(kind.Parts[0].Templates[0], "spec.")
+	return append(strings.Split(template, "."), "spec"), inSpec
+}
+
 func (o *kubeObject) checkAccountNameKept() error {
-	var path []string
-	switch {
-	case o.kind == facts.CronJob:
-		path = []string{"jobTemplate", "spec", "template", "spec"}
-	case groups[o.kind] == "apps", o.kind == facts.Job, o.kind == facts.ReplicationController:
-		path = []string{"template", "spec"}
-	case o.kind != facts.PodKind:
+	path, hasOne := podSpecPath(o.kind)
+	if !hasOne {
 		return nil
 	}
 	pod := o.Members["spec"].Get(path...).Members()
@@ -85,7 +102,7 @@ func (o *kubeObject) checkAccountNameKept() error {
 		return nil
 	}
 	// Other members can be free-form maps, in which any key is in order.
-	fixed := []string{"", "metadata", "spec", "jobTemplate", "template", "containers", "initContainers"}
+	fixed := append([]string{"", "metadata", "spec", "jobTemplate", "template", "containers", "initContainers"}, path...)
 	return o.refuseDropped(strings.Join(append([]string{"spec"}, path...), "."),
 		func(name string) bool { return slices.Contains(fixed, name) },
 		func(name string) bool { return name == "serviceAccountName" })

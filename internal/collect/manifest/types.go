@@ -9,7 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/irsactl/irsactl/internal/collect/kube"
+	"github.com/irsactl/irsactl/internal/collect/convert"
+	"github.com/irsactl/irsactl/internal/collect/document"
 )
 
 // The types below have only the fields that are read, so that a placeholder in
@@ -30,7 +31,8 @@ type metadata struct {
 
 func (m *metadata) typed() metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Name: cmp.Or(m.Name, m.GenerateName), GenerateName: m.GenerateName, Namespace: m.Namespace, CreationTimestamp: m.Created, DeletionTimestamp: m.Deleted,
+		Name: cmp.Or(m.Name, m.GenerateName), GenerateName: m.GenerateName, Namespace: m.Namespace,
+		CreationTimestamp: m.Created, DeletionTimestamp: m.Deleted,
 		Labels: m.Labels, Annotations: m.Annotations, OwnerReferences: m.Owners,
 	}
 }
@@ -38,9 +40,38 @@ func (m *metadata) typed() metav1.ObjectMeta {
 type container struct {
 	Name    string                 `json:"name"`
 	Image   string                 `json:"image"`
+	Command words                  `json:"command"`
+	Args    words                  `json:"args"`
 	Env     []corev1.EnvVar        `json:"env"`
 	EnvFrom []corev1.EnvFromSource `json:"envFrom"`
 	Mounts  []corev1.VolumeMount   `json:"volumeMounts"`
+}
+
+// words are a command or its arguments. They are read only for a controller's
+// flags, so a number or a placeholder in them is no error.
+type words []string
+
+func (w *words) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '[' {
+		return decoder.SkipValue()
+	}
+	if _, err := decoder.ReadToken(); err != nil {
+		return err
+	}
+	*w = nil
+	for decoder.PeekKind() != ']' {
+		raw, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		if word := (document.Value{Raw: raw}); word.Is('"') {
+			*w = append(*w, word.Text())
+		} else {
+			*w = append(*w, string(raw))
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
 }
 
 type podSpec struct {
@@ -63,7 +94,8 @@ type podSpec struct {
 			} `json:"sources"`
 		} `json:"projected"`
 		CSI *struct {
-			Driver string `json:"driver"`
+			Driver     string         `json:"driver"`
+			Attributes jsontext.Value `json:"volumeAttributes"`
 		} `json:"csi"`
 		Claim *struct {
 			Name string `json:"claimName"`
@@ -74,7 +106,9 @@ type podSpec struct {
 func (s *podSpec) typed() corev1.PodSpec {
 	containers := func(all []container) (typed []corev1.Container) {
 		for _, c := range all {
-			typed = append(typed, corev1.Container{Name: c.Name, Image: c.Image, Env: c.Env, EnvFrom: c.EnvFrom, VolumeMounts: c.Mounts})
+			typed = append(typed, corev1.Container{
+				Name: c.Name, Image: c.Image, Command: c.Command, Args: c.Args, Env: c.Env, EnvFrom: c.EnvFrom, VolumeMounts: c.Mounts,
+			})
 		}
 		return typed
 	}
@@ -86,7 +120,10 @@ func (s *podSpec) typed() corev1.PodSpec {
 	for _, v := range s.Volumes {
 		volume := corev1.Volume{Name: v.Name}
 		if v.CSI != nil {
-			volume.CSI = &corev1.CSIVolumeSource{Driver: v.CSI.Driver}
+			volume.CSI = &corev1.CSIVolumeSource{Driver: v.CSI.Driver, VolumeAttributes: map[string]string{}}
+			for name, value := range (document.Value{Raw: v.CSI.Attributes}).Members() {
+				volume.CSI.VolumeAttributes[name] = value.Text()
+			}
 		}
 		if v.Claim != nil {
 			volume.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: v.Claim.Name}
@@ -126,7 +163,7 @@ type workloadSpec struct {
 func (s *workloadSpec) rolloutHold() string {
 	// A placeholder counts as none.
 	partition, _ := strconv.ParseInt(string(s.UpdateStrategy.RollingUpdate.Partition), 10, 32)
-	return kube.RolloutHold(s.Paused.Kind() == 't', s.UpdateStrategy.Type, int32(partition))
+	return convert.RolloutHold(s.Paused.Kind() == 't', s.UpdateStrategy.Type, int32(partition))
 }
 
 type status[Condition corev1.PodCondition | batchv1.JobCondition] struct {

@@ -5,7 +5,6 @@ package merge
 import (
 	"fmt"
 	"maps"
-	"strconv"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
@@ -84,9 +83,11 @@ func (in *Input) layersFor(cluster facts.Cluster, account DefaultAccount) *[laye
 // change or nothing is known of what it replaces.
 func before(known, prior, change *facts.Snapshot) *facts.Snapshot {
 	size := func(s *facts.Snapshot) int {
-		return len(s.ServiceAccounts) + len(s.Workloads) + len(s.Pods) + len(s.Associations) + len(s.Roles) + len(s.Providers)
+		inCluster := len(s.ServiceAccounts) + len(s.Workloads) + len(s.Pods) + len(s.Resources)
+		return inCluster + len(s.Associations) + len(s.Roles) + len(s.Providers)
 	}
-	if size(change)+len(change.Coverage) == 0 || size(known)+size(prior) == 0 {
+	changes := size(change) + len(change.Coverage) + len(change.TokenRoles) + len(change.RoleBindings)
+	if changes == 0 || size(known)+size(prior) == 0 {
 		return nil
 	}
 	result := &facts.Snapshot{Cluster: known.Cluster}
@@ -94,18 +95,4 @@ func before(known, prior, change *facts.Snapshot) *facts.Snapshot {
 	// Two plans may disagree about the past. Either is good enough to compare with.
 	_ = layOver(result, prior)
 	return result
-}
-
-// numberGeneratedNames tells apart the manifests that share a generateName.
-func numberGeneratedNames(workloads []facts.Workload) {
-	counts := map[string]int{}
-	for i := range workloads {
-		if w := &workloads[i]; w.NameGenerated {
-			name := w.Kind + " " + w.String()
-			counts[name]++
-			if counts[name] > 1 {
-				w.Name += strconv.Itoa(counts[name])
-			}
-		}
-	}
 }

@@ -3,11 +3,8 @@ package merge
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
@@ -43,13 +40,16 @@ func overlay[T any](under *[]T, over []T, r rules[T]) error {
 		j, exists := at[name]
 		switch {
 		case !exists:
-			at[name], laid[len(*under)] = len(*under), true
+			at[name] = len(*under)
+			laid[len(*under)] = true
 			*under = append(*under, *item)
 		case isPartial(item):
 		case !laid[j] || isPartial(&(*under)[j]):
-			(*under)[j], laid[j] = *item, true
+			(*under)[j] = *item
+			laid[j] = true
 		case !r.agree((*under)[j], *item):
-			return hint.With(fmt.Errorf("%s and %s describe %s differently", r.origin(&(*under)[j]), r.origin(item), name), "give only the one that holds")
+			err := fmt.Errorf("%s and %s describe %s differently", r.origin(&(*under)[j]), r.origin(item), name)
+			return hint.With(err, "give only the one that holds")
 		case r.join != nil:
 			r.join(&(*under)[j], item)
 		}
@@ -65,94 +65,39 @@ func (r rules[T]) agree(a, b T) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-func sameProvider(a, b *facts.Provider) bool {
-	return slices.Equal(slices.Sorted(slices.Values(a.ClientIDs)), slices.Sorted(slices.Values(b.ClientIDs)))
-}
-
-// conflictOnSelectedLabel reports whether two manifests give different values to a label that a webhook tests.
-func conflictOnSelectedLabel(a, b *facts.Namespace, webhooks []facts.Webhook) bool {
-	return slices.ContainsFunc(webhooks, func(webhook facts.Webhook) bool {
-		return slices.ContainsFunc(webhook.NamespaceSelector, func(term facts.Requirement) bool {
-			x, inA := a.Labels[term.Key]
-			y, inB := b.Labels[term.Key]
-			return inA && inB && x != y
-		})
-	})
-}
-
-func sameRole(a, b *facts.Role) bool {
-	x, y := jsontext.Value(a.Trust), jsontext.Value(b.Trust)
-	return a.ARN == b.ARN && (a.Trust == b.Trust || x.Canonicalize() == nil && y.Canonicalize() == nil && string(x) == string(y))
-}
-
-func roleName(r *facts.Role) string {
-	key := facts.KeyOfRole(r.ARN)
-	if r.ARN == "" {
-		return "the policy at " + r.Origin.String()
-	}
-	return "role " + key.Name + " of " + string(key.Account)
-}
-
 // layOver changes s as applying the layer would.
 func layOver(s, layer *facts.Snapshot) error {
 	applyDeletions(s, layer)
 	dropReplacedPods(s, layer)
+	dropOutdatedPods(s, layer)
+	dropReplacedParts(s, layer)
+	resolveGeneratedAccounts(s, layer)
 	keepHistory(s, layer)
 	s.Quotas = append(s.Quotas, layer.Quotas...)
 	s.Coverage = append(s.Coverage, layer.Coverage...)
 	s.Permissions = append(s.Permissions, layer.Permissions...)
 	s.AddonVersions = append(s.AddonVersions, layer.AddonVersions...)
+	s.OtherClusters = append(s.OtherClusters, layer.OtherClusters...)
+	s.AssumedAccounts = append(s.AssumedAccounts, layer.AssumedAccounts...)
 	s.Unread = append(s.Unread, layer.Unread...)
 	s.Skipped.Files += layer.Skipped.Files
 	s.Skipped.Objects += layer.Skipped.Objects
 	return cmp.Or(
-		overlay(&s.Namespaces, layer.Namespaces, rules[facts.Namespace]{
-			name: func(n *facts.Namespace) string { return "namespace " + n.Name }, origin: func(n *facts.Namespace) *facts.Origin { return &n.Origin },
-			partial: func(n *facts.Namespace) bool { return len(n.Labels) == 0 },
-			// Several charts often declare one namespace, each with labels of its own.
-			same: func(a, b *facts.Namespace) bool {
-				return !conflictOnSelectedLabel(a, b, slices.Concat(s.Webhooks, layer.Webhooks))
-			},
-			join: func(first, second *facts.Namespace) {
-				first.Labels = maps.Clone(first.Labels)
-				maps.Copy(first.Labels, second.Labels)
-			},
-		}),
-		overlay(&s.ServiceAccounts, layer.ServiceAccounts, rules[facts.ServiceAccount]{
-			name: func(a *facts.ServiceAccount) string { return "service account " + a.String() }, origin: func(a *facts.ServiceAccount) *facts.Origin { return &a.Origin },
-		}),
-		overlay(&s.Workloads, layer.Workloads, rules[facts.Workload]{
-			name: func(w *facts.Workload) string { return w.Kind + " " + w.String() }, origin: func(w *facts.Workload) *facts.Origin { return &w.Origin },
-		}),
-		overlay(&s.Pods, layer.Pods, rules[facts.Pod]{
-			name: func(p *facts.Pod) string { return "pod " + p.String() }, origin: func(p *facts.Pod) *facts.Origin { return &p.Origin },
-		}),
-		overlay(&s.Nodes, layer.Nodes, rules[facts.Node]{
-			name: func(n *facts.Node) string { return "node " + n.Name }, origin: func(n *facts.Node) *facts.Origin { return &n.Origin },
-		}),
-		overlay(&s.Webhooks, layer.Webhooks, rules[facts.Webhook]{
-			name: func(w *facts.Webhook) string { return "webhook " + w.Name }, origin: func(w *facts.Webhook) *facts.Origin { return &w.Origin },
-		}),
-		overlay(&s.EnvSources, layer.EnvSources, rules[facts.EnvSource]{
-			name: func(e *facts.EnvSource) string { return e.Kind + " " + e.String() }, origin: func(e *facts.EnvSource) *facts.Origin { return &e.Origin },
-		}),
-		overlay(&s.Associations, layer.Associations, rules[facts.Association]{
-			name: func(a *facts.Association) string { return "the association of " + a.String() }, origin: func(a *facts.Association) *facts.Origin { return &a.Origin },
-			partial: func(a *facts.Association) bool { return a.RoleARN == "" },
-		}),
-		overlay(&s.Addons, layer.Addons, rules[facts.Addon]{
-			name: func(a *facts.Addon) string { return "add-on " + a.Name }, origin: func(a *facts.Addon) *facts.Origin { return &a.Origin },
-		}),
-		overlay(&s.FargateProfiles, layer.FargateProfiles, rules[facts.FargateProfile]{
-			name: func(p *facts.FargateProfile) string { return "Fargate profile " + p.Name }, origin: func(p *facts.FargateProfile) *facts.Origin { return &p.Origin },
-		}),
-		overlay(&s.Roles, layer.Roles, rules[facts.Role]{
-			name: roleName, origin: func(r *facts.Role) *facts.Origin { return &r.Origin }, same: sameRole,
-			partial: func(r *facts.Role) bool { return r.Trust == "" && !r.Planned },
-		}),
-		overlay(&s.Providers, layer.Providers, rules[facts.Provider]{
-			name: func(p *facts.Provider) string { return "provider " + p.ARN() }, origin: func(p *facts.Provider) *facts.Origin { return &p.Origin }, same: sameProvider,
-			partial: func(p *facts.Provider) bool { return !p.Described },
-		}),
+		overlay(&s.Namespaces, layer.Namespaces, namespaceRules(slices.Concat(s.Webhooks, layer.Webhooks))),
+		overlay(&s.ServiceAccounts, layer.ServiceAccounts, serviceAccountRules),
+		overlay(&s.Workloads, layer.Workloads, workloadRules),
+		overlay(&s.Pods, layer.Pods, podRules),
+		overlay(&s.FinishedPods, layer.FinishedPods, podRules),
+		overlay(&s.Nodes, layer.Nodes, nodeRules),
+		overlay(&s.Webhooks, layer.Webhooks, webhookRules),
+		overlay(&s.EnvSources, layer.EnvSources, envSourceRules),
+		overlay(&s.Resources, layer.Resources, resourceRules),
+		overlay(&s.TokenRoles, layer.TokenRoles, tokenRoleRules),
+		overlay(&s.RoleBindings, layer.RoleBindings, roleBindingRules),
+		overlay(&s.Associations, layer.Associations, associationRules),
+		overlay(&s.Addons, layer.Addons, addonRules),
+		overlay(&s.FargateProfiles, layer.FargateProfiles, fargateProfileRules),
+		overlay(&s.Roles, layer.Roles, roleRules),
+		overlay(&s.Providers, layer.Providers, providerRules),
 	)
 }

@@ -48,34 +48,37 @@ func applyDeletions(s, layer *facts.Snapshot) {
 		return deleted[facts.Scope{Kind: facts.KindServiceAccounts, Namespace: a.Namespace, Name: a.Name}]
 	})
 	s.Addons = slices.DeleteFunc(s.Addons, func(a facts.Addon) bool { return deleted[facts.Scope{Kind: facts.KindAddons, Name: a.Name}] })
-	if deleted[facts.Scope{Kind: facts.KindAddons, Name: facts.AgentName}] && !slices.ContainsFunc(layer.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName }) {
+	agentIsRemade := slices.ContainsFunc(layer.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName })
+	if deleted[facts.Scope{Kind: facts.KindAddons, Name: facts.AgentName}] && !agentIsRemade {
 		s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool { return p.Spec.IsAgent() })
 		s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool { return w.Template.IsAgent() })
 		s.Coverage = append(s.Coverage, facts.Coverage{Kind: facts.KindAgents})
 	}
 }
 
+// owner is a workload of any kind.
+type owner struct {
+	namespace string
+	ref       facts.Ref
+}
+
 // dropReplacedPods lets a workload in the layer be judged as the pods that it
 // would create. A saved pod stays if the layer's is the only account of its
 // workload: it was given to be judged, and nothing shows that it would change.
 func dropReplacedPods(s, layer *facts.Snapshot) {
-	type owner struct {
-		namespace string
-		ref       facts.Ref
-	}
 	replaced := map[owner]bool{}
 	for i := range layer.Workloads {
 		// The agent's pods are evidence about nodes, and stay.
 		if w := &layer.Workloads[i]; !w.Template.IsAgent() {
-			replaced[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
+			replaced[owner{w.Namespace, w.Ref()}] = true
 		}
 	}
 	known := map[owner]bool{}
 	s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool {
-		known[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
+		known[owner{w.Namespace, w.Ref()}] = true
 		gone := replaced[owner{w.Namespace, w.Owner}]
 		if gone {
-			replaced[owner{w.Namespace, facts.Ref{Kind: w.Kind, Name: w.Name}}] = true
+			replaced[owner{w.Namespace, w.Ref()}] = true
 		}
 		return gone
 	})
@@ -89,5 +92,44 @@ func dropReplacedPods(s, layer *facts.Snapshot) {
 		of := owner{p.Namespace, cmp.Or(p.Owner, facts.Ref{Kind: facts.PodKind, Name: p.Name})}
 		stays := p.Origin.File != "" && p.Owner != facts.Ref{} && !known[of]
 		return restarted[facts.Key{Namespace: p.Namespace, Name: p.Spec.ServiceAccount}] || replaced[of] && !stays
+	})
+}
+
+// dropOutdatedPods lets the layer say whether a pod is running or has finished.
+func dropOutdatedPods(s, layer *facts.Snapshot) {
+	if len(s.Pods)+len(s.FinishedPods) == 0 {
+		return
+	}
+	finished, running := map[facts.Key]bool{}, map[facts.Key]bool{}
+	for i := range layer.FinishedPods {
+		finished[layer.FinishedPods[i].Key] = true
+	}
+	for i := range layer.Pods {
+		running[layer.Pods[i].Key] = true
+	}
+	for i := range layer.Workloads {
+		if w := &layer.Workloads[i]; w.Kind == facts.PodKind {
+			running[w.Key] = true
+		}
+	}
+	s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool { return finished[p.Key] })
+	s.FinishedPods = slices.DeleteFunc(s.FinishedPods, func(p facts.Pod) bool { return running[p.Key] })
+}
+
+// dropReplacedParts forgets all that came of a custom workload which the layer
+// describes anew, since it may now have fewer parts or generate no ServiceAccount.
+func dropReplacedParts(s, layer *facts.Snapshot) {
+	replaced := map[owner]bool{}
+	for i := range layer.Workloads {
+		if w := &layer.Workloads[i]; w.Group != "" {
+			replaced[owner{w.Namespace, w.Ref()}] = true
+		}
+	}
+	if len(replaced) == 0 {
+		return
+	}
+	s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool { return replaced[owner{w.Namespace, w.Ref()}] })
+	s.ServiceAccounts = slices.DeleteFunc(s.ServiceAccounts, func(a facts.ServiceAccount) bool {
+		return replaced[owner{a.Namespace, a.GeneratedBy}]
 	})
 }

@@ -7,8 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/irsactl/irsactl/internal/collect/convert"
 	"github.com/irsactl/irsactl/internal/collect/document"
-	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/collect/mention"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/secret"
@@ -231,5 +231,5 @@ func (t *plan) serviceAccount(r *resource, into *facts.Snapshot) {
 	case meta.Annotations[facts.RoleAnnotation] == facts.AfterApply:
 		meta.Annotations[facts.RoleAnnotation] = t.roleAt(r, "metadata", "annotations", facts.RoleAnnotation)
 	}
-	into.ServiceAccounts = append(into.ServiceAccounts, kube.ServiceAccount(&meta, r.origin("metadata", "annotations", facts.RoleAnnotation)))
+	into.ServiceAccounts = append(into.ServiceAccounts, convert.ServiceAccount(&meta, r.origin("metadata", "annotations", facts.RoleAnnotation)))
 }
