@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -10,41 +11,6 @@ import (
 	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/secret"
 )
-
-// namespacedKinds are those whose coverage must not claim more than the snapshot holds.
-var namespacedKinds = []facts.Kind{
-	facts.KindServiceAccounts, facts.KindWorkloads, facts.KindPods, facts.KindSecrets, facts.KindAssociations, facts.KindResources,
-}
-
-// confine drops every other namespace, but for the Pod Identity agent, which serves this one.
-func confine(s *facts.Snapshot) {
-	other := func(namespace string) bool { return namespace != s.Namespace }
-	s.Namespaces = slices.DeleteFunc(s.Namespaces, func(n facts.Namespace) bool { return other(n.Name) })
-	s.ServiceAccounts = slices.DeleteFunc(s.ServiceAccounts, func(a facts.ServiceAccount) bool { return other(a.Namespace) })
-	s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool { return other(w.Namespace) && !w.Template.IsAgent() })
-	s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool { return other(p.Namespace) && !p.Spec.IsAgent() })
-	s.EnvSources = slices.DeleteFunc(s.EnvSources, func(e facts.EnvSource) bool { return other(e.Namespace) })
-	s.Associations = slices.DeleteFunc(s.Associations, func(a facts.Association) bool { return other(a.Namespace) })
-	s.Addons = slices.DeleteFunc(s.Addons, func(a facts.Addon) bool {
-		namespace := cmp.Or(a.Namespace, facts.KnownAddons[a.Name].Namespace)
-		return a.Name != facts.AgentName && namespace != "" && other(namespace)
-	})
-	s.Unread = slices.DeleteFunc(s.Unread, func(u facts.Unread) bool { return u.Namespace != "" && other(u.Namespace) })
-	for i := range s.Unread {
-		s.Unread[i].ServiceAccounts = slices.DeleteFunc(s.Unread[i].ServiceAccounts, func(k facts.Key) bool { return k.Namespace != "" && other(k.Namespace) })
-	}
-	for i := range s.FargateProfiles {
-		profile := &s.FargateProfiles[i]
-		profile.Selectors = slices.DeleteFunc(slices.Clone(profile.Selectors), func(f facts.FargateSelector) bool { return !policy.Like(f.Namespace, s.Namespace) })
-	}
-	s.FargateProfiles = slices.DeleteFunc(s.FargateProfiles, func(p facts.FargateProfile) bool { return len(p.Selectors) == 0 })
-	s.Coverage = slices.DeleteFunc(s.Coverage, func(c facts.Coverage) bool { return c.Namespace != "" && other(c.Namespace) })
-	for i := range s.Coverage {
-		if record := &s.Coverage[i]; slices.Contains(namespacedKinds, record.Kind) {
-			record.Namespace = s.Namespace
-		}
-	}
-}
 
 // pruneRoles keeps the policies of the roles that a pod has or could assume, with their secrets masked.
 func pruneRoles(s *facts.Snapshot) {
@@ -62,7 +28,8 @@ func pruneRoles(s *facts.Snapshot) {
 		case !wanted:
 			*role = facts.Role{ARN: role.ARN, Gap: facts.NotForPods, PriorTrustSize: role.Size(), Origin: role.Origin}
 		case !isJSON:
-			role.Trust, role.Gap = "", "it is not valid JSON, so the snapshot leaves it out"
+			role.Trust = ""
+			role.Gap = "it is not valid JSON, so the snapshot leaves it out"
 		case masked != role.Trust:
 			role.UnmaskedSize = role.Size()
 			role.Trust = masked
@@ -133,7 +100,8 @@ func pruneLabels(s *facts.Snapshot) {
 	for _, profile := range s.FargateProfiles {
 		for _, selector := range profile.Selectors {
 			for key := range selector.Labels {
-				if tested[key] = true; strings.ContainsAny(key, "*?") {
+				tested[key] = true
+				if strings.ContainsAny(key, "*?") {
 					return
 				}
 			}
@@ -142,11 +110,8 @@ func pruneLabels(s *facts.Snapshot) {
 	prune := func(labels map[string]string) {
 		maps.DeleteFunc(labels, func(key, _ string) bool { return !tested[key] })
 	}
-	for i := range s.Pods {
-		prune(s.Pods[i].Spec.Labels)
-	}
-	for i := range s.Workloads {
-		prune(s.Workloads[i].Template.Labels)
+	for _, spec := range podSpecs(s) {
+		prune(spec.Labels)
 	}
 	for i := range s.Namespaces {
 		prune(s.Namespaces[i].Labels)
@@ -156,7 +121,7 @@ func pruneLabels(s *facts.Snapshot) {
 // pruneEnvSources keeps the Secrets and ConfigMaps that a container refers to.
 func pruneEnvSources(s *facts.Snapshot) {
 	referred := map[facts.Ref]bool{}
-	note := func(spec *facts.PodSpec) {
+	for _, spec := range podSpecs(s) {
 		for _, c := range spec.Containers {
 			for _, v := range c.Env {
 				referred[v.From] = true
@@ -166,11 +131,23 @@ func pruneEnvSources(s *facts.Snapshot) {
 			}
 		}
 	}
-	for i := range s.Pods {
-		note(&s.Pods[i].Spec)
-	}
-	for i := range s.Workloads {
-		note(&s.Workloads[i].Template)
-	}
 	s.EnvSources = slices.DeleteFunc(s.EnvSources, func(e facts.EnvSource) bool { return !referred[facts.Ref{Kind: e.Kind, Name: e.Name}] })
+}
+
+// podSpecs yields the namespace and the spec of every pod and template.
+func podSpecs(s *facts.Snapshot) iter.Seq2[string, *facts.PodSpec] {
+	return func(yield func(string, *facts.PodSpec) bool) {
+		for _, pods := range [][]facts.Pod{s.Pods, s.FinishedPods} {
+			for i := range pods {
+				if !yield(pods[i].Namespace, &pods[i].Spec) {
+					return
+				}
+			}
+		}
+		for i := range s.Workloads {
+			if !yield(s.Workloads[i].Namespace, &s.Workloads[i].Template) {
+				return
+			}
+		}
+	}
 }

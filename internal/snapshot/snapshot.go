@@ -31,12 +31,15 @@ const (
 // of a ticket has no need to see. With s.Namespace, it holds that one alone. It changes s.
 func Encode(s *facts.Snapshot) ([]byte, error) {
 	for view := s; view != nil; view = view.Before {
-		if view.Namespace = s.Namespace; s.Namespace != "" {
+		view.Namespace = s.Namespace
+		if s.Namespace != "" {
 			confine(view)
 		}
 		pruneEnvSources(view)
 		pruneRoles(view)
 		pruneLabels(view)
+		pruneRBAC(view)
+		maskExternalIDs(view)
 	}
 	text, err := json.Marshal(struct {
 		Version int             `json:"irsactlSnapshot"`
@@ -62,7 +65,8 @@ func CheckReplaceable(path string) error {
 	if bytes.HasPrefix(bytes.TrimLeft(head, "{ \t\r\n"), []byte(`"`+Marker+`"`)) {
 		return nil
 	}
-	return hint.With(fmt.Errorf("%s exists and is not a snapshot, so it is left as it is", path), "to read it, put -f before it; to replace it, delete it first")
+	return hint.With(fmt.Errorf("%s exists and is not a snapshot, so it is left as it is", path),
+		"to read it, put -f before it; to replace it, delete it first")
 }
 
 // Save replaces a file atomically, and writes through a link, a pipe or a device.
