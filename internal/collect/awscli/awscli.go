@@ -74,12 +74,12 @@ func truncated(doc document.Object) bool {
 	return doc.GetIgnoringCase("IsTruncated").Is('t') || doc.GetIgnoringCase("NextToken").Text() != "" || doc.GetIgnoringCase("Marker").Text() != ""
 }
 
-const truncatedListing = "the listing in the input is truncated"
-
 func listing(doc document.Object, kind facts.Kind, account facts.Account, command string) facts.Coverage {
-	record := facts.Coverage{Kind: kind, Account: account, Origin: doc.Start.Origin(), Assumed: "the output of " + command + " is whole and unfiltered"}
+	record := facts.Coverage{Kind: kind, Account: account, Origin: doc.Start.Origin()}
 	if truncated(doc) {
-		record.Gap, record.Assumed = truncatedListing, ""
+		record.Gap = "the listing in the input is truncated"
+	} else {
+		record.Assumed = "the output of " + command + " is whole and unfiltered"
 	}
 	return record
 }

@@ -62,7 +62,8 @@ func ReadYAML[H Handler](r io.Reader, file string, newHandler func() H) ([]H, er
 
 func (b *yamlBatch) read(file string, objects *atomic.Int64, into Handler) error {
 	if mostValues(b.text) > MaxValues {
-		return Value{File: file, Line: b.firstLine}.Fault(fmt.Sprintf("one YAML object has more than the limit of %d values; save it as JSON", MaxValues))
+		why := fmt.Sprintf("one YAML object has more than the limit of %d values; save it as JSON", MaxValues)
+		return Value{File: file, Line: b.firstLine}.Fault(why)
 	}
 	text, err := yamlAsJSON(b.text)
 	if err != nil {

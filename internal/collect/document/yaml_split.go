@@ -66,7 +66,8 @@ func splitYAML(r io.Reader, file string, emit func(text []byte, firstLine int) b
 			}
 		}
 		if text = append(text, line...); len(text) > MaxYAMLObject {
-			return Value{File: file, Line: number}.Fault(fmt.Sprintf("one YAML object is larger than the limit of %d MiB; save it as JSON", MaxYAMLObject>>20))
+			why := fmt.Sprintf("one YAML object is larger than the limit of %d MiB; save it as JSON", MaxYAMLObject>>20)
+			return Value{File: file, Line: number}.Fault(why)
 		}
 		if lineStart = err == nil; lineStart {
 			number++

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/snapshot"
 )
 
 func read(r io.Reader) (*facts.Snapshot, error) {
@@ -23,6 +25,26 @@ func read(r io.Reader) (*facts.Snapshot, error) {
 }
 
 const account = "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: api\n  annotations:\n    eks.amazonaws.com/role-arn: ROLE\n"
+
+const store = "apiVersion: external-secrets.io/v1\nkind: SecretStore\nmetadata: {name: aws}\nspec: {provider: {aws: {role: ROLE}}}\n"
+
+func TestWhichManifestsReachBeyondTheirNamespace(t *testing.T) {
+	const clusterRole = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: r}\n"
+	clusterStore := strings.Replace(store, "SecretStore", "ClusterSecretStore", 1)
+	for text, want := range map[string]bool{
+		account:      false,
+		store:        false,
+		clusterStore: true,
+		strings.Replace(clusterStore, "aws: {role: ROLE}", "vault: {}", 1): false,
+		clusterRole: false,
+		clusterRole + "rules: [{apiGroups: [''], resources: [serviceaccounts/token], verbs: [create]}]": true,
+	} {
+		set, err := Read([]string{facts.Stdin}, strings.NewReader(text), "payments")
+		if err != nil || set.NamesOtherNamespaces("payments") != want {
+			t.Errorf("%s: want %t, got the opposite or %v", text, want, err)
+		}
+	}
+}
 
 func TestFilesAsTheyAreSaved(t *testing.T) {
 	const asJSON = "{\n\"apiVersion\": \"v1\",\n\"kind\": \"ServiceAccount\",\n\"metadata\": {\"name\": \"api\",\n\"annotations\": {\n\"eks.amazonaws.com/role-arn\": \"ROLE\"}}}"
@@ -73,6 +95,9 @@ func (e endless) Read(p []byte) (int, error) {
 }
 
 func TestInputPastALimitIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads up to each limit")
+	}
 	aliases, merges := "a0: &a0 [x, x]\n", "a0: &a0 {x: 1}\n"
 	for i := 1; i < 60; i++ {
 		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
@@ -104,11 +129,27 @@ func FuzzRead(f *testing.F) {
 		}
 		f.Add(string(text))
 	}
+	f.Add(store)
 	f.Fuzz(func(t *testing.T, text string) {
-		if s, err := read(strings.NewReader(text)); err == nil {
-			if report, err := diagnose.Index(s, time.Now()).Diagnose(diagnose.Scope{}); err == nil && report.SchemaVersion == 0 {
-				t.Fatal("the report is not finished")
-			}
+		s, err := read(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		// An error of the judge's is an answer too; only a panic is not.
+		_, _ = diagnose.Index(s, time.Now()).Diagnose(diagnose.Scope{})
+		saved, err := snapshot.Encode(s)
+		if err != nil {
+			t.Fatalf("what was read cannot be saved: %v", err)
+		}
+		again, err := read(bytes.NewReader(saved))
+		if err != nil {
+			t.Fatalf("what was saved cannot be read: %v", err)
+		}
+		count := func(s *facts.Snapshot) [5]int {
+			return [...]int{len(s.ServiceAccounts), len(s.Workloads), len(s.Pods), len(s.Resources), len(s.Roles)}
+		}
+		if count(again) != count(s) {
+			t.Fatalf("%v objects were saved, and %v read", count(s), count(again))
 		}
 	})
 }

@@ -129,7 +129,9 @@ func (f *folderReading) takeSample(path string) error {
 // noteLink names a linked folder, unless what it leads to is read anyway.
 func (f *folderReading) noteLink(path string) {
 	if !slices.ContainsFunc(f.given, func(given string) bool { return isWithin(path, given) }) {
-		f.leaveUnread(path, facts.Unread{What: "linked folder", Why: "links that lead out of the folder are not followed; give it with -f", NamesIdentity: true})
+		f.leaveUnread(path, facts.Unread{
+			What: "linked folder", Why: "links that lead out of the folder are not followed; give it with -f", NamesIdentity: true,
+		})
 	}
 }
 

@@ -28,6 +28,9 @@ func (e *counting) Read(into []byte) (int, error) {
 }
 
 func TestAnEndlessStreamIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads up to each limit")
+	}
 	for start, next := range map[string]func(int) string{
 		"{":             func(i int) string { return fmt.Sprintf(`"k%d":1,`, i) },
 		"{}":            func(int) string { return "{}\n" },

@@ -41,7 +41,8 @@ func explainUnread(file document.Value, head []byte, read *contents, err error) 
 	case err != nil && !malformed:
 		return err
 	case bytes.HasPrefix(head, []byte("[command]")):
-		return hint.With(file.Fault("the output has the log lines of setup-terraform's wrapper in it"), "set terraform_wrapper: false in the workflow")
+		return hint.With(file.Fault("the output has the log lines of setup-terraform's wrapper in it"),
+			"set terraform_wrapper: false in the workflow")
 	case terraformBlock().Match(head):
 		return document.Unusable(file, terraform.SourceFile)
 	case commandError().Match(head):
@@ -51,7 +52,8 @@ func explainUnread(file document.Value, head []byte, read *contents, err error) 
 	case malformed && promptLine().Match(start):
 		return document.SyntaxError{Err: hint.With(first.Fault("a prompt or a command stands above the data"), "delete that line")}
 	case malformed && warningLine().Match(start):
-		return document.SyntaxError{Err: hint.With(first.Fault("a warning stands above the data"), "delete that line, and save the output without 2>&1")}
+		return document.SyntaxError{Err: hint.With(first.Fault("a warning stands above the data"),
+			"delete that line, and save the output without 2>&1")}
 	case malformed:
 		return err
 	case read.notes().Skipped.Objects == 0:

@@ -152,7 +152,8 @@ func (t *plan) ownStatements(r *resource) ([]document.Value, bool) {
 
 func (t *plan) statement(r *resource, b block, config map[string]*tfjson.Expression) (documentStatement, bool) {
 	s := documentStatement{
-		Sid: b.text("sid"), Effect: cmp.Or(b.text("effect"), "Allow"), Action: b.list("actions"), NotAction: b.list("not_actions"), Resource: b.list("resources"),
+		Sid: b.text("sid"), Effect: cmp.Or(b.text("effect"), "Allow"),
+		Action: b.list("actions"), NotAction: b.list("not_actions"), Resource: b.list("resources"),
 		Principal: map[string]stringList{}, NotPrincipal: map[string]stringList{}, Condition: map[string]map[string]stringList{},
 	}
 	principals, principalsKnown := b.blocks("principals")
@@ -194,7 +195,8 @@ func (t *plan) statement(r *resource, b block, config map[string]*tfjson.Express
 // module whose source is known to build it from the provider's ARN.
 func (t *plan) wellKnownKey(r *resource, providers, values []string) string {
 	call := t.call(r.module)
-	if r.module == "" || call == nil || !strings.Contains(call.Source, "modules/iam-role-for-service-accounts") || len(providers) != 1 || len(values) == 0 {
+	inKnownModule := r.module != "" && call != nil && strings.Contains(call.Source, "modules/iam-role-for-service-accounts")
+	if !inKnownModule || len(providers) != 1 || len(values) == 0 {
 		return ""
 	}
 	_, issuer, known := facts.ParseProviderARN(providers[0])

@@ -198,7 +198,9 @@ func (t *plan) addon(r *resource, into *facts.Snapshot) {
 		})
 	default:
 		for _, account := range accounts {
-			into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{Key: account, Annotations: annotations, Origin: r.origin("service_account_role_arn")})
+			into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
+				Key: account, Annotations: annotations, Origin: r.origin("service_account_role_arn"),
+			})
 		}
 	}
 }

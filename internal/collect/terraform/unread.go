@@ -14,7 +14,8 @@ import (
 // tfOpaqueTypes can change a chain too, and are not read.
 var tfOpaqueTypes = []string{
 	"helm_release", "kubectl_manifest", "kubernetes_manifest", "kubernetes_annotations", "kubernetes_env", "kubernetes_default_service_account",
-	"kubernetes_pod", "kubernetes_deployment", "kubernetes_stateful_set", "kubernetes_daemonset", "kubernetes_daemon_set", "kubernetes_job", "kubernetes_cron_job",
+	"kubernetes_pod", "kubernetes_deployment", "kubernetes_stateful_set", "kubernetes_daemonset", "kubernetes_daemon_set",
+	"kubernetes_job", "kubernetes_cron_job",
 	"aws_cloudformation_stack", tfFargateProfile, "awscc_iam_role", "awscc_iam_oidc_provider", "awscc_eks_pod_identity_association",
 }
 
@@ -38,7 +39,8 @@ func (t *plan) addUnread(whole document.Value, members document.Members) {
 	if !values.Present() {
 		values = change["before"]
 	}
-	namespace := cmp.Or(values.Get("namespace").Text(), values.Get("metadata", "namespace").Text(), values.Get("manifest", "metadata", "namespace").Text())
+	namespace := cmp.Or(values.Get("namespace").Text(), values.Get("metadata", "namespace").Text(),
+		values.Get("manifest", "metadata", "namespace").Text())
 	unread, _ := mention.JSON(namespace, values.Raw)
 	unknown := change["after_unknown"].Members()
 	unread.NamesIdentity = unread.NamesIdentity || mention.Binding(whole.Raw) || mention.ServiceAccount([]byte(values.Get("yaml_body").Text())) ||
