@@ -1,0 +1,237 @@
+package terraform
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/irsactl/irsactl/internal/collect/convert"
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/mention"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/secret"
+)
+
+func (t *plan) convert(r *resource, into *facts.Snapshot) {
+	switch r.kind {
+	case tfRole:
+		into.Roles = append(into.Roles, t.role(r))
+	case tfProvider:
+		into.Providers = append(into.Providers, t.provider(r))
+	case tfAssociation:
+		into.Associations = append(into.Associations, facts.Association{
+			Key: facts.Key{Namespace: r.text("namespace"), Name: r.text("service_account")}, ID: r.values.Get("association_id").Text(),
+			RoleARN: t.roleAt(r, "role_arn"), TargetRoleARN: t.roleAt(r, "target_role_arn"), ExternalID: r.values.Get("external_id").Text(),
+			TagsDisabled: r.values.Get("disable_session_tags").Is('t'), SessionPolicy: r.values.Get("policy").Text(), Origin: r.origin(),
+		})
+	case tfAddon:
+		t.addon(r, into)
+	case tfServiceAccount:
+		// The data source reads what may since have changed.
+		if !r.data {
+			t.serviceAccount(r, into)
+		}
+	}
+}
+
+// findAccounts learns each provider configuration's account from what it has
+// already created or read.
+func (t *plan) findAccounts() {
+	t.accounts = map[string]facts.Account{}
+	for _, r := range t.resources {
+		if account := cmp.Or(facts.AccountOf(r.values.Get("arn").Text()), facts.AccountOf(r.before.Get("arn").Text())); account != "" {
+			t.accounts[t.providerKey(r)] = account
+		}
+	}
+	if t.config == nil {
+		return
+	}
+	for key, provider := range t.config.ProviderConfigs {
+		if t.accounts[key] != "" || provider == nil {
+			continue
+		}
+		for _, block := range nestedBlocks(provider.Expressions["assume_role"]) {
+			t.accounts[key] = facts.AccountOf(constant(block["role_arn"]))
+		}
+		if id := constant(provider.Expressions["allowed_account_ids"]); facts.IsAccountID(id) {
+			t.accounts[key] = facts.NewAccount(facts.PartitionOf(constant(provider.Expressions["region"])), id)
+		}
+	}
+}
+
+func (t *plan) providerKey(r *resource) string {
+	if config := t.resourceConfig(r); config != nil {
+		return config.ProviderConfigKey
+	}
+	return ""
+}
+
+// account returns where a resource lives, and what was assumed to say so.
+func (t *plan) account(r *resource) (facts.Account, string) {
+	if account := cmp.Or(facts.AccountOf(r.values.Get("arn").Text()), t.accounts[t.providerKey(r)]); account != "" {
+		return account, ""
+	}
+	return t.defaultAccount.Account, t.defaultAccount.Assumption(r.values.File)
+}
+
+// roleARN builds the ARN that a role has or will have. One with a generated name
+// gets a stand-in that is its own.
+func (t *plan) roleARN(r *resource) string {
+	if arn := r.values.Get("arn").Text(); arn != "" {
+		return arn
+	}
+	name := r.text("name")
+	if name == facts.AfterApply {
+		name = r.values.Get("name_prefix").Text() + name + strings.ReplaceAll(r.address, "/", ".")
+	}
+	path := cmp.Or(r.text("path"), "/")
+	if path == facts.AfterApply {
+		path = "/" + path + "/"
+	}
+	account, _ := t.account(r)
+	return cmp.Or(account, facts.NewAccount("aws", facts.AfterApply)).IAMARN("role" + path + name)
+}
+
+// roleAt returns the role ARN in an attribute, following its reference if it is unknown.
+func (t *plan) roleAt(r *resource, path ...string) string {
+	if !r.isUnknown(path...) {
+		return r.values.Get(path...).Text()
+	}
+	if role := t.referenced(r, tfRole, t.expression(r, path...)); role != nil {
+		return t.roleARN(role)
+	}
+	return facts.AfterApply
+}
+
+func (t *plan) role(r *resource) facts.Role {
+	role := facts.Role{ARN: t.roleARN(r), ID: r.values.Get("unique_id").Text(), Origin: r.origin("assume_role_policy")}
+	_, role.Assumed = t.account(r)
+	policy := r.values.Get("assume_role_policy")
+	if policy.Present() {
+		// A string in a plan is never percent-encoded, which is the only error.
+		role.Trust, _ = document.UnwrapPolicy(policy)
+	} else if source := t.referenced(r, tfPolicyDocument, t.expression(r, "assume_role_policy")); source != nil {
+		role.Trust = t.policyDocument(source, 0)
+		role.Origin = source.origin("statement")
+	}
+	switch role.Trust {
+	case "":
+		role.Gap = "it is not known until apply"
+		role.Federated = slices.ContainsFunc(t.expression(r, "assume_role_policy"), func(reference string) bool {
+			return strings.Contains(reference, "oidc") || strings.Contains(reference, "openid") || strings.Contains(reference, tfCluster)
+		})
+	case secret.Mask:
+		role.Trust = ""
+		role.Gap = "Terraform marks it sensitive"
+		role.Federated = true
+	}
+	prior := r.before.Get("assume_role_policy").Text()
+	trustMayDiffer := prior != policy.Text() || role.Trust == "" || prior == ""
+	role.Planned = r.changes() && trustMayDiffer
+	role.PriorTrustSize = facts.TrustSize(prior)
+	return role
+}
+
+func (t *plan) provider(r *resource) facts.Provider {
+	provider := facts.Provider{
+		URL: facts.IssuerKey(r.text("url")), Described: true, Origin: r.origin("client_id_list"),
+		ClientIDs: texts(r.values.Get("client_id_list"), r.unknown.Get("client_id_list")), Planned: r.changes() && !r.before.Present(),
+	}
+	provider.Account, provider.Assumed = t.account(r)
+	if provider.URL == facts.AfterApply {
+		provider.URL += r.address
+	}
+	for _, thumbprint := range r.values.Get("thumbprint_list").Items() {
+		provider.Thumbprints = append(provider.Thumbprints, thumbprint.Text())
+	}
+	return provider
+}
+
+// texts returns a list of strings, with AfterApply for each that is unknown.
+func texts(list, unknown document.Value) []string {
+	if unknown.Is('t') {
+		return []string{facts.AfterApply}
+	}
+	var all []string
+	for _, item := range list.Items() {
+		if item.Present() {
+			all = append(all, item.Text())
+		} else {
+			all = append(all, facts.AfterApply)
+		}
+	}
+	return all
+}
+
+func (t *plan) addon(r *resource, into *facts.Snapshot) {
+	addon := facts.Addon{
+		Name: r.text("addon_name"), Version: r.values.Get("addon_version").Text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
+		Namespace: r.values.Get("namespace_config", "namespace").Text(), Planned: r.changes(), Origin: r.origin(),
+	}
+	into.Addons = append(into.Addons, addon)
+	namespace := cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace, facts.AfterApply)
+	blocks := r.values.Get("pod_identity_association").Items()
+	for _, block := range blocks {
+		association := facts.Association{
+			Key:     facts.Key{Namespace: namespace, Name: cmp.Or(block.Get("service_account").Text(), facts.AfterApply)},
+			RoleARN: cmp.Or(block.Get("role_arn").Text(), facts.AfterApply), Origin: r.origin("pod_identity_association"),
+			OwnerARN: r.values.Get("arn").Text(),
+		}
+		if len(blocks) == 1 {
+			association.RoleARN = t.roleAt(r, "pod_identity_association", "role_arn")
+		}
+		into.Associations = append(into.Associations, association)
+	}
+	// EKS writes the add-on's role onto its ServiceAccounts, unless there is an association.
+	annotations := map[string]string{}
+	if len(blocks) == 0 && addon.RoleARN != "" {
+		annotations[facts.RoleAnnotation] = addon.RoleARN
+	}
+	accounts := addon.ServiceAccounts()
+	switch {
+	case addon.RoleARN+r.before.Get("service_account_role_arn").Text() == "":
+	case len(accounts) == 0 && len(blocks) == 0 && r.changes():
+		into.Unread = append(into.Unread, facts.Unread{
+			What: tfAddon, Why: "it has a role, and the names of its service accounts are not known", NamesIdentity: true, Origin: r.origin(),
+		})
+	default:
+		for _, account := range accounts {
+			into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
+				Key: account, Annotations: annotations, Origin: r.origin("service_account_role_arn"),
+			})
+		}
+	}
+}
+
+func (t *plan) serviceAccount(r *resource, into *facts.Snapshot) {
+	meta := metav1.ObjectMeta{
+		Name: r.text("metadata", "name"), Namespace: cmp.Or(r.text("metadata", "namespace"), "default"),
+		Annotations: map[string]string{}, Labels: map[string]string{},
+	}
+	if facts.IsUnresolved(meta.Name + meta.Namespace) {
+		into.Unread = append(into.Unread, facts.Unread{
+			What: tfServiceAccount, Why: "its name is masked, or not known until apply", Origin: r.origin(), AffectsAny: true,
+			NamesIdentity: mention.Identity(r.values.Raw) || r.isUnknown("metadata", "annotations") || mention.Identity(r.unknown.Raw),
+		})
+		return
+	}
+	for key, label := range r.values.Get("metadata", "labels").Members() {
+		meta.Labels[key] = label.Text()
+	}
+	for key, annotation := range r.values.Get("metadata", "annotations").Members() {
+		meta.Annotations[key] = annotation.Text()
+	}
+	for key := range r.unknown.Get("metadata", "annotations").Members() {
+		meta.Annotations[key] = r.text("metadata", "annotations", key)
+	}
+	switch {
+	// With the whole map unknown, so are its keys, one of which may be misspelt.
+	case r.isUnknown("metadata", "annotations"):
+		meta.Annotations[facts.RoleAnnotation] = facts.AfterApply
+	case meta.Annotations[facts.RoleAnnotation] == facts.AfterApply:
+		meta.Annotations[facts.RoleAnnotation] = t.roleAt(r, "metadata", "annotations", facts.RoleAnnotation)
+	}
+	into.ServiceAccounts = append(into.ServiceAccounts, convert.ServiceAccount(&meta, r.origin("metadata", "annotations", facts.RoleAnnotation)))
+}
