@@ -42,9 +42,9 @@ lint: golangci-lint
 docs:
 	go test ./internal/e2e -run TestGeneratedDocs -update
 
-# Rewrites the pinned reports in testdata/golden.
+# Rewrites the pinned output of every package that has a TestGolden.
 golden: lab
-	go test ./internal/e2e -run TestGolden -update
+	go test $$(grep -rl --include='*_test.go' '^func TestGolden' ./internal | xargs -n 1 dirname | sort -u) -run TestGolden -update
 
 bench: build lab
 	go build -o bin/baseline ./internal/lab/baseline

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -17,12 +16,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/irsactl/irsactl/internal/access"
-	"github.com/irsactl/irsactl/internal/collect/files"
 	d "github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/golden"
 	"github.com/irsactl/irsactl/internal/lab/setups"
 )
 
@@ -66,6 +65,9 @@ func gist(r *finding.Report) (lines []string) {
 	return lines
 }
 
+// okFromFiles are the broken setups of which files hold no sign.
+var okFromFiles = []string{}
+
 func TestSetupsFromFiles(t *testing.T) {
 	for _, s := range setups.All {
 		t.Run(s.Name, func(t *testing.T) {
@@ -73,8 +75,15 @@ func TestSetupsFromFiles(t *testing.T) {
 			args := append(flagsFor(w, false), "-f", saved(t, w))
 			if !s.LiveOnly {
 				verify(t, s, args...)
-			} else if o, report := doctor(t, args...); s.Verdict == finding.OK && verdictOf(report, setups.Who) == finding.Broken {
-				t.Fatalf("a false alarm from %s", o)
+				return
+			}
+			o, report := doctor(t, args...)
+			allowed := []finding.Verdict{s.Verdict, finding.Unknown}
+			if slices.Contains(okFromFiles, s.Name) {
+				allowed = []finding.Verdict{finding.OK}
+			}
+			if !slices.Contains(allowed, verdictOf(report, setups.Who)) {
+				t.Fatalf("want one of %v from %s", allowed, o)
 			}
 		})
 	}
@@ -139,93 +148,12 @@ func TestSavedCases(t *testing.T) {
 	}
 }
 
-func TestEveryCheckHasAFailingTest(t *testing.T) {
-	var sources []byte
-	for _, pattern := range []string{"*_test.go", "../../testdata/script/*.txtar"} {
-		paths, err := filepath.Glob(pattern)
-		must(t, err)
-		for _, path := range paths {
-			text, err := os.ReadFile(path)
-			must(t, err)
-			sources = append(sources, text...)
-		}
-	}
-	for _, check := range finding.Checks {
-		inSetup := slices.ContainsFunc(setups.All, func(s setups.Setup) bool { return s.Check == check.ID })
-		if !inSetup && !bytes.Contains(sources, []byte("["+check.ID+"]")) && !bytes.Contains(sources, []byte(`\[`+check.ID+`\]`)) {
-			t.Errorf("no setup or transcript has %s", check.ID)
-		}
-		if check.Summary == "" || check.Why == "" || check.Fix == "" {
-			t.Errorf("%s is not explained", check.ID)
-		}
-	}
-}
-
-func snapshotOf(t testing.TB, w *lab.World) *facts.Snapshot {
-	set, err := files.Read([]string{saved(t, w)}, nil, "")
-	must(t, err)
-	snapshot, err := set.Over(nil, files.Choice{Cluster: facts.Cluster{Issuer: w.Cluster.Issuer}})
-	must(t, err)
-	return snapshot
-}
-
-func hideSome[T any](random *rand.Rand, items *[]T, keep func(*T) bool) (hid bool) {
-	*items = slices.DeleteFunc(slices.Clone(*items), func(item T) bool {
-		hide := random.IntN(3) == 0 && (keep == nil || !keep(&item))
-		hid = hid || hide
-		return hide
-	})
-	return hid
-}
-
-// A verdict is about the bindings and pods that were seen, so those stay. Of the
-// rest, whatever is hidden takes its listing's claim to be complete with it.
-func TestHidingAFactNeverFlipsAVerdict(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	for _, s := range setups.All {
-		whole := snapshotOf(t, s.World())
-		for _, kind := range []facts.Kind{facts.KindServiceAccounts, facts.KindPods, facts.KindAgents, facts.KindWebhooks, facts.KindNodes} {
-			whole.Coverage = append(whole.Coverage, facts.Coverage{Kind: kind})
-		}
-		before, err := d.Doctor(index.New(whole, time.Now()), index.Scope{})
-		must(t, err)
-		for range 100 {
-			part := *whole
-			hidden := map[facts.Kind]bool{
-				facts.KindRoles:     hideSome(random, &part.Roles, nil),
-				facts.KindProviders: hideSome(random, &part.Providers, nil),
-				facts.KindNodes:     hideSome(random, &part.Nodes, nil),
-				facts.KindWebhooks:  hideSome(random, &part.Webhooks, nil),
-				facts.KindQuotas:    hideSome(random, &part.Quotas, nil),
-				facts.KindAgents:    hideSome(random, &part.Pods, func(p *facts.Pod) bool { return !p.Spec.IsAgent() }),
-				facts.KindWorkloads: hideSome(random, &part.Workloads, func(*facts.Workload) bool { return len(whole.Pods) < 2 }),
-			}
-			part.Coverage = slices.DeleteFunc(slices.Clone(part.Coverage), func(c facts.Coverage) bool { return hidden[c.Kind] || random.IntN(4) == 0 })
-			if random.IntN(3) == 0 {
-				part.Cluster = facts.Cluster{}
-			}
-			part.Associations, part.Providers = slices.Clone(part.Associations), slices.Clone(part.Providers)
-			if len(part.Associations) > 0 && random.IntN(4) == 0 {
-				part.Associations[0] = facts.Association{Key: part.Associations[0].Key}
-			}
-			if len(part.Providers) > 0 && random.IntN(4) == 0 {
-				part.Providers[0].Described, part.Providers[0].ClientIDs = false, nil
-			}
-			after, err := d.Doctor(index.New(&part, time.Now()), index.Scope{})
-			must(t, err)
-			if was, is := verdictOf(before, setups.Who), verdictOf(after, setups.Who); is != was && is != finding.Unknown && is != "" {
-				t.Fatalf("%s: %s became %s with %v hidden and the cluster %+v\n%q", s.Name, was, is, hidden, part.Cluster, gist(after))
-			}
-		}
-	}
-}
-
 func TestOrderChangesNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
 	for _, s := range setups.All {
 		w := s.World()
 		_, want := doctor(t, append(flagsFor(w, false), "-f", saved(t, w))...)
-		for range 3 {
+		for range map[bool]int{true: 1, false: 3}[testing.Short()] {
 			random.Shuffle(len(w.Objects), reflect.Swapper(w.Objects))
 			for _, account := range w.Accounts {
 				random.Shuffle(len(account.Roles), reflect.Swapper(account.Roles))
@@ -292,7 +220,7 @@ func TestRenderedChartsRaiseNothing(t *testing.T) {
 func BenchmarkJudge(b *testing.B) {
 	for _, size := range []lab.Size{lab.Sizes[2], lab.Sizes[2].Times(10)} {
 		b.Run(size.Name, func(b *testing.B) {
-			snapshot := multiplied(snapshotOf(b, lab.Generate(lab.Sizes[2])), size.Pods/lab.Sizes[2].Pods)
+			snapshot := multiplied(golden.Facts(b, lab.Generate(lab.Sizes[2])), size.Pods/lab.Sizes[2].Pods)
 			for name, judge := range map[string]func(*index.Index) error{
 				"doctor": func(ix *index.Index) error { _, err := d.Doctor(ix, index.Scope{}); return err },
 				"access": func(ix *index.Index) error { _, err := access.List(ix, index.Scope{}); return err },

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/golden"
 	"github.com/irsactl/irsactl/internal/lab/setups"
 	"github.com/irsactl/irsactl/internal/repair"
 )
@@ -78,7 +79,7 @@ func TestAScriptReachesOnlyWhatWasExamined(t *testing.T) {
 func TestAScriptFromFilesStopsAtAWorkloadThatItDidNotSee(t *testing.T) {
 	w := setups.Named("healthy").World()
 	script := run(t, "migrate", "--to", "pod-identity", "-f", saved(t, w)).want(0)
-	sibling(w, "node-a")
+	golden.AddSibling(w, "node-a")
 	start(t, w).stops(script, "sibling also runs as api")
 }
 
@@ -181,7 +182,7 @@ func TestPodsOfAnotherOwnerAreLeftToTheUser(t *testing.T) {
 
 func TestAServiceAccountIsAnnotatedOnlyIfEveryWorkloadAsked(t *testing.T) {
 	w := setups.Named("annotation on the pod").World()
-	sibling(w, "node-a")
+	golden.AddSibling(w, "node-a")
 	start(t, w)
 	run(t, "fix").want(1, "deployment/sibling also runs as").changesNothing()
 }

@@ -82,6 +82,8 @@ func TestNoCommandWrites(t *testing.T) {
 	w := mixed()
 	w.Objects = append(w.Objects, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "payments", Name: "aws-secret"}})
 	(&setups.Scene{World: w, App: w.AddApp("payments", "keyed", "")}).StaticKey(true)
+	w.AddResource(`{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: aws, namespace: payments},
+  spec: {provider: {aws: {service: SecretsManager, auth: {jwt: {serviceAccountRef: {name: api}}}}}}}`)
 	b := start(t, w)
 	var mu sync.Mutex
 	var requests []string
@@ -93,7 +95,7 @@ func TestNoCommandWrites(t *testing.T) {
 	})
 	for _, line := range []string{
 		"doctor", "doctor deploy/api -n payments", "access", "fix --grant shop/mailer", "migrate --to pod-identity", "migrate --to https://" + lab.OldIssuerHost,
-		"snapshot", "limits", "provider --all", "trust payments-api", "decode deploy/api -n payments",
+		"snapshot", "limits", "provider --all", "trust payments-api", "decode deploy/api -n payments", "doctor secretstore/aws -n payments",
 	} {
 		if o := run(t, strings.Fields(line)...); o.exit == 2 {
 			t.Fatal(o)
@@ -103,12 +105,16 @@ func TestNoCommandWrites(t *testing.T) {
 	if len(calls) == 0 || slices.ContainsFunc(calls, func(action string) bool { return !isRead(action) }) {
 		t.Errorf("want only reads of AWS, got %v", calls)
 	}
+	ofSecrets := regexp.MustCompile(`^\S+ /api/v1(/namespaces/[^/]+)?/secrets[/? ]`)
+	if !slices.ContainsFunc(requests, func(request string) bool { return strings.Contains(request, "/secretstores") }) {
+		t.Error("the SecretStore was never read")
+	}
 	secrets := 0
 	for _, request := range requests {
-		if strings.Contains(request, "/secrets") {
+		if ofSecrets.MatchString(request) {
 			secrets++
 		}
-		if !strings.HasPrefix(request, "GET ") || strings.Contains(request, "/secrets") && !regexp.MustCompile(`includeObject=None.*as=Table`).MatchString(request) {
+		if !strings.HasPrefix(request, "GET ") || ofSecrets.MatchString(request) && !regexp.MustCompile(`includeObject=None.*as=Table`).MatchString(request) {
 			t.Errorf("the cluster got %s", request)
 		}
 	}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,12 +16,18 @@ import (
 	"github.com/irsactl/irsactl/internal/cli"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/golden"
 )
-
-var update = flag.Bool("update", false, "rewrite the generated docs and the golden reports")
 
 // servers are started once for each issuer, and shared by the tests, which run in turn.
 var servers = map[string]*lab.Kube{}
+
+// These are shared with the tests beside the code.
+var (
+	must    = golden.Must
+	saved   = golden.Saved
+	restart = golden.Restart
+)
 
 type suite struct{ *testing.M }
 
@@ -36,6 +41,10 @@ func (s suite) Run() int {
 		_ = os.Setenv(name, value)
 	}
 	code := s.M.Run()
+	if missing := neverFound(); code == 0 && ranEverything() && len(missing) > 0 {
+		fmt.Println("FAIL: no run of any test found", missing)
+		code = 1
+	}
 	for _, server := range servers {
 		if err := server.Stop(); err != nil {
 			fmt.Println(err)
@@ -71,6 +80,7 @@ func runWith(ctx context.Context, t testing.TB, env cli.Environment, args ...str
 		env.In = strings.NewReader("")
 	}
 	exit := cli.Run(ctx, env, append([]string{"irsactl"}, args...))
+	noteFindings(args, out.String())
 	return outcome{t, args, exit, out.String(), stderr.String()}
 }
 
@@ -128,13 +138,6 @@ func verdictOf(r *finding.Report, who string) finding.Verdict {
 	return ""
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func write(t testing.TB, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
@@ -145,13 +148,6 @@ func write(t testing.TB, name, text string) string {
 // addProfile gives the AWS config one profile, with an account's dummy key.
 func addProfile(t testing.TB, name, account string) {
 	t.Setenv("AWS_CONFIG_FILE", write(t, "config", "[profile "+name+"]\naws_access_key_id="+lab.AccessKey(account)+"\naws_secret_access_key=dummy\n"))
-}
-
-func saved(t testing.TB, w *lab.World) string {
-	t.Helper()
-	folder := t.TempDir()
-	must(t, w.WriteFiles(folder))
-	return folder
 }
 
 // bench is a setup that is live.

@@ -22,9 +22,12 @@ func Program(name string) (string, error) {
 	return path, nil
 }
 
-// Need skips a test that lacks a program. Under CI, that is a failure.
+// Need skips a test under -short, or if it lacks a program. Under CI, a lack is a failure.
 func Need(t testing.TB, names ...string) {
 	t.Helper()
+	if testing.Short() {
+		t.Skipf("it needs %v", names)
+	}
 	for _, name := range names {
 		if _, err := Program(name); err != nil && os.Getenv("CI") == "true" {
 			t.Fatal(err)

@@ -270,8 +270,11 @@ func FuzzParse(f *testing.F) {
 		p.Grants(token)
 		p.PodIdentityGrants(pod)
 		again, err := Parse(p.JSON())
-		if err != nil {
-			t.Skip("escaping took it past the size limit")
+		// Escaping can take a policy past the size limit, and nothing else excuses a failure.
+		if tooLarge := facts.TrustSize(p.JSON()) > MaxSize; tooLarge != (err != nil) {
+			t.Fatalf("got %v from its own output:\n%s", err, p.JSON())
+		} else if tooLarge {
+			return
 		}
 		for _, r := range []Request{token.For(api).Request(), token.For(facts.Key{Name: "api"}).Request(), pod.Request()} {
 			if result := p.Evaluate(r); result.Allowed != again.Evaluate(r).Allowed || (result.Allowed == No) != (result.Refusal != nil) {

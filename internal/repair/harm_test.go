@@ -1,4 +1,4 @@
-package e2e
+package repair_test
 
 import (
 	"fmt"
@@ -10,15 +10,15 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/irsactl/irsactl/internal/access"
-	d "github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/golden"
 	"github.com/irsactl/irsactl/internal/lab/setups"
 	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/repair"
@@ -27,45 +27,17 @@ import (
 // neighbours are what a script could harm beside payments/api.
 var neighbours = []func(*lab.World){
 	func(*lab.World) {},
-	func(w *lab.World) { sibling(w, "node-a") },
+	func(w *lab.World) { golden.AddSibling(w, "node-a") },
 	func(w *lab.World) {
 		w.AddNode("node-f", map[string]string{"eks.amazonaws.com/compute-type": "fargate"})
-		sibling(w, "node-f")
+		golden.AddSibling(w, "node-f")
 	},
 	func(w *lab.World) {
 		w.AddNode("node-h", map[string]string{"eks.amazonaws.com/compute-type": "hybrid"})
-		sibling(w, "node-h")
+		golden.AddSibling(w, "node-h")
 	},
 	func(w *lab.World) { w.AddRole(lab.RoleARN("open"), lab.Web("")) },
 	func(w *lab.World) { w.AddApp("shop", "cart", setups.APIRole).Run("node-a") },
-}
-
-// sibling adds a second workload on payments/api's service account.
-func sibling(w *lab.World, node string) {
-	account := accountOf(w)
-	if account == nil {
-		return
-	}
-	app := w.AddApp("payments", "sibling", "")
-	lab.Remove[*corev1.ServiceAccount](w, "sibling")
-	app.Account, app.Template().ServiceAccountName = account, account.Name
-	app.Run(node)
-}
-
-// wholeFacts are a setup's facts as a live run with every permission has them.
-func wholeFacts(t testing.TB, w *lab.World) *facts.Snapshot {
-	whole := snapshotOf(t, w)
-	for _, kind := range []facts.Kind{
-		facts.KindServiceAccounts, facts.KindWorkloads, facts.KindPods, facts.KindAgents, facts.KindWebhooks, facts.KindNodes,
-		facts.KindResources, facts.KindVolumes, facts.KindAddons, facts.KindFargateProfiles,
-	} {
-		whole.Coverage = append(whole.Coverage, facts.Coverage{Kind: kind})
-	}
-	for _, allowed := range w.Home().Allowed {
-		role, action, _ := strings.Cut(allowed, " ")
-		whole.Permissions = append(whole.Permissions, facts.Permission{RoleARN: role, Action: action, Resource: setups.ForeignRole, Allowed: true})
-	}
-	return whole
 }
 
 // partOf hides some facts. Their listing then either failed or was never made.
@@ -74,10 +46,10 @@ func partOf(random *rand.Rand, whole *facts.Snapshot) *facts.Snapshot {
 	part.Coverage = slices.Clone(whole.Coverage)
 	for range random.IntN(3) {
 		var kinds []facts.Kind
-		switch random.IntN(6) {
+		switch random.IntN(8) {
 		case 0:
-			hideSome(random, &part.Pods, nil)
-			kinds = []facts.Kind{facts.KindPods, facts.KindAgents}
+			golden.HideSome(random, &part.Pods, nil)
+			kinds = []facts.Kind{facts.KindPods, facts.KindAgents, facts.KindControllers}
 		case 1:
 			part.Pods = slices.DeleteFunc(slices.Clone(part.Pods), func(p facts.Pod) bool { return strings.HasPrefix(p.Name, "sibling") })
 			part.Workloads = slices.DeleteFunc(slices.Clone(part.Workloads), func(w facts.Workload) bool { return w.Name == "sibling" })
@@ -90,6 +62,10 @@ func partOf(random *rand.Rand, whole *facts.Snapshot) *facts.Snapshot {
 			part.Nodes, kinds = nil, []facts.Kind{facts.KindNodes}
 		case 5:
 			part.Associations, kinds = nil, []facts.Kind{facts.KindAssociations}
+		case 6:
+			part.Resources, kinds = nil, []facts.Kind{facts.KindResources, facts.KindVolumes}
+		case 7:
+			part.TokenRoles, part.RoleBindings, kinds = nil, nil, []facts.Kind{facts.KindRBAC}
 		}
 		part.Coverage = slices.DeleteFunc(part.Coverage, func(c facts.Coverage) bool { return slices.Contains(kinds, c.Kind) })
 		if random.IntN(2) == 0 {
@@ -143,40 +119,18 @@ func perform(t *testing.T, w *lab.World, change repair.Change) bool {
 		}
 		w.Cluster.Associate(namespace, name, wordAfter("--role-arn ", command)).TargetRoleARN = wordAfter("--target-role-arn ", command)
 	case repair.Annotate, repair.RemoveAnnotation:
-		changed := accountNamed(w, change.ServiceAccounts[0])
-		changed.Annotations = map[string]string{}
+		annotations := map[string]string{}
 		if role := wordAfter("role-arn=", command); role != "" {
-			changed.Annotations[lab.RoleAnnotation] = role
+			annotations[lab.RoleAnnotation] = role
 		}
+		golden.ServiceAccount(w, change.ServiceAccounts[0]).SetAnnotations(annotations)
 	case repair.Restart:
-		restart(w, wordAfter("restart deployment/", command))
+		golden.Restart(w, wordAfter("restart deployment/", command))
 	case repair.Verify:
 	default:
 		t.Fatalf("no model of %s", change.Kind)
 	}
 	return true
-}
-
-func accountNamed(w *lab.World, key string) *corev1.ServiceAccount {
-	return w.Objects[slices.IndexFunc(w.Objects, func(o client.Object) bool {
-		_, is := o.(*corev1.ServiceAccount)
-		return is && o.GetNamespace()+"/"+o.GetName() == key
-	})].(*corev1.ServiceAccount)
-}
-
-func restart(w *lab.World, name string) {
-	for _, object := range w.Objects {
-		deployment, is := object.(*appsv1.Deployment)
-		if !is || deployment.Name != name {
-			continue
-		}
-		account := accountNamed(w, deployment.Namespace+"/"+deployment.Spec.Template.Spec.ServiceAccountName)
-		for i, other := range w.Objects {
-			if pod, is := other.(*corev1.Pod); is && pod.Labels["app"] == name {
-				w.Objects[i] = lab.NewPod(deployment, account, w.Cluster, pod.Spec.NodeName, 100+i)
-			}
-		}
-	}
 }
 
 // standing is which workloads work, and who may assume which role.
@@ -186,15 +140,15 @@ type standing struct {
 }
 
 func standingOf(t *testing.T, w *lab.World) standing {
-	known := index.New(wholeFacts(t, w), time.Now())
-	report, err := d.Doctor(known, index.Scope{})
-	must(t, err)
+	known := index.New(golden.WholeFacts(t, w), time.Now())
+	report, err := diagnose.Doctor(known, index.Scope{})
+	golden.Must(t, err)
 	access, err := access.List(known, index.Scope{})
-	must(t, err)
+	golden.Must(t, err)
 	s := standing{map[string]finding.Verdict{}, slices.Concat(access.Grants, access.Patterns)}
 	for _, identity := range report.Identities {
 		for _, path := range identity.Chains {
-			key := fmt.Sprint(identity.Namespace, "/", path.Workload)
+			key := fmt.Sprint(identity.Namespace, "/", path.Workload, path.Resource)
 			if was, seen := s.verdicts[key]; !seen || was == finding.OK {
 				s.verdicts[key] = path.Verdict
 			}
@@ -240,21 +194,27 @@ func wantNoHarm(t *testing.T, name string, w *lab.World, plan *repair.Plan, perf
 }
 
 func TestAScriptFromPartOfTheFactsDoesNoHarm(t *testing.T) {
-	random, performed := rand.New(rand.NewPCG(12, 12)), map[repair.Kind]int{}
+	performed := map[repair.Kind]int{}
 	fix := func(part *facts.Snapshot) (*repair.Plan, error) {
 		return repair.Fixer{Grants: []string{setups.Who}, Now: time.Now()}.Fix(part)
 	}
 	migrate := func(part *facts.Snapshot) (*repair.Plan, error) {
 		return repair.ToPodIdentity(part, index.Scope{}, time.Now())
 	}
-	for _, s := range setups.All {
-		for round := range 2 * len(neighbours) {
+	rounds := 2 * len(neighbours)
+	for number, s := range golden.Setups() {
+		for round := range rounds {
+			// A short run gives each setup one neighbour.
+			if testing.Short() && round != number%rounds {
+				continue
+			}
+			random := rand.New(rand.NewPCG(uint64(number), uint64(round)))
 			w := s.World()
 			neighbours[round%len(neighbours)](w)
 			// A migration takes two runs: the second removes IRSA.
 			for _, command := range []func(*facts.Snapshot) (*repair.Plan, error){fix, migrate, migrate} {
 				// An error is a part in which there is nothing to examine.
-				if plan, err := command(partOf(random, wholeFacts(t, w))); err == nil {
+				if plan, err := command(partOf(random, golden.WholeFacts(t, w))); err == nil {
 					wantNoHarm(t, fmt.Sprint(s.Name, ", round ", round), w, plan, performed)
 				}
 			}
