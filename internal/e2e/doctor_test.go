@@ -66,7 +66,7 @@ func gist(r *finding.Report) (lines []string) {
 }
 
 // okFromFiles are the broken setups of which files hold no sign.
-var okFromFiles = []string{}
+var okFromFiles = []string{"fargate profile"}
 
 func TestSetupsFromFiles(t *testing.T) {
 	for _, s := range setups.All {
