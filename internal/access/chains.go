@@ -63,7 +63,7 @@ func (a *accessBuilder) borrowedGrants(usages []*controller.Usage) {
 		}
 		for hop := range usage.Chain.Use.Roles {
 			grant := grantOf(&usage.Chain, hop)
-			grant.InUse = !usage.Resources[0].Proposed
+			grant.InUse = !usage.Through[0].Proposed
 			switch at, listed := position[grant.key()]; {
 			case grant.Verdict == finding.Broken || !a.wants(grant.RoleARN):
 			case listed:

@@ -58,9 +58,7 @@ func (b *ReportBuilder) AddIdentity(s *index.ServiceAccountUsers, traces []*chai
 		identity.Verdict = finding.Worse(identity.Verdict, trace.Chain.Verdict)
 		addChain(&identity, trace)
 		for _, fault := range trace.Findings {
-			if trace.Chain.Resource != "" {
-				fault.Resources = []string{trace.Chain.Resource}
-			}
+			fault.Resources = trace.Resources
 			b.Add(fault, s.Key)
 		}
 		for _, unchecked := range trace.Unchecked {
@@ -76,7 +74,7 @@ func (b *ReportBuilder) AddIdentity(s *index.ServiceAccountUsers, traces []*chai
 // AddWithoutIdentity adds what was found about a resource whose ServiceAccount is not known.
 func (b *ReportBuilder) AddWithoutIdentity(trace *chain.Trace) {
 	for _, fault := range trace.Findings {
-		fault.Resources = []string{trace.Chain.Resource}
+		fault.Resources = trace.Resources
 		b.Add(fault)
 	}
 	for _, unchecked := range trace.Unchecked {
@@ -113,7 +111,8 @@ func addChain(i *finding.Identity, trace *chain.Trace) {
 // Add files a finding, or joins it to the one that has the same cause.
 func (b *ReportBuilder) Add(fault finding.Finding, accounts ...facts.Key) {
 	key := findingKey{fault.Check, fault.Message, fault.RoleARN, fault.Expected.Value, fault.Found.Value, facts.Origin{}}
-	if fault.RoleARN == "" && len(accounts) == 0 {
+	// Each resource that names its own role again has its own field to remove.
+	if fault.RoleARN == "" && len(accounts) == 0 || fault.Check == finding.RoleAssumesItself {
 		key.origin = fault.Origin
 	}
 	at, seen := b.findings[key]

@@ -37,6 +37,9 @@ type Trace struct {
 	Container, Pod string
 	Spec           *facts.PodSpec
 
+	// Resources are those that a finding of the chain is about.
+	Resources []string
+
 	Findings  []finding.Finding
 	Unchecked []finding.Unchecked
 	// Trusted are the roles whose trust policy admitted, or may admit, an IRSA token.

@@ -141,9 +141,11 @@ func (a *attempt) roleTrust(link string, role *facts.Role, request policy.Reques
 	}
 	a.Fail(link, finding.Finding{
 		Check:   finding.RoleAssumesItself,
-		Message: fmt.Sprintf("%s names %s, which %s already has, and the role does not trust itself", a.hop.Place, RoleLabel(role), a.ServiceAccount),
+		Message: fmt.Sprintf("%s already has %s, and is told to assume it again", a.ServiceAccount, RoleLabel(role)),
+		Notes:   []string{"a role does not trust itself unless its policy says so"},
 		RoleARN: role.ARN,
 		Origin:  a.hop.Origin,
+		Element: a.hop.Field.Path,
 		Related: role.Origin,
 		Help:    "remove " + a.hop.Place + "; it is only for a second role",
 	})

@@ -15,8 +15,8 @@ import (
 // Usage is the chain of one request of a resource. Its ServiceAccount is zero if it is not known whose token is used.
 type Usage struct {
 	*chain.Trace
-	// Resources are the one that asks, and any others through which the request goes.
-	Resources []*facts.Resource
+	// Through are the resource that has the settings, and any others through which the request goes.
+	Through []*facts.Resource
 	// Controller is the installation that serves it, and Mounter the pod whose volume it is. Either may be nil.
 	Controller *Installation
 	Mounter    *Mounter
@@ -102,7 +102,7 @@ func Label(resource *facts.Resource) string { return resource.Kind + "/" + resou
 // InScope reports whether a usage belongs to a scope, and returns the targets that name it.
 func (u *Usage) InScope(ix *index.Index, scope index.Scope) (named []facts.Ref, inScope bool) {
 	if len(scope.Targets) == 0 {
-		return nil, scope.Includes(u.ServiceAccount.Namespace, u.ServiceAccount.Name) || slices.ContainsFunc(u.Resources, func(r *facts.Resource) bool {
+		return nil, scope.Includes(u.ServiceAccount.Namespace, u.ServiceAccount.Name) || slices.ContainsFunc(u.Through, func(r *facts.Resource) bool {
 			isNamespace := r.Kind == namespaceKind && r.Name == scope.Namespace
 			return r.Namespace == scope.Namespace || isNamespace || r.Proposed && scope.Also != nil
 		}) || u.Mounter != nil && u.Mounter.Users.Key.Namespace == scope.Namespace
@@ -131,5 +131,5 @@ func (u *Usage) isNamedBy(ix *index.Index, target facts.Ref, namespace string) b
 	if u.Controller != nil && isHere(u.Controller.Key().Namespace) && u.Controller.isNamedBy(ix, target) {
 		return true
 	}
-	return slices.ContainsFunc(u.Resources, func(r *facts.Resource) bool { return r.Ref() == target && (r.ClusterScoped || isHere(r.Namespace)) })
+	return slices.ContainsFunc(u.Through, func(r *facts.Resource) bool { return r.Ref() == target && (r.ClusterScoped || isHere(r.Namespace)) })
 }

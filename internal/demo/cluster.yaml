@@ -116,3 +116,14 @@ items:
     namespace: tools
     uid: "16"
     annotations: {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/ci-runner"}
+
+# The store borrows a service account that nobody annotated.
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: secrets, namespace: shop, uid: "20"}}
+- apiVersion: external-secrets.io/v1
+  kind: SecretStore
+  metadata: {name: aws, namespace: shop, uid: "21"}
+  spec:
+    provider:
+      aws:
+        service: SecretsManager
+        auth: {jwt: {serviceAccountRef: {name: secrets}}}

@@ -36,37 +36,18 @@ type Question struct {
 	NodeRole string
 }
 
-// Answer is one thing that AWS or the issuer said.
-type Answer struct {
-	ServiceAccount string `json:"serviceAccount,omitempty"`
-	// Asked is "sts", "node role", "issuer" or an action.
-	Asked   string          `json:"asked"`
-	RoleARN string          `json:"roleArn,omitempty"`
-	Verdict finding.Verdict `json:"verdict"`
-	Detail  string          `json:"detail"`
-}
-
-// Report is a diagnosis with AWS's answers.
-type Report struct {
-	*finding.Report
-	Probes       []Answer `json:"probes"`
-	TokensMinted int      `json:"tokensMinted"`
-	// Undecided counts the questions to which there was no answer.
-	Undecided int `json:"-"`
-}
-
 type prober struct {
 	*live.Result
 	Question
-	Report
+	finding.ProbeReport
 	ctx   context.Context
 	facts *index.Index
 	asked map[[4]string]bool
 }
 
 // Run probes every identity of a diagnosis.
-func Run(ctx context.Context, source *live.Result, ix *index.Index, diagnosis *finding.Report, question Question) *Report {
-	p := &prober{Result: source, Question: question, Report: Report{Report: diagnosis}, ctx: ctx, facts: ix, asked: map[[4]string]bool{}}
+func Run(ctx context.Context, source *live.Result, ix *index.Index, diagnosis *finding.Report, question Question) *finding.ProbeReport {
+	p := &prober{Result: source, Question: question, ProbeReport: finding.ProbeReport{Report: diagnosis}, ctx: ctx, facts: ix, asked: map[[4]string]bool{}}
 	usesIRSA := false
 	for i := range diagnosis.Identities {
 		identity := &diagnosis.Identities[i]
@@ -97,7 +78,7 @@ func Run(ctx context.Context, source *live.Result, ix *index.Index, diagnosis *f
 		What: "the pod's own network and SDK", Why: "the calls were made from this machine",
 	})
 	diagnosis.Finish()
-	return &p.Report
+	return &p.ProbeReport
 }
 
 func (p *prober) isNew(question ...string) bool {
@@ -109,7 +90,7 @@ func (p *prober) isNew(question ...string) bool {
 }
 
 func (p *prober) answer(identity *finding.Identity, asked, role string, verdict finding.Verdict, detail string) {
-	p.Probes = append(p.Probes, Answer{identity.Key().String(), asked, role, verdict, detail})
+	p.Probes = append(p.Probes, finding.ProbeAnswer{ServiceAccount: identity.Key().String(), Asked: asked, RoleARN: role, Verdict: verdict, Detail: detail})
 	if verdict == finding.Unknown {
 		p.Undecided++
 	}
@@ -253,7 +234,7 @@ func (p *prober) simulate(identity *finding.Identity, asked string, question fac
 // issuer compares what the issuer publishes with the cluster's own keys. STS
 // fetches them from inside AWS, so failing to reach them here decides nothing.
 func (p *prober) issuer() {
-	answer := Answer{Asked: "issuer", Verdict: finding.Unknown}
+	answer := finding.ProbeAnswer{Asked: "issuer", Verdict: finding.Unknown}
 	missing, err := p.unpublishedKeys()
 	switch {
 	case err != nil:

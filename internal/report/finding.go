@@ -19,7 +19,7 @@ func (p *Printer) Findings(findings []finding.Finding) {
 
 func place(fault *finding.Finding) string {
 	at := fault.Origin.String()
-	if fault.Origin.File == "" && fault.RoleARN != "" && fault.Element != "" {
+	if fault.Origin.File == "" && fault.RoleARN != "" && strings.HasPrefix(fault.Element, "Statement") {
 		at = fault.RoleARN
 	} else if fault.Origin.File == "" && len(fault.Resources) > 0 {
 		at = fault.Resources[0]

@@ -4,11 +4,10 @@ import (
 	"fmt"
 
 	"github.com/irsactl/irsactl/internal/finding"
-	"github.com/irsactl/irsactl/internal/probe"
 )
 
 // Probe writes a diagnosis with AWS's own answers.
-func (p *Printer) Probe(r *probe.Report) {
+func (p *Printer) Probe(r *finding.ProbeReport) {
 	p.allChains(r.Report)
 	p.heading("Asked of AWS")
 	column := 0
