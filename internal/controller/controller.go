@@ -38,12 +38,12 @@ type judge struct {
 	referrers  map[*facts.Resource][]*facts.Resource
 	bindings   map[string][]*facts.RoleBinding
 	tokenRoles map[roleKey]*facts.TokenRole
-	// mounted are the persistent volumes that a pod was seen to mount.
+	// mounted are the classes and persistent volumes that a pod was seen to mount.
 	mounted map[*facts.Resource]bool
 	usages  []*Usage
 }
 
-// rules has each controller's way to judge one of its resources. The CSI drivers' start at a volume instead.
+// rules has each controller's way to judge one of its resources.
 var rules = map[facts.Controller]func(*judge, *facts.Resource){
 	facts.ExternalSecrets: (*judge).externalSecrets,
 	facts.CertManager:     (*judge).certManager,
@@ -54,6 +54,7 @@ var rules = map[facts.Controller]func(*judge, *facts.Resource){
 	facts.Crossplane:      (*judge).crossplane,
 	facts.ACK:             (*judge).ack,
 	facts.MountpointS3:    (*judge).idleVolume,
+	facts.SecretsStoreCSI: (*judge).idleVolume,
 }
 
 // Usages judges every request for a role that a resource or a volume makes, in any namespace.

@@ -73,6 +73,7 @@ func (j *judge) secretsVolume(mounter *Mounter, ref facts.Ref) {
 		j.lacksClass(mounter, ref)
 		return
 	}
+	j.mounted[class] = true
 	for i := range class.Requests {
 		r, asked := j.start(class), &class.Requests[i]
 		r.mountedBy(mounter, j.installationsOf(facts.SecretsStoreCSI))
@@ -133,9 +134,13 @@ func (j *judge) bucketVolume(mounter *Mounter, volume *facts.Resource) {
 	}
 }
 
-// idleVolume judges a volume of the driver's own role that no pod was seen to mount.
+// idleVolume judges a class or a persistent volume that no pod was seen to mount.
 func (j *judge) idleVolume(volume *facts.Resource) {
-	if len(volume.Requests) > 0 && volume.Requests[0].Source == facts.FromController && !j.mounted[volume] {
+	switch {
+	case len(volume.Requests) == 0 || j.mounted[volume]:
+	case volume.Requests[0].Source == facts.FromController:
 		j.forEach(j.installationsOf(facts.MountpointS3), []*facts.Resource{volume}, func(r *request) { r.ambient(&volume.Requests[0]) })
+	case volume.Proposed:
+		j.start(volume).Unknown(chain.LinkResource, "it takes the role of the pod that mounts it, and none was seen")
 	}
 }
