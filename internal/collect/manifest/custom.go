@@ -32,6 +32,9 @@ func (r Reader) readCustom(doc document.Object, kind kinds.Kind, into *merge.Fac
 			return err
 		}
 	}
+	if isJudged && meta["name"].Text()+meta["generateName"].Text() == "" {
+		return doc.Start.Fault("the " + kind.Name + " has no metadata.name")
+	}
 	if !isJudged {
 		found.Skipped.Objects++
 	}

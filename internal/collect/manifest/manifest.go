@@ -72,7 +72,7 @@ func (r Reader) read(doc document.Object, into *merge.Facts) error {
 			return r.readBuiltIn(doc, kind, into)
 		}
 	}
-	if meant := misspeltKind(name); meant != "" && !hasCustomGroup {
+	if meant := misspeltKind(group, name); meant != "" {
 		return doc.GetIgnoringCase("kind").Fault(fmt.Sprintf("the kind %q must be spelt %q", name, meant))
 	}
 	into.Objects.Skipped.Objects++
@@ -113,9 +113,18 @@ func checkSize(doc document.Object, kind kinds.Kind) error {
 	return nil
 }
 
-// misspeltKind returns the built-in kind that this one is a typo for, or "".
-func misspeltKind(name string) string {
+// misspeltKind returns the kind that this one is a typo for, or "".
+func misspeltKind(group, name string) string {
 	name = strings.ToLower(strings.TrimSpace(name))
+	if strings.Contains(group, ".") {
+		// An operator's kinds can be near namesakes, as KafkaConnect and KafkaConnector are.
+		for i := range kinds.All {
+			if kind := &kinds.All[i]; kind.Group == group && strings.EqualFold(kind.Name, strings.TrimRight(name, ".,;")) {
+				return kind.Name
+			}
+		}
+		return ""
+	}
 	for _, kind := range ownKinds {
 		if levenshtein.ComputeDistance(name, strings.ToLower(kind.Name)) <= len(kind.Name)/5 {
 			return kind.Name

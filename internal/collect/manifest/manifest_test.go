@@ -81,6 +81,7 @@ func TestEachKindGivesItsFacts(t *testing.T) {
 		{"batch/v1", "CronJob", named + "spec: {jobTemplate: {spec: " + pods + "}}", "CronJob pay/a as s"},
 		{"argoproj.io/v1alpha1", "Rollout", named + "spec: " + pods, "Rollout pay/a as s"},
 		{"batch.volcano.sh/v1alpha1", "Job", named + "spec: " + pods, "skipped; unread Job"},
+		{"kafka.strimzi.io/v1", "KafkaConnector", named, "skipped"},
 		{"v1", "Service", named, "skipped"},
 		{"v1", "Pod", named + "spec: {containers: [{name: c}]}", "Pod pay/a as default"},
 		{"v1", "Pod", named + "spec: {containers: [{name: c}]}\nstatus: {phase: Running}", "running"},
@@ -121,6 +122,8 @@ func TestEachKindGivesItsFacts(t *testing.T) {
 func TestWhatKubernetesWouldMisreadIsRefused(t *testing.T) {
 	const misplaced = "spec:\n  serviceAccountName: s\n  template: {spec: {containers: [{name: c}]}}"
 	for _, test := range []struct{ apiVersion, kind, rest, want string }{
+		{"external-secrets.io/v1", "Secretstore", named, `f:2: the kind "Secretstore" must be spelt "SecretStore"`},
+		{"external-secrets.io/v1", "SecretStore", "spec: {provider: {aws: {}}}", "f:1: the SecretStore has no metadata.name"},
 		{"v1", "Serviceaccount", named, `f:2: the kind "Serviceaccount" must be spelt "ServiceAccount"`},
 		{"v1", "ServiceAccount", named + "annotations: {eks.amazonaws.com/role-arn: R}", "f:4: Kubernetes would drop this eks."},
 		{"v1", "ServiceAccount", named + "kind: Pod", "f:4: kind is given twice"},

@@ -32,7 +32,8 @@ func overlay[T any](under *[]T, over []T, r rules[T]) error {
 	for i := range *under {
 		at[r.name(&(*under)[i])] = i
 	}
-	laid := map[int]bool{}
+	*under = slices.Grow(*under, len(over))
+	laid := make(map[int]bool, len(over))
 	isPartial := func(item *T) bool { return r.partial != nil && r.partial(item) }
 	for i := range over {
 		item := &over[i]
