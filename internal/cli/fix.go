@@ -51,6 +51,7 @@ It exits as doctor would once the script has run.
 	})
 	cmd.Flags().StringSliceVar(&grants, "grant", nil, "let the script admit this service account, as `NAMESPACE/NAME`; repeatable")
 	a.addNamespaceFlags(cmd)
+	a.addSelectorFlag(cmd)
 	a.addSourceFlags(cmd)
 	a.addGateFlags(cmd)
 	return cmd
@@ -60,7 +61,7 @@ It exits as doctor would once the script has run.
 // changes, since any of them may name it. It reports whether it read any.
 func (a *app) readRolesOfProviders(r *reading, plan *repair.Plan) (read bool) {
 	for _, change := range plan.Changes {
-		_, listed := plan.Facts.Covers(facts.Scope{Kind: facts.KindRoles, Account: change.Account})
+		_, listed := plan.Index.Covers(facts.Scope{Kind: facts.KindRoles, Account: change.Account})
 		if listed || r.Session == nil || change.Kind != repair.CreateProvider && change.Kind != repair.AddClientID {
 			continue
 		}

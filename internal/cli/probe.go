@@ -9,6 +9,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/probe"
 	"github.com/irsactl/irsactl/internal/report"
 )
@@ -43,16 +44,16 @@ simulator whether the node's role may.
 		if err != nil {
 			return err
 		}
-		f := a.index(r)
-		diagnosis, err := f.Diagnose(r.scope)
+		ix := a.index(r)
+		diagnosis, err := diagnose.Doctor(ix, r.scope)
 		if err != nil {
 			return err
 		}
 		a.progress.set("asking AWS")
-		result := probe.Run(a.ctx, r.Result, f, diagnosis, question)
+		result := probe.Run(a.ctx, r.Result, ix, diagnosis, question)
 		a.gate.Apply(diagnosis)
 		// AWS's own answer settles what the diagnosis had to leave open.
-		a.exit = a.gate.Exit(result.Findings, diagnose.Summary{Unknown: result.Undecided, NotJudged: diagnosis.Summary.NotJudged, Incomplete: diagnosis.Summary.Incomplete})
+		a.exit = a.gate.Exit(result.Findings, finding.Summary{Unknown: result.Undecided, NotJudged: diagnosis.Summary.NotJudged, Incomplete: diagnosis.Summary.Incomplete})
 		return show(a, result, (*report.Printer).Probe)
 	})
 	flags := cmd.Flags()

@@ -12,6 +12,7 @@ import (
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 func (a *app) collector(given facts.Cluster) *live.Collector {
@@ -26,14 +27,14 @@ func (a *app) collector(given facts.Cluster) *live.Collector {
 // reading is the facts for one run. Its clients are nil for files alone.
 type reading struct {
 	*live.Result
-	scope diagnose.Scope
+	scope index.Scope
 	set   *files.Set
 }
 
 // chainsOf reads what is needed to follow the targets' chains.
 func (a *app) chainsOf(args []string, request live.Request) (*reading, error) {
 	var err error
-	if request.Targets, err = parseTargets(args); err != nil {
+	if request.Targets, err = a.targets(args); err != nil {
 		return nil, err
 	}
 	request.Chains = true
@@ -91,20 +92,20 @@ func (a *app) read(request live.Request) (*reading, error) {
 // widen adds to a namespace's scope whatever the manifests and plans describe or break elsewhere.
 func (a *app) widen(r *reading) {
 	if r.scope.Namespace != "" && len(r.scope.Targets) == 0 && r.set.HasMoreThanSnapshot() {
-		r.scope.Also = a.index(r).Affected()
+		r.scope.Also = diagnose.Affected(a.index(r))
 	}
 }
 
 // scopeOfScript is only what was asked for: a script changes nothing outside -n.
-func (r *reading) scopeOfScript() diagnose.Scope {
-	return diagnose.Scope{Namespace: r.scope.Namespace, Targets: r.scope.Targets}
+func (r *reading) scopeOfScript() index.Scope {
+	return index.Scope{Namespace: r.scope.Namespace, Targets: r.scope.Targets}
 }
 
-func (a *app) scope(targets []facts.Ref, namespace string) diagnose.Scope {
+func (a *app) scope(targets []facts.Ref, namespace string) index.Scope {
 	if a.allNamespaces {
 		namespace = ""
 	}
-	return diagnose.Scope{Namespace: namespace, Targets: targets}
+	return index.Scope{Namespace: namespace, Targets: targets}
 }
 
 func (a *app) readLive(collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
@@ -112,9 +113,14 @@ func (a *app) readLive(collector *live.Collector, request live.Request, set *fil
 	if set != nil {
 		return a.readChange(collector, request, set)
 	}
+	targets := request.Targets
+	// Labels are matched among everything that the namespace has.
+	if a.selector != "" {
+		request.Targets = nil
+	}
 	result, err := collector.Collect(request)
 	if missing, ok := errors.AsType[*live.MissingNamespaceError](err); ok {
-		if similar, found := diagnose.Similar(missing.Name, missing.Existing); found {
+		if similar, found := hint.Similar(missing.Name, missing.Existing); found {
 			return nil, hint.With(err, "a namespace with a similar name exists: "+similar)
 		}
 		return nil, hint.With(err, "`kubectl get namespaces` lists them")
@@ -123,7 +129,7 @@ func (a *app) readLive(collector *live.Collector, request live.Request, set *fil
 		return nil, err
 	}
 	result.Flags = a.flags(request.Context)
-	return &reading{Result: result, scope: a.scope(request.Targets, result.Scope)}, nil
+	return &reading{Result: result, scope: a.scope(targets, result.Scope)}, nil
 }
 
 // readChange lays files over the live facts. A change to AWS can break workloads
@@ -158,4 +164,4 @@ func (a *app) readChange(collector *live.Collector, request live.Request, set *f
 	return r, nil
 }
 
-func (a *app) index(r *reading) *diagnose.Facts { return diagnose.Index(r.Snapshot, a.Now()) }
+func (a *app) index(r *reading) *index.Index { return index.New(r.Snapshot, a.Now()) }

@@ -1,156 +1,110 @@
+// Package diagnose answers `doctor`, `trust` and `provider`: it chooses what is in scope, has
+// each chain judged, and adds the checks that belong to no chain.
 package diagnose
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/irsactl/irsactl/internal/assemble"
+	"github.com/irsactl/irsactl/internal/chain"
+	"github.com/irsactl/irsactl/internal/container"
 	"github.com/irsactl/irsactl/internal/facts"
-	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
-// Diagnose judges every identity in scope.
-func (f *Facts) Diagnose(scope Scope) (*Report, error) {
-	all := f.subjects(scope)
-	subjects, err := f.narrow(all, scope)
+// Doctor judges every identity in scope.
+func Doctor(ix *index.Index, scope index.Scope) (*finding.Report, error) {
+	all := ix.ServiceAccountUsers(scope)
+	b := assemble.New(ix)
+	borrowed := borrowingsIn(b, scope)
+	accounts, err := ix.Narrow(all, scope, append(borrowed.targets, noteFlawedWorkloads(b, scope)...)...)
 	if err != nil {
 		return nil, err
 	}
-	b := f.newBuilder()
-	f.matchAssociations(subjects, all)
-	var unbound []*subject
-	for _, s := range subjects {
-		if !b.judge(s) {
+	accounts = borrowed.join(ix, accounts)
+	matchAssociations(ix, accounts, all)
+	var unbound []*index.ServiceAccountUsers
+	for _, s := range accounts {
+		if !judgeUsers(b, s, borrowed) {
 			unbound = append(unbound, s)
 		}
 	}
-	b.judgeUnbound(unbound, all)
-	b.judgeRoles(scope)
-	b.judgeQuotas(scope)
-	b.judgeAddons(subjects)
-	b.noteGaps(scope, subjects)
-	report := b.finish()
+	judgeUnbound(b, unbound, all, borrowed)
+	judgeRoles(b, scope)
+	judgeQuotas(b, scope)
+	judgeAddons(b, accounts)
+	noteGaps(b, scope, accounts)
+	report := b.Finish()
 	if len(report.Identities)+len(report.Findings)+report.Summary.NotJudged == 0 && !report.Summary.Incomplete {
-		if err := nothingToExamine(scope, len(subjects)); err != nil {
+		if err := assemble.NothingToExamine(scope, len(accounts)); err != nil {
 			return nil, err
 		}
 	}
 	return report, nil
 }
 
-// ErrNothingToExamine is wrapped by the error for facts with no subject in them.
-var ErrNothingToExamine = errors.New("nothing to examine")
-
-func nothingToExamine(scope Scope, subjects int) error {
-	switch {
-	case subjects > 0:
-		return nil
-	case len(scope.Targets) > 0:
-		return hint.With(fmt.Errorf("no service account is bound to role %s", scope.Targets[0].Name),
-			"to see whom it admits, run `irsactl access "+scope.Targets[0].Kubectl()+"`")
-	case scope.Namespace != "":
-		return hint.With(fmt.Errorf("%w in namespace %s", ErrNothingToExamine, scope.Namespace), "check -n, or leave it out to examine every namespace")
+// judgeUsers reports false for a ServiceAccount with no sign of AWS about it.
+func judgeUsers(b *assemble.ReportBuilder, s *index.ServiceAccountUsers, borrowed *borrowings) bool {
+	uses := borrowed.traces[s.Key]
+	// With no pod in scope, the resources are all that uses it.
+	if len(uses) > 0 && len(s.Pods)+len(s.Unread) == 0 {
+		b.AddIdentity(s, uses)
+		return true
 	}
-	return hint.With(fmt.Errorf("%w: no service account, workload, pod or association was found", ErrNothingToExamine),
-		"with -f, add the manifests or the output of `kubectl get sa,deploy,pods -A -o json`",
-		"to judge a policy by itself, run `irsactl trust FILE`")
-}
-
-// judge reports false for a ServiceAccount with no sign of AWS about it.
-func (b *builder) judge(s *subject) bool {
-	if s.missing && len(s.runs) == 0 {
+	// A target that is there to serve resources, or to mount a volume, needs no role of its own.
+	if borrowed.served[s.Key] && !s.IsBound() {
+		s.IsTarget = false
+	}
+	if s.Missing && len(s.Pods) == 0 {
 		switch {
-		case s.association == nil:
-		case s.association.Proposed && s.meant != facts.Key{}:
-			finding := unmatchedAssociation(s)
-			finding.Severity = Error
-			b.add(finding, s.key)
+		case s.Association == nil:
+		case s.Association.Proposed && s.MeantFor != facts.Key{}:
+			fault := container.UnmatchedAssociation(s)
+			fault.Severity = finding.Error
+			b.Add(fault, s.Key)
 		default:
-			b.add(b.unusedAssociation(s), s.key)
+			b.Add(unusedAssociation(b, s), s.Key)
 		}
 		return true
 	}
-	walks := b.walkSubject(s)
-	if len(walks) > 0 {
-		b.addIdentity(s, walks)
+	traces := append(tracesOf(b.Index, s), uses...)
+	if len(traces) > 0 {
+		b.AddIdentity(s, traces)
 	}
-	return len(walks) > 0
+	return len(traces) > 0
 }
 
-func (f *Facts) walkSubject(s *subject) []*walk {
-	runs := s.runs
+func tracesOf(ix *index.Index, s *index.ServiceAccountUsers) []*chain.Trace {
+	runs := s.Pods
 	if len(runs) == 0 {
-		runs = []run{{}}
+		runs = []index.PodOrTemplate{{}}
 	}
-	slices.SortFunc(runs, compareRuns)
-	var walks []*walk
+	slices.SortFunc(runs, index.ComparePods)
+	var traces []*chain.Trace
 	for _, r := range runs {
-		walks = append(walks, f.walkRun(s, r)...)
+		traces = append(traces, container.CheckPod(ix, s, r)...)
 	}
-	for _, unread := range s.unread {
-		if len(walks) > 0 {
-			w := f.newWalk(s, run{owner: cmp.Or(unread.Object, facts.Ref{Kind: unread.What, Name: unread.Name()})})
-			w.link(linkBinding, Unknown, "it uses the service account, and "+unread.Why)
-			walks = append(walks, w)
+	for _, unread := range s.Unread {
+		if len(traces) > 0 {
+			trace := chain.NewTrace(s.Key, cmp.Or(unread.Object, facts.Ref{Kind: unread.What, Name: unread.Name()}))
+			trace.AddLink(chain.LinkBinding, finding.Unknown, "it uses the service account, and "+unread.Why)
+			traces = append(traces, trace)
 		}
 	}
-	return walks
+	return traces
 }
 
-func (b *builder) unusedAssociation(s *subject) Finding {
-	return Finding{
-		Check:    AssociationUnused,
-		Severity: Warning,
-		Message:  fmt.Sprintf("a Pod Identity association names %s, which does not exist", s.key),
-		RoleARN:  s.association.RoleARN,
-		Origin:   s.association.Origin,
-		Notes:    append(b.similarAccount(s.key), "whoever creates that service account gets the role"),
+func unusedAssociation(b *assemble.ReportBuilder, s *index.ServiceAccountUsers) finding.Finding {
+	return finding.Finding{
+		Check:    finding.AssociationUnused,
+		Severity: finding.Warning,
+		Message:  fmt.Sprintf("a Pod Identity association names %s, which does not exist", s.Key),
+		RoleARN:  s.Association.RoleARN,
+		Origin:   s.Association.Origin,
+		Notes:    append(b.Index.SimilarServiceAccount(s.Key), "whoever creates that service account gets the role"),
 		Help:     "create the service account, or delete the association if the name is a mistake",
-	}
-}
-
-// judgeRoles finds what is wrong with roles and providers that no identity leads to.
-func (b *builder) judgeRoles(scope Scope) {
-	for _, target := range scope.Targets {
-		if target.Kind == facts.RoleKind {
-			for _, role := range b.RolesNamed(target) {
-				b.judgeBreadth(role)
-			}
-		}
-	}
-	if len(scope.Targets) > 0 {
-		return
-	}
-	for i := range b.Roles {
-		role := &b.Roles[i]
-		// IAM stores no policy with a repeated key, so only those of files are checked for one.
-		fromFile := role.Planned || role.ARN == ""
-		if fromFile {
-			parsed, err := b.Policy(role)
-			if finding, isFault := policyFault(role, parsed, err); isFault {
-				b.add(finding)
-				continue
-			}
-		}
-		if fromFile || scope.Namespace == "" {
-			b.judgeBreadth(role)
-		}
-	}
-	b.judgeDestroyedProviders()
-}
-
-// judgeDestroyedProviders covers the ServiceAccounts that a plan would cut off
-// and that the input does not show.
-func (b *builder) judgeDestroyedProviders() {
-	if _, allSeen := b.Covers(facts.Scope{Kind: facts.KindServiceAccounts}); allSeen {
-		return
-	}
-	for _, record := range b.Coverage {
-		if record.Deleted && record.Kind == facts.KindProviders && record.Name == facts.IssuerKey(b.Cluster.Issuer) && b.Provider(record.Account, record.Name) == nil {
-			finding := b.newWalk(&subject{}, run{}).missingProvider(record.Account, facts.STSAudience, record, nil)
-			finding.Severity = Error
-			b.add(finding)
-		}
 	}
 }

@@ -3,53 +3,73 @@ package diagnose
 import (
 	"fmt"
 
+	"github.com/irsactl/irsactl/internal/assemble"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 // judgeUnbound counts the ServiceAccounts with no role, and points out a workload
 // that seems meant for one that has a role and no workload.
-func (b *builder) judgeUnbound(unbound, all []*subject) {
+func judgeUnbound(b *assemble.ReportBuilder, unbound, all []*index.ServiceAccountUsers, borrowed *borrowings) {
 	idle := map[facts.Key]bool{}
 	for _, s := range all {
-		if s.bound() && !s.missing && len(s.runs) == 0 {
-			idle[s.key] = true
+		if s.IsBound() && !s.Missing && len(s.Pods)+len(borrowed.traces[s.Key]) == 0 {
+			idle[s.Key] = true
 		}
 	}
 	for _, s := range unbound {
 		var similar facts.Key
-		if s.isUnseen() {
-			similar = b.namesakeAmong(s.key, idle)
-			b.noteUnseenAccount(s)
+		if s.IsUnseen() {
+			similar = b.Index.NamesakeAmong(s.Key, idle)
+			b.NoteUnseenAccount(s)
 		} else {
-			b.report.Summary.Unbound++
+			b.Report.Summary.Unbound++
 		}
-		for _, r := range s.runs {
+		for _, r := range s.Pods {
 			meant := similar
-			if s.key.Name == "default" {
-				meant = facts.Key{Namespace: s.key.Namespace, Name: r.owner.Name}
+			if s.Key.Name == "default" {
+				meant = facts.Key{Namespace: s.Key.Namespace, Name: r.Owner.Name}
 			}
 			if idle[meant] {
-				b.add(missedAccount(s, r, meant), s.key)
+				b.Add(missedAccount(s, r, meant), s.Key)
 			}
 		}
 	}
 }
 
-// isUnseen reports whether nothing is known of the ServiceAccount, which may well have a binding.
-func (s *subject) isUnseen() bool { return s.account == nil && !s.missing && s.key.Name != "default" }
-
 // missedAccount is only a note unless a manifest names what the input lacks, since most pods need no role.
-func missedAccount(s *subject, r run, meant facts.Key) Finding {
-	finding := Finding{
-		Check:    NoIdentity,
-		Severity: Note,
-		Message:  fmt.Sprintf("%s runs as %s, while %s has a role and nothing runs as it", r.owner.Kubectl(), s.key, meant),
-		Origin:   r.origin(),
+func missedAccount(s *index.ServiceAccountUsers, r index.PodOrTemplate, meant facts.Key) finding.Finding {
+	fault := finding.Finding{
+		Check:    finding.NoIdentity,
+		Severity: finding.Note,
+		Message:  fmt.Sprintf("%s runs as %s, while %s has a role and nothing runs as it", r.Owner.Kubectl(), s.Key, meant),
+		Origin:   r.Origin(),
 		Help:     "if the workload needs that role, correct its serviceAccountName or its namespace",
 	}
-	if s.isUnseen() && r.workload != nil && r.workload.Proposed {
-		finding.Check, finding.Severity = BindingUnmatched, Warning
-		finding.Expected, finding.Found = Side{"has the role", meant.String()}, Side{"workload names", s.key.String()}
+	if s.IsUnseen() && r.Workload != nil && r.Workload.Proposed {
+		fault.Check, fault.Severity = finding.BindingUnmatched, finding.Warning
+		fault.Expected, fault.Found = finding.Labelled("has the role", meant.String()), finding.Labelled("workload names", s.Key.String())
 	}
-	return finding
+	return fault
+}
+
+// matchAssociations finds, for each association whose ServiceAccount is not in
+// the input, the unbound one that it may have been meant for.
+func matchAssociations(ix *index.Index, accounts, all []*index.ServiceAccountUsers) {
+	var unbound map[facts.Key]bool
+	for _, s := range accounts {
+		if s.Association == nil || s.ServiceAccount != nil || len(s.Pods)+len(s.Unread) > 0 {
+			continue
+		}
+		if unbound == nil {
+			unbound = map[facts.Key]bool{}
+			for _, other := range all {
+				if !other.IsBound() && other.Key.Name != "default" && other.Key.Namespace != "" {
+					unbound[other.Key] = true
+				}
+			}
+		}
+		s.MeantFor = ix.NamesakeAmong(s.Key, unbound)
+	}
 }

@@ -13,9 +13,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/irsactl/irsactl/internal/access"
 	d "github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/repair"
 )
@@ -33,7 +37,7 @@ var neighbours = []func(*lab.World){
 		sibling(w, "node-h")
 	},
 	func(w *lab.World) { w.AddRole(lab.RoleARN("open"), lab.Web("")) },
-	func(w *lab.World) { w.AddApp("shop", "cart", apiRole).Run("node-a") },
+	func(w *lab.World) { w.AddApp("shop", "cart", setups.APIRole).Run("node-a") },
 }
 
 // sibling adds a second workload on payments/api's service account.
@@ -59,7 +63,7 @@ func wholeFacts(t testing.TB, w *lab.World) *facts.Snapshot {
 	}
 	for _, allowed := range w.Home().Allowed {
 		role, action, _ := strings.Cut(allowed, " ")
-		whole.Permissions = append(whole.Permissions, facts.Permission{RoleARN: role, Action: action, Resource: foreignRole, Allowed: true})
+		whole.Permissions = append(whole.Permissions, facts.Permission{RoleARN: role, Action: action, Resource: setups.ForeignRole, Allowed: true})
 	}
 	return whole
 }
@@ -177,33 +181,33 @@ func restart(w *lab.World, name string) {
 
 // standing is which workloads work, and who may assume which role.
 type standing struct {
-	verdicts map[string]d.Verdict
-	grants   []d.Grant
+	verdicts map[string]finding.Verdict
+	grants   []access.Grant
 }
 
 func standingOf(t *testing.T, w *lab.World) standing {
-	known := d.Index(wholeFacts(t, w), time.Now())
-	report, err := known.Diagnose(d.Scope{})
+	known := index.New(wholeFacts(t, w), time.Now())
+	report, err := d.Doctor(known, index.Scope{})
 	must(t, err)
-	access, err := known.Access(d.Scope{})
+	access, err := access.List(known, index.Scope{})
 	must(t, err)
-	s := standing{map[string]d.Verdict{}, slices.Concat(access.Grants, access.Patterns)}
+	s := standing{map[string]finding.Verdict{}, slices.Concat(access.Grants, access.Patterns)}
 	for _, identity := range report.Identities {
-		for _, chain := range identity.Chains {
-			key := fmt.Sprint(identity.Namespace, "/", chain.Workload)
-			if was, seen := s.verdicts[key]; !seen || was == d.OK {
-				s.verdicts[key] = chain.Verdict
+		for _, path := range identity.Chains {
+			key := fmt.Sprint(identity.Namespace, "/", path.Workload)
+			if was, seen := s.verdicts[key]; !seen || was == finding.OK {
+				s.verdicts[key] = path.Verdict
 			}
 		}
 	}
 	return s
 }
 
-func announces(changes []repair.Change, grant d.Grant) bool {
+func announces(changes []repair.Change, grant access.Grant) bool {
 	key, role := grant.Namespace+"/"+grant.ServiceAccount, grant.RoleARN[strings.LastIndex(grant.RoleARN, "/")+1:]
 	return slices.ContainsFunc(changes, func(c repair.Change) bool {
 		isOther := func(other string) bool { return strings.Contains(other, role) }
-		return slices.ContainsFunc(c.AlsoAdmits, isOther) || slices.ContainsFunc(c.ServiceAccounts, func(named string) bool { return policy.Like(key, named) })
+		return slices.ContainsFunc(c.AlsoAdmits, isOther) || slices.ContainsFunc(c.ServiceAccounts, func(announced string) bool { return policy.Like(key, announced) })
 	})
 }
 
@@ -221,12 +225,12 @@ func wantNoHarm(t *testing.T, name string, w *lab.World, plan *repair.Plan, perf
 	}
 	after := standingOf(t, w)
 	for workload, verdict := range before.verdicts {
-		if verdict == d.OK && after.verdicts[workload] != d.OK {
+		if verdict == finding.OK && after.verdicts[workload] != finding.OK {
 			t.Errorf("%s: %s is now %q after %s", name, workload, after.verdicts[workload], summaries(changes))
 		}
 	}
 	for _, grant := range after.grants {
-		covers := func(g d.Grant) bool {
+		covers := func(g access.Grant) bool {
 			return g.RoleARN == grant.RoleARN && policy.Like(g.Namespace, grant.Namespace) && policy.Like(g.ServiceAccount, grant.ServiceAccount)
 		}
 		if !slices.ContainsFunc(before.grants, covers) && !announces(changes, grant) {
@@ -238,20 +242,20 @@ func wantNoHarm(t *testing.T, name string, w *lab.World, plan *repair.Plan, perf
 func TestAScriptFromPartOfTheFactsDoesNoHarm(t *testing.T) {
 	random, performed := rand.New(rand.NewPCG(12, 12)), map[repair.Kind]int{}
 	fix := func(part *facts.Snapshot) (*repair.Plan, error) {
-		return repair.Fixer{Grants: []string{who}, Now: time.Now()}.Fix(part)
+		return repair.Fixer{Grants: []string{setups.Who}, Now: time.Now()}.Fix(part)
 	}
 	migrate := func(part *facts.Snapshot) (*repair.Plan, error) {
-		return repair.ToPodIdentity(part, d.Scope{}, time.Now())
+		return repair.ToPodIdentity(part, index.Scope{}, time.Now())
 	}
-	for _, s := range setups {
+	for _, s := range setups.All {
 		for round := range 2 * len(neighbours) {
-			w := s.world()
+			w := s.World()
 			neighbours[round%len(neighbours)](w)
 			// A migration takes two runs: the second removes IRSA.
 			for _, command := range []func(*facts.Snapshot) (*repair.Plan, error){fix, migrate, migrate} {
 				// An error is a part in which there is nothing to examine.
 				if plan, err := command(partOf(random, wholeFacts(t, w))); err == nil {
-					wantNoHarm(t, fmt.Sprint(s.name, ", round ", round), w, plan, performed)
+					wantNoHarm(t, fmt.Sprint(s.Name, ", round ", round), w, plan, performed)
 				}
 			}
 		}

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
@@ -18,8 +19,8 @@ const maxRounds = 10
 
 // Fixer works out the changes that cure a diagnosis.
 type Fixer struct {
-	Scope diagnose.Scope
-	Gate  diagnose.Gate
+	Scope index.Scope
+	Gate  finding.Gate
 	// Grants are the ServiceAccounts, as NAMESPACE/NAME, that may be newly admitted.
 	Grants []string
 	Now    time.Time
@@ -31,7 +32,7 @@ type pass struct {
 	grants  []string
 	isTrial bool
 	// first is the diagnosis before any cure, and report the one after the last.
-	first, report *diagnose.Report
+	first, report *finding.Report
 	// held has, for each ServiceAccount, why one of its cures needs review.
 	held map[facts.Key]doubt
 	// mistyped are the subjects, by role, that a cure has added a corrected form of.
@@ -59,14 +60,14 @@ func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
 	}
 	after := verdicts(rest.report)
 	for key, verdict := range verdicts(trial.first) {
-		if now, judged := after[key]; judged && verdict == diagnose.OK && now != diagnose.OK {
+		if now, judged := after[key]; judged && verdict == finding.OK && now != finding.OK {
 			return nil, fmt.Errorf("the changes would break %s, so none is offered", key)
 		}
 	}
 	rest.offerRemovals(trial.mistyped)
 	plan := &Plan{
-		SchemaVersion: diagnose.SchemaVersion, Changes: safe.list(), Uncured: trial.uncured(), Unchecked: trial.first.Unchecked,
-		Exit: f.Gate.Exit(safe.report.Findings, safe.report.Summary), Facts: safe.Facts,
+		SchemaVersion: finding.SchemaVersion, Changes: safe.list(), Uncured: trial.uncured(), Unchecked: trial.first.Unchecked,
+		Exit: f.Gate.Exit(safe.report.Findings, safe.report.Summary), Index: safe.Index,
 	}
 	for _, change := range rest.list() {
 		change.leaveForReview(doubt{reason: followsReview})
@@ -75,8 +76,8 @@ func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
 	return plan, nil
 }
 
-func verdicts(r *diagnose.Report) map[facts.Key]diagnose.Verdict {
-	all := make(map[facts.Key]diagnose.Verdict, len(r.Identities))
+func verdicts(r *finding.Report) map[facts.Key]finding.Verdict {
+	all := make(map[facts.Key]finding.Verdict, len(r.Identities))
 	for i := range r.Identities {
 		all[r.Identities[i].Key()] = r.Identities[i].Verdict
 	}
@@ -87,7 +88,7 @@ func verdicts(r *diagnose.Report) map[facts.Key]diagnose.Verdict {
 func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool) (*pass, error) {
 	p := &pass{editor: newEditor(s, f.Now), grants: f.Grants, isTrial: outcome == nil, held: map[facts.Key]doubt{}, mistyped: map[string][]facts.Key{}}
 	type attempt struct {
-		kind            diagnose.CureKind
+		kind            finding.FixKind
 		who             facts.Key
 		workload        facts.Ref
 		role, arguments string
@@ -101,18 +102,23 @@ func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool
 		f.Gate.Apply(p.report)
 		p.first = cmp.Or(p.first, p.report)
 		progress := false
-		for _, finding := range p.report.Findings {
-			for _, cure := range finding.Cures {
-				who := cure.ServiceAccount
-				key := attempt{cure.Kind, who, cure.Workload, cure.RoleARN, cure.Audience + fmt.Sprint(cure.Allows)}
-				if _, counts := slices.BinarySearch(finding.ServiceAccounts, who.String()); !counts || tried[key] {
+		for _, fault := range p.report.Findings {
+			for _, fix := range fault.Fixes {
+				who := fix.ServiceAccount
+				key := attempt{fix.Kind, who, fix.Workload, fix.RoleARN, fix.Audience + fmt.Sprint(fix.Allows)}
+				if _, counts := slices.BinarySearch(fault.ServiceAccounts, who.String()); !counts || tried[key] {
 					continue
 				}
 				tried[key] = true
-				why, err := p.prove(cure, outcome)
+				// A resource can lead to its controller, whose namespace was not asked for.
+				if touchesPods(fix) && !f.Scope.Includes(who.Namespace, who.Name) {
+					p.obstacles[who] = "it is outside -n; run `irsactl fix -n " + who.Namespace + "`"
+					continue
+				}
+				why, err := p.prove(fix, outcome)
 				if err == nil && allowed(why) {
 					p.review = why
-					err = p.cure(finding, cure)
+					err = p.cure(fault, fix)
 					progress = progress || err == nil
 				}
 				if err != nil {
@@ -127,40 +133,40 @@ func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool
 	return p, nil
 }
 
-func (p *pass) cure(finding diagnose.Finding, cure diagnose.Cure) error {
-	who := cure.ServiceAccount
+func (p *pass) cure(fault finding.Finding, fix finding.Fix) error {
+	who := fix.ServiceAccount
 	if who.Namespace == "" {
 		return errors.New("its namespace is not known; give it with -n")
 	}
-	switch cure.Kind {
-	case diagnose.CureProvider, diagnose.CureClientID:
-		return p.accept(facts.AccountOf(cure.RoleARN), p.Cluster.Issuer, cure.Audience, who)
-	case diagnose.CureTrust:
-		p.noteMistyped(finding, cure)
-		return p.addTrust(cure.RoleARN, cure.Request, cure.Allows, who)
-	case diagnose.CureAnnotation:
-		p.annotate(who, cure.RoleARN)
-	case diagnose.CureAgent:
-		p.installAgent(p.Facts, who)
-	case diagnose.CureRestart:
-		if !p.restart(who, cure.Workload) {
+	switch fix.Kind {
+	case finding.FixProvider, finding.FixClientID:
+		return p.accept(facts.AccountOf(fix.RoleARN), p.Cluster.Issuer, fix.Audience, who)
+	case finding.FixTrust:
+		p.noteMistyped(fault, fix)
+		return p.addTrust(fix.RoleARN, fix.Request, fix.Allows, who)
+	case finding.FixAnnotation:
+		p.annotate(who, fix.RoleARN)
+	case finding.FixAgent:
+		p.installAgent(p.Index, who)
+	case finding.FixRestart:
+		if !p.restart(who, fix.Workload) {
 			// The trial judges it as if the user had done it, to see what lies behind.
-			p.restarts[workloadKey{who.Namespace, cure.Workload}] = p.isTrial
-			why := "no script can safely replace the pods of " + cure.Workload.Kubectl() + "; once the steps above are done, re-create them yourself, one at a time"
-			p.manual = append(p.manual, Uncured{finding.Check, finding.Message, []string{who.String()}, why})
+			p.restarts[workloadKey{who.Namespace, fix.Workload}] = p.isTrial
+			why := "no script can safely replace the pods of " + fix.Workload.Kubectl() + "; once the steps above are done, re-create them yourself, one at a time"
+			p.manual = append(p.manual, Uncured{fault.Check, fault.Message, []string{who.String()}, why})
 		}
 	}
 	return nil
 }
 
 // noteMistyped remembers a subject that looks like a mistake for the one that is being added.
-func (p *pass) noteMistyped(finding diagnose.Finding, cure diagnose.Cure) {
-	old, isSubject := facts.ParseSubject(finding.Expected.Value)
-	if finding.Check != diagnose.TrustSubjectMismatch || !isSubject || policy.Subjects(old).IsPattern() || p.ServiceAccount(old) != nil {
+func (p *pass) noteMistyped(fault finding.Finding, fix finding.Fix) {
+	old, isSubject := facts.ParseSubject(fault.Expected.Value)
+	if fault.Check != finding.TrustSubjectMismatch || !isSubject || policy.Subjects(old).IsPattern() || p.ServiceAccount(old) != nil {
 		return
 	}
-	if who := cure.ServiceAccount; old.Name == who.Name || diagnose.IsSlip(old, who) {
-		p.mistyped[cure.RoleARN] = append(p.mistyped[cure.RoleARN], old)
+	if who := fix.ServiceAccount; old.Name == who.Name || index.IsTypo(old, who) {
+		p.mistyped[fix.RoleARN] = append(p.mistyped[fix.RoleARN], old)
 	}
 }
 
@@ -168,7 +174,7 @@ func (p *pass) noteMistyped(finding diagnose.Finding, cure diagnose.Cure) {
 func (p *pass) offerRemovals(mistyped map[string][]facts.Key) {
 	p.review = doubt{reason: "the old subject looks like a mistake, and whoever creates that service account gets the role; make sure that nothing needs it"}
 	for _, roleARN := range slices.Sorted(maps.Keys(mistyped)) {
-		stillRefuses := slices.ContainsFunc(p.report.Findings, func(f diagnose.Finding) bool { return f.RoleARN == roleARN && f.Severity == diagnose.Error })
+		stillRefuses := slices.ContainsFunc(p.report.Findings, func(fault finding.Finding) bool { return fault.RoleARN == roleARN && fault.Severity == finding.Error })
 		if !stillRefuses {
 			p.removeSubjects(p.Role(roleARN), "remove a mistyped subject from the trust policy of role ", mistyped[roleARN])
 		}
@@ -178,18 +184,18 @@ func (p *pass) offerRemovals(mistyped map[string][]facts.Key) {
 // uncured lists what is left once every cure has been tried.
 func (p *pass) uncured() []Uncured {
 	left, broken := []Uncured{}, map[string]bool{}
-	for _, finding := range p.report.Findings {
-		if finding.Severity == diagnose.Note {
+	for _, fault := range p.report.Findings {
+		if fault.Severity == finding.Note {
 			continue
 		}
 		why := ""
-		for _, who := range finding.ServiceAccounts {
-			broken[who] = broken[who] || finding.Severity == diagnose.Error
+		for _, who := range fault.ServiceAccounts {
+			broken[who] = broken[who] || fault.Severity == finding.Error
 		}
-		for _, cure := range finding.Cures {
-			why = cmp.Or(why, p.obstacles[cure.ServiceAccount])
+		for _, fix := range fault.Fixes {
+			why = cmp.Or(why, p.obstacles[fix.ServiceAccount])
 		}
-		left = append(left, Uncured{finding.Check, finding.Message, finding.ServiceAccounts, cmp.Or(why, finding.Help)})
+		left = append(left, Uncured{fault.Check, fault.Message, fault.ServiceAccounts, cmp.Or(why, fault.Help)})
 	}
 	return append(left, slices.DeleteFunc(p.manual, func(u Uncured) bool { return broken[u.ServiceAccounts[0]] })...)
 }

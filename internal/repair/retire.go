@@ -2,11 +2,15 @@ package repair
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
+	"github.com/irsactl/irsactl/internal/controller"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
+	"github.com/irsactl/irsactl/internal/kinds"
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
@@ -18,11 +22,15 @@ type removal struct {
 
 // retireIRSA takes IRSA away from each ServiceAccount that is proven to need it
 // no more. f has the facts as they are, with no step made.
-func (m *migration) retireIRSA(e *editor, f *diagnose.Facts) {
+func (m *migration) retireIRSA(e *editor, ix *index.Index) {
 	pods := map[facts.Key][]*facts.Pod{}
-	for i := range f.Pods {
-		key := facts.Key{Namespace: f.Pods[i].Namespace, Name: f.Pods[i].Spec.ServiceAccount}
-		pods[key] = append(pods[key], &f.Pods[i])
+	for i := range ix.Pods {
+		key := facts.Key{Namespace: ix.Pods[i].Namespace, Name: ix.Pods[i].Spec.ServiceAccount}
+		pods[key] = append(pods[key], &ix.Pods[i])
+	}
+	readers := map[facts.Key]*controller.Usage{}
+	for _, usage := range controller.Usages(ix) {
+		readers[usage.Chain.Use.ReadsAnnotationOf] = usage
 	}
 	removals := map[removal][]facts.Key{}
 	for _, identity := range m.identities {
@@ -30,28 +38,30 @@ func (m *migration) retireIRSA(e *editor, f *diagnose.Facts) {
 		if m.states[key].state != Done {
 			continue
 		}
-		if account := f.ServiceAccount(key); account != nil {
+		if account := ix.ServiceAccount(key); account != nil {
 			annotated = account.Annotations[facts.RoleAnnotation]
 		}
 		roleARN := cmp.Or(annotated, identity.TargetRoleARN, identity.RoleARN)
 		trusted := namesSubject(e, roleARN, key)
-		if why := unprovenDone(f, identity, pods[key], annotated != "" || trusted); why != "" {
+		if why := unprovenDone(ix, identity, pods[key], annotated != "" || trusted); why != "" {
 			m.states[key] = verdict{Unknown, "it has an association, and " + why}
 			continue
 		}
-		e.review = doubt{}
-		if at := slices.IndexFunc(identity.Chains, func(c diagnose.Chain) bool { return len(c.Pods) == 0 }); at >= 0 {
-			e.review.reason = identity.Chains[at].Workload.Kubectl() + " has no pod now, so it is not proven to work on Pod Identity"
+		if reader := readers[key]; reader != nil && annotated != "" {
+			m.states[key] = verdict{Blocked, "its pods have moved, and " + reader.Chain.Resource +
+				" still reads its role annotation; name the role in podIdentity.roleArn, in place of identityOwner"}
+			continue
 		}
+		e.review = doubt{reason: idleDoubt(identity)}
 		if trusted {
 			e.review.reason = cmp.Or(e.review.reason, e.accountDoubt(facts.AccountOf(roleARN)))
 			removals[removal{roleARN, e.review}] = append(removals[removal{roleARN, e.review}], key)
 		}
 		if annotated != "" {
 			e.record(key.String(), key, Change{
-				Kind: RemoveAnnotation, Summary: "take the role annotation off " + key.String(), Source: sourceOf(f.ServiceAccount(key).Origin, ""),
-				Commands: []string{e.Kubectl(key.Namespace, "annotate", "serviceaccount", key.Name, facts.RoleAnnotation+"-")},
-				Rollback: []string{e.Annotate(key, annotated)},
+				Kind: RemoveAnnotation, Summary: "take the role annotation off " + key.String(), Source: sourceOf(ix.ServiceAccount(key).Origin, ""),
+				Commands: []string{e.Commands.Kubectl(key.Namespace, "annotate", "serviceaccount", key.Name, facts.RoleAnnotation+"-")},
+				Rollback: []string{e.Commands.Annotate(key, annotated)},
 			})
 		}
 	}
@@ -63,6 +73,20 @@ func (m *migration) retireIRSA(e *editor, f *diagnose.Facts) {
 			m.states[key] = verdict{Done, m.states[key].reason + whatRemains(e, left, next.roleARN, key)}
 		}
 	}
+}
+
+// idleDoubt says why a ServiceAccount is not proven to work on Pod Identity although nothing stands in the way, or is "".
+func idleDoubt(identity *finding.Identity) string {
+	for _, path := range identity.Chains {
+		switch {
+		case path.Resource != "" || len(path.Pods) > 0:
+		case path.Workload.Name == "":
+			return "nothing runs as " + identity.Key().String() + " now, so it is not proven to work on Pod Identity"
+		default:
+			return path.Workload.Kubectl() + " has no pod now, so it is not proven to work on Pod Identity"
+		}
+	}
+	return ""
 }
 
 // namesSubject reports whether a role may admit the ServiceAccount's IRSA token.
@@ -88,8 +112,8 @@ func whatRemains(e *editor, left *policy.Policy, roleARN string, key facts.Key) 
 }
 
 // unprovenDone says why something may still need a ServiceAccount's IRSA token, or is "".
-func unprovenDone(f *diagnose.Facts, identity *diagnose.Identity, pods []*facts.Pod, hasIRSA bool) string {
-	if why := f.UnlistedWorkloads(identity.Namespace); why != "" && (hasIRSA || len(pods) == 0) {
+func unprovenDone(ix *index.Index, identity *finding.Identity, pods []*facts.Pod, hasIRSA bool) string {
+	if why := ix.UnlistedWorkloads(identity.Namespace); why != "" && (hasIRSA || len(pods) == 0) {
 		return "its pods were not all seen: " + why
 	}
 	if !hasIRSA {
@@ -103,36 +127,56 @@ func unprovenDone(f *diagnose.Facts, identity *diagnose.Identity, pods []*facts.
 			return "pod " + pod.Name + " is not Ready"
 		}
 	}
-	volumes, volumesListed := f.Covers(facts.Scope{Kind: facts.KindVolumes})
-	for _, chain := range identity.Chains {
-		for _, spec := range chain.Specs() {
+	volumes, volumesListed := ix.Covers(facts.Scope{Kind: facts.KindVolumes})
+	for _, path := range identity.Chains {
+		for _, spec := range path.Specs {
 			for _, volume := range spec.Volumes {
 				switch {
-				case volume.CSIDriver == facts.SecretsStoreDriver:
-					return chain.Workload.Kubectl() + " mounts a Secrets Store volume, whose provider needs the annotation unless it is told to use Pod Identity"
+				case volume.CSIDriver == facts.SecretsStoreDriver && ix.Resource(identity.Namespace, controller.ClassOf(volume)) == nil:
+					return path.Workload.Kubectl() + " mounts a Secrets Store volume whose class was not seen, and which may need the annotation"
 				case volume.Claim != "" && !volumesListed:
-					return "a volume of " + chain.Workload.Kubectl() + " may use its IRSA token: " + volumes.Gap
+					return "a volume of " + path.Workload.Kubectl() + " may use its IRSA token: " + volumes.Gap
 				}
 			}
 		}
 	}
-	return possibleBorrower(f, identity.Namespace)
+	return cmp.Or(possibleBorrower(ix, identity.Namespace), unlistedResources(ix, identity))
 }
 
 // possibleBorrower says why a controller may be taking tokens in a namespace, or is "".
-func possibleBorrower(f *diagnose.Facts, namespace string) string {
+func possibleBorrower(ix *index.Index, namespace string) string {
 	inReach := func(other string) bool { return other == "" || other == namespace }
-	record, listed := f.Covers(facts.Scope{Kind: facts.KindResources, Namespace: namespace})
-	if at := slices.IndexFunc(f.Coverage, func(c facts.Coverage) bool {
+	record, listed := ix.Covers(facts.Scope{Kind: facts.KindResources, Namespace: namespace})
+	if at := slices.IndexFunc(ix.Coverage, func(c facts.Coverage) bool {
 		return c.Kind == facts.KindResources && c.Gap != "" && inReach(c.Namespace)
 	}); at >= 0 {
-		record, listed = f.Coverage[at], false
+		record, listed = ix.Coverage[at], false
 	}
 	if !listed {
 		return "the resources that could borrow its token were not all seen: " + record.Gap
 	}
-	if at := slices.IndexFunc(f.Unread, func(u facts.Unread) bool { return u.AffectsAny && inReach(u.Namespace) }); at >= 0 {
-		return f.Unread[at].What + " " + f.Unread[at].Name() + " may use its IRSA token"
+	if at := slices.IndexFunc(ix.Unread, func(u facts.Unread) bool { return u.AffectsAny && inReach(u.Namespace) }); at >= 0 {
+		return ix.Unread[at].What + " " + ix.Unread[at].Name() + " may use its IRSA token"
+	}
+	if at := slices.IndexFunc(ix.Resources, func(r facts.Resource) bool { return r.Flaw != "" && inReach(r.Namespace) }); at >= 0 {
+		return controller.Label(&ix.Resources[at]) + " could not be read, and may use its IRSA token"
+	}
+	return ""
+}
+
+// unlistedResources says why a controller may serve resources that were not seen, or is "".
+func unlistedResources(ix *index.Index, identity *finding.Identity) string {
+	for _, path := range identity.Chains {
+		for _, spec := range path.Specs {
+			for _, kind := range kinds.All {
+				if spec.Controller == nil || kind.Controller != spec.Controller.Name || kind.IsBuiltIn() {
+					continue
+				}
+				if record, listed := ix.Recorded(facts.Scope{Kind: facts.KindResources, Name: kind.Resource()}); !listed {
+					return fmt.Sprintf("it serves %s in every namespace, and those were not all seen: %s", kind.Plural, cmp.Or(record.Gap, "run it live, with no -n"))
+				}
+			}
+		}
 	}
 	return ""
 }

@@ -3,12 +3,11 @@ package report
 import (
 	"fmt"
 
-	"github.com/irsactl/irsactl/internal/diagnose"
-	"github.com/irsactl/irsactl/internal/probe"
+	"github.com/irsactl/irsactl/internal/finding"
 )
 
 // Probe writes a diagnosis with AWS's own answers.
-func (p *Printer) Probe(r *probe.Report) {
+func (p *Printer) Probe(r *finding.ProbeReport) {
 	p.allChains(r.Report)
 	p.heading("Asked of AWS")
 	column := 0
@@ -25,7 +24,7 @@ func (p *Printer) Probe(r *probe.Report) {
 		p.line("  nothing, since there is no role to ask about")
 	}
 	if r.TokensMinted > 0 {
-		p.Paragraph(fmt.Sprintf("Minted %s, good for 10 minutes. Neither that nor the credentials were kept.", diagnose.Count(r.TokensMinted, "token")))
+		p.Paragraph(fmt.Sprintf("Minted %s, good for 10 minutes. Neither that nor the credentials were kept.", finding.Count(r.TokensMinted, "token")))
 	}
 	p.conclusion(r.Report)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/snapshot"
 )
 
@@ -136,7 +137,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		// An error of the judge's is an answer too; only a panic is not.
-		_, _ = diagnose.Index(s, time.Now()).Diagnose(diagnose.Scope{})
+		_, _ = diagnose.Doctor(index.New(s, time.Now()), index.Scope{})
 		saved, err := snapshot.Encode(s)
 		if err != nil {
 			t.Fatalf("what was read cannot be saved: %v", err)
