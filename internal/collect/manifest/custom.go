@@ -57,7 +57,7 @@ func ConcernsAWS(r facts.Resource) bool {
 
 // carriesUnreadIdentity reports whether an object names an identity of which its facts show nothing.
 func carriesUnreadIdentity(kind kinds.Kind, text []byte, found *facts.Snapshot) bool {
-	isRead := func(r facts.Resource) bool { return len(r.Requests) > 0 || r.Flaw != "" }
+	isRead := func(r facts.Resource) bool { return len(r.Requests)+len(r.TokenAudiences) > 0 || r.Flaw != "" }
 	switch {
 	// Its patches and substitutions can bind any ServiceAccount that it applies.
 	case kind.Controller == facts.FluxKustomize:
