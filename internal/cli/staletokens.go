@@ -161,7 +161,7 @@ func (a *app) queryAuditLog(window time.Duration) error {
 			gap = failed.Error()
 		case err != nil:
 			gap = "a row of the result could not be read: " + err.Error()
-		case rows >= aws.MostRows:
+		case rows >= aws.MaxRows:
 			gap = "there are more clients than a query returns; shorten --since"
 		}
 	}

@@ -41,8 +41,8 @@ type service struct {
 	silences atomic.Int32
 }
 
-func (a *Account) newService(prefix string, p pace) *service {
-	return &service{prefix: prefix, limiter: newLimiter(p), login: a.login}
+func (c *Client) newService(prefix string, p pace) *service {
+	return &service{prefix: prefix, limiter: newLimiter(p), login: c.login}
 }
 
 // call makes one request, at the service's pace and with retries.

@@ -14,16 +14,16 @@ import (
 // Region reads EKS in one region of an account.
 type Region struct {
 	Name     string
-	account  *Account
+	account  *Client
 	client   *eks.Client
 	calls    *service
 	clusters memo[string, Description]
 }
 
 // In returns the account's reader for a region.
-func (a *Account) In(region string) *Region {
-	return a.regions.get(region, func() *Region {
-		return &Region{Name: region, account: a, client: eks.NewFromConfig(a.configIn(region)), calls: a.newService("eks", eksPace)}
+func (c *Client) In(region string) *Region {
+	return c.regions.get(region, func() *Region {
+		return &Region{Name: region, account: c, client: eks.NewFromConfig(c.configIn(region)), calls: c.newService("eks", eksPace)}
 	})
 }
 

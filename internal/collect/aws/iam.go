@@ -14,17 +14,17 @@ import (
 )
 
 // Prefetch starts the account-wide calls that need no argument.
-func (a *Account) Prefetch(providers, quotas bool) {
+func (c *Client) Prefetch(providers, quotas bool) {
 	if providers {
-		go func() { _, _ = a.providerList() }()
+		go func() { _, _ = c.providerList() }()
 	}
 	if quotas {
-		go func() { _, _ = a.summary() }()
+		go func() { _, _ = c.summary() }()
 	}
 }
 
-func (a *Account) listProviders() ([]string, *Failure) {
-	out, failed := call(a.ctx, a.iamCalls, "ListOpenIDConnectProviders", a.iam.ListOpenIDConnectProviders, &iam.ListOpenIDConnectProvidersInput{})
+func (c *Client) listProviders() ([]string, *Failure) {
+	out, failed := call(c.ctx, c.iamCalls, "ListOpenIDConnectProviders", c.iam.ListOpenIDConnectProviders, &iam.ListOpenIDConnectProvidersInput{})
 	if failed != nil {
 		return nil, failed
 	}
@@ -41,24 +41,24 @@ func (a *Account) listProviders() ([]string, *Failure) {
 
 // Providers describes the providers of the given issuers. It lists the others
 // if asked to, or if a look-up did not find one.
-func (a *Account) Providers(account facts.Account, issuers []string, list, describeAll bool) *facts.Snapshot {
+func (c *Client) Providers(account facts.Account, issuers []string, list, describeAll bool) *facts.Snapshot {
 	var wanted []string
 	for _, issuer := range issuers {
 		wanted = append(wanted, facts.IssuerKey(issuer))
 	}
 	if describeAll {
-		listed, _ := a.providerList()
+		listed, _ := c.providerList()
 		wanted = append(wanted, listed...)
 	}
 	wanted = slices.Compact(slices.Sorted(slices.Values(wanted)))
 	found := &facts.Snapshot{}
-	for _, answer := range each(wanted, func(url string) *facts.Snapshot { return a.getProvider(account, url) }) {
+	for _, answer := range each(wanted, func(url string) *facts.Snapshot { return c.getProvider(account, url) }) {
 		found.Add(answer)
 	}
 	if !list && !describeAll && len(found.Providers) == len(wanted) && len(wanted) > 0 {
 		return found
 	}
-	listed, failed := a.providerList()
+	listed, failed := c.providerList()
 	lookUps := facts.IndexCoverage(found.Coverage)
 	for _, url := range listed {
 		record, gone := lookUps.Covers(facts.Scope{Kind: facts.KindProviders, Account: account, Name: url})
@@ -70,10 +70,10 @@ func (a *Account) Providers(account facts.Account, issuers []string, list, descr
 	return found
 }
 
-func (a *Account) getProvider(account facts.Account, url string) *facts.Snapshot {
-	return a.providers.get(url, func() *facts.Snapshot {
+func (c *Client) getProvider(account facts.Account, url string) *facts.Snapshot {
+	return c.providers.get(url, func() *facts.Snapshot {
 		origin := facts.Origin{Call: "iam:GetOpenIDConnectProvider"}
-		out, failed := call(a.ctx, a.iamCalls, "GetOpenIDConnectProvider", a.iam.GetOpenIDConnectProvider,
+		out, failed := call(c.ctx, c.iamCalls, "GetOpenIDConnectProvider", c.iam.GetOpenIDConnectProvider,
 			&iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: sdk.String(account.ProviderARN(url))})
 		record := facts.Coverage{Kind: facts.KindProviders, Account: account, Name: url, Origin: origin}
 		switch {
@@ -91,23 +91,23 @@ func (a *Account) getProvider(account facts.Account, url string) *facts.Snapshot
 	})
 }
 
-func (a *Account) accountSummary() (map[string]int32, *Failure) {
-	out, failed := call(a.ctx, a.iamCalls, "GetAccountSummary", a.iam.GetAccountSummary, &iam.GetAccountSummaryInput{})
+func (c *Client) accountSummary() (map[string]int32, *Failure) {
+	out, failed := call(c.ctx, c.iamCalls, "GetAccountSummary", c.iam.GetAccountSummary, &iam.GetAccountSummaryInput{})
 	if failed != nil {
 		return nil, failed
 	}
-	a.sweep.mu.Lock()
-	defer a.sweep.mu.Unlock()
-	a.sweep.total = int(out.SummaryMap["Roles"])
+	c.listing.mu.Lock()
+	defer c.listing.mu.Unlock()
+	c.listing.total = int(out.SummaryMap["Roles"])
 	return out.SummaryMap, nil
 }
 
 // quotaRegions are where Service Quotas keeps a partition's global quotas.
 var quotaRegions = map[string]string{"aws": "us-east-1", "aws-us-gov": "us-gov-west-1", "aws-cn": "cn-north-1"}
 
-func (a *Account) readProviderQuota() (int, *Failure) {
-	client := servicequotas.NewFromConfig(a.configIn(cmp.Or(quotaRegions[facts.PartitionOf(a.config.Region)], a.config.Region)))
-	out, failed := call(a.ctx, a.newService("servicequotas", otherPace), "GetServiceQuota", client.GetServiceQuota,
+func (c *Client) readProviderQuota() (int, *Failure) {
+	client := servicequotas.NewFromConfig(c.configIn(cmp.Or(quotaRegions[facts.PartitionOf(c.config.Region)], c.config.Region)))
+	out, failed := call(c.ctx, c.newService("servicequotas", otherPace), "GetServiceQuota", client.GetServiceQuota,
 		&servicequotas.GetServiceQuotaInput{ServiceCode: sdk.String("iam"), QuotaCode: sdk.String(ProviderQuotaCode)})
 	switch {
 	// A quota that was never raised may have no applied value.
@@ -120,15 +120,15 @@ func (a *Account) readProviderQuota() (int, *Failure) {
 }
 
 // Quotas reads the trust policy quota and, if asked, that of providers.
-func (a *Account) Quotas(account facts.Account, providers bool) *facts.Snapshot {
-	a.Prefetch(false, true)
+func (c *Client) Quotas(account facts.Account, providers bool) *facts.Snapshot {
+	c.Prefetch(false, true)
 	quotas := facts.Quotas{Account: account, Origin: facts.Origin{Call: "iam:GetAccountSummary"}}
 	var failures [2]*Failure
 	if providers {
-		quotas.Providers, failures[0] = a.providerQuota()
+		quotas.Providers, failures[0] = c.providerQuota()
 	}
 	var summary map[string]int32
-	summary, failures[1] = a.summary()
+	summary, failures[1] = c.summary()
 	quotas.TrustSize = int(summary["AssumeRolePolicySizeQuota"])
 	found := &facts.Snapshot{Quotas: []facts.Quotas{quotas}}
 	for _, failed := range failures {
@@ -142,7 +142,7 @@ func (a *Account) Quotas(account facts.Account, providers bool) *facts.Snapshot 
 
 // Simulate asks the policy simulator whether a role's own policies allow
 // actions on a resource, given the condition keys that are known.
-func (a *Account) Simulate(roleARN string, actions []string, resource string, keys map[string]string) ([]facts.Permission, *Failure) {
+func (c *Client) Simulate(roleARN string, actions []string, resource string, keys map[string]string) ([]facts.Permission, *Failure) {
 	in := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &roleARN, ActionNames: actions, ResourceArns: []string{resource}}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		if keys[key] != "" {
@@ -153,7 +153,7 @@ func (a *Account) Simulate(roleARN string, actions []string, resource string, ke
 	var answers []facts.Permission
 	failed := pages(func(marker *string) (*string, *Failure) {
 		in.Marker = marker
-		out, failed := call(a.ctx, a.iamCalls, "SimulatePrincipalPolicy", a.iam.SimulatePrincipalPolicy, in)
+		out, failed := call(c.ctx, c.iamCalls, "SimulatePrincipalPolicy", c.iam.SimulatePrincipalPolicy, in)
 		if failed != nil {
 			return nil, failed
 		}

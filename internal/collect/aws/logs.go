@@ -9,8 +9,8 @@ import (
 	logstypes "github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/types"
 )
 
-// MostRows is the most results that a Logs Insights query can return.
-const MostRows = 100_000
+// MaxRows is the most results that a Logs Insights query can return.
+const MaxRows = 100_000
 
 // StopTime is the most that starting a query, or stopping it, may take.
 const StopTime = 5 * time.Second
@@ -27,7 +27,7 @@ func (r *Region) QueryLogs(group, query string, from, to time.Time, visit func(r
 	starting, cancel := unhurried()
 	defer cancel()
 	started, failed := call(starting, calls, "StartQuery", client.StartQuery, &cloudwatchlogs.StartQueryInput{
-		LogGroupName: &group, QueryString: &query, StartTime: sdk.Int64(from.Unix()), EndTime: sdk.Int64(to.Unix()), Limit: sdk.Int32(MostRows),
+		LogGroupName: &group, QueryString: &query, StartTime: sdk.Int64(from.Unix()), EndTime: sdk.Int64(to.Unix()), Limit: sdk.Int32(MaxRows),
 	})
 	if failed != nil {
 		return 0, failed

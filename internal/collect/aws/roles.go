@@ -18,8 +18,8 @@ const (
 	lookUpsPerPage = 8
 )
 
-// sweep is the listing of an account's roles, which runs in the background.
-type sweep struct {
+// roleListing is the listing of an account's roles, which runs in the background.
+type roleListing struct {
 	mu             sync.Mutex
 	started, ended bool
 	failed         *Failure
@@ -30,9 +30,9 @@ type sweep struct {
 	progress chan struct{}
 }
 
-// StartSweep begins to list the roles, before it is known which are needed.
-func (a *Account) StartSweep() {
-	s := &a.sweep
+// StartRoleListing begins to list the roles, before it is known which are needed.
+func (c *Client) StartRoleListing() {
+	s := &c.listing
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.started {
@@ -48,9 +48,9 @@ func (a *Account) StartSweep() {
 	}
 	go func() {
 		// IAM builds a whole page before it begins to answer.
-		patient := iam.NewFromConfig(a.configIn(a.config.Region), func(o *iam.Options) { o.HTTPClient = httpClient(attemptTimeout) })
+		patient := iam.NewFromConfig(c.configIn(c.config.Region), func(o *iam.Options) { o.HTTPClient = httpClient(attemptTimeout) })
 		failed := pages(func(marker *string) (*string, *Failure) {
-			out, failed := call(a.ctx, a.iamCalls, "ListRoles", patient.ListRoles, &iam.ListRolesInput{Marker: marker, MaxItems: sdk.Int32(rolesPerPage)})
+			out, failed := call(c.ctx, c.iamCalls, "ListRoles", patient.ListRoles, &iam.ListRolesInput{Marker: marker, MaxItems: sdk.Int32(rolesPerPage)})
 			if failed != nil {
 				return nil, failed
 			}
@@ -72,16 +72,16 @@ func (a *Account) StartSweep() {
 	}()
 }
 
-func (s *sweep) snapshotOf(name string) (facts.Role, bool) {
+func (s *roleListing) snapshotOf(name string) (facts.Role, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	listed, found := s.roles[name]
 	return listed, found
 }
 
-// worthWaiting reports whether the sweep is the quicker way to the named roles,
+// worthWaiting reports whether the listing is the quicker way to the named roles,
 // and returns what to wait on.
-func (s *sweep) worthWaiting(names []string, always bool) (<-chan struct{}, bool) {
+func (s *roleListing) worthWaiting(names []string, always bool) (<-chan struct{}, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	missing := 0
@@ -96,51 +96,51 @@ func (s *sweep) worthWaiting(names []string, always bool) (<-chan struct{}, bool
 
 // Roles reads the named roles, or with all every role, by whichever of GetRole
 // and ListRoles is quicker or allowed.
-func (a *Account) Roles(account facts.Account, names []string, all bool) *facts.Snapshot {
-	for progress, wait := a.sweep.worthWaiting(names, all); wait; progress, wait = a.sweep.worthWaiting(names, all) {
-		a.StartSweep()
+func (c *Client) Roles(account facts.Account, names []string, all bool) *facts.Snapshot {
+	for progress, wait := c.listing.worthWaiting(names, all); wait; progress, wait = c.listing.worthWaiting(names, all) {
+		c.StartRoleListing()
 		<-progress
 	}
-	found := a.sweep.result(account, all)
+	found := c.listing.result(account, all)
 	if len(found.Coverage) > 0 && found.Coverage[0].Gap == "" {
 		return found
 	}
 	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		listed, have := a.sweep.snapshotOf(strings.ToLower(name))
+		listed, have := c.listing.snapshotOf(strings.ToLower(name))
 		if have && !all {
 			found.Roles = append(found.Roles, listed)
 		}
 		return have
 	})
 	retry := false
-	for i, answer := range each(missing, a.getRole) {
+	for i, answer := range each(missing, c.getRole) {
 		record := facts.Coverage{Kind: facts.KindRoles, Account: account, Name: strings.ToLower(missing[i]), Origin: facts.Origin{Call: "iam:GetRole"}}
 		switch {
 		case answer.failed == nil:
 			found.Roles = append(found.Roles, answer.role)
 		case answer.failed.NotFound():
-			found.Coverage, retry = append(found.Coverage, record), retry || a.sweep.hasStarted()
+			found.Coverage, retry = append(found.Coverage, record), retry || c.listing.hasStarted()
 		default:
 			found.Coverage, retry = append(found.Coverage, answer.failed.Gap(record)), retry || answer.failed.Denied()
 		}
 	}
 	// The listing gets round a denied look-up, and shows what a missing name is near to.
 	if retry && !all {
-		if listed := a.Roles(account, nil, true); listed.Coverage[0].Gap == "" {
+		if listed := c.Roles(account, nil, true); listed.Coverage[0].Gap == "" {
 			return listed
 		}
 	}
 	return found
 }
 
-func (s *sweep) hasStarted() bool {
+func (s *roleListing) hasStarted() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.started
 }
 
 // result returns the listing if it is whole, or what there is of it if all is wanted.
-func (s *sweep) result(account facts.Account, all bool) *facts.Snapshot {
+func (s *roleListing) result(account facts.Account, all bool) *facts.Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found := &facts.Snapshot{}
@@ -160,9 +160,9 @@ type roleAnswer struct {
 	failed *Failure
 }
 
-func (a *Account) getRole(name string) roleAnswer {
-	return a.roles.get(name, func() roleAnswer {
-		out, failed := call(a.ctx, a.iamCalls, "GetRole", a.iam.GetRole, &iam.GetRoleInput{RoleName: &name})
+func (c *Client) getRole(name string) roleAnswer {
+	return c.roles.get(name, func() roleAnswer {
+		out, failed := call(c.ctx, c.iamCalls, "GetRole", c.iam.GetRole, &iam.GetRoleInput{RoleName: &name})
 		switch {
 		case failed != nil:
 			return roleAnswer{failed: failed}
@@ -175,9 +175,9 @@ func (a *Account) getRole(name string) roleAnswer {
 
 // Owners returns, by role name, the stack or tool that each role's tags name.
 // ListRoles leaves tags out.
-func (a *Account) Owners(names []string) map[string]string {
+func (c *Client) Owners(names []string) map[string]string {
 	owners := map[string]string{}
-	for i, answer := range each(names, a.getRole) {
+	for i, answer := range each(names, c.getRole) {
 		owners[names[i]] = answer.role.ManagedBy
 	}
 	return owners

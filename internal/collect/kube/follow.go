@@ -295,7 +295,7 @@ func (f *following) unseen(wanted map[facts.Key]bool) []facts.Key {
 }
 
 func (f *following) accounts(keys []facts.Key) {
-	if len(keys) > mostLookUps {
+	if len(keys) > maxLookUps {
 		found, err := f.listAccounts(query{})
 		f.keepOptional(found, facts.Coverage{Kind: facts.KindServiceAccounts}, "list serviceaccounts", err)
 		return

@@ -232,7 +232,7 @@ func (r *Reading) confirmDeployments() {
 	}
 	for i := range r.found.Pods {
 		pod := &r.found.Pods[i]
-		if pod.ReplicaSet != "" && !seen[facts.Key{Namespace: pod.Namespace, Name: pod.Owner.Name}] && len(doubted) < mostLookUps {
+		if pod.ReplicaSet != "" && !seen[facts.Key{Namespace: pod.Namespace, Name: pod.Owner.Name}] && len(doubted) < maxLookUps {
 			doubted[facts.Key{Namespace: pod.Namespace, Name: pod.ReplicaSet}] = true
 		}
 	}
@@ -269,8 +269,8 @@ func (r *Reading) eachSpec(visit func(namespace string, spec *facts.PodSpec)) {
 	}
 }
 
-// mostLookUps bounds the single GETs that stand in for a list.
-const mostLookUps = 200
+// maxLookUps bounds the single GETs that stand in for a list.
+const maxLookUps = 200
 
 // confirmAccounts looks up each ServiceAccount that is used and was not listed:
 // the list may be forbidden, or a moment older than the pod.
@@ -292,7 +292,7 @@ func (r *Reading) confirmAccounts() {
 	r.mu.Unlock()
 	maps.DeleteFunc(missing, func(key facts.Key, _ bool) bool {
 		_, listed := coverage.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name})
-		return listed && (key.Name == "default" || len(missing) > mostLookUps)
+		return listed && (key.Name == "default" || len(missing) > maxLookUps)
 	})
 	inParallel(slices.Collect(maps.Keys(missing)), func(key facts.Key) { _ = r.account(key) })
 }

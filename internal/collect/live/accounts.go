@@ -16,7 +16,7 @@ import (
 )
 
 // open returns the one reader for a profile in a partition.
-func (c *Collector) open(profile, region string, askCode func() (string, error)) (*aws.Account, error) {
+func (c *Collector) open(profile, region string, askCode func() (string, error)) (*aws.Client, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	key := [2]string{profile, facts.PartitionOf(region)}
@@ -32,7 +32,7 @@ func (c *Collector) open(profile, region string, askCode func() (string, error))
 
 // askCode returns the way to an MFA code, or nil without a terminal. The
 // kubeconfig's login command may be asking for one too, and goes first.
-func (r *run) askCode(profile string) func() (string, error) {
+func (r *clusterRead) askCode(profile string) func() (string, error) {
 	if r.Ask == nil {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (r *run) askCode(profile string) func() (string, error) {
 // sessionOfKeys returns the keys in the environment, if they are to beat the
 // kubeconfig's profile as they do in the AWS CLI: aws-vault leaves none in the
 // profile. Keys for another account than the cluster's are passed over.
-func (r *run) sessionOfKeys() *aws.Account {
+func (r *clusterRead) sessionOfKeys() *aws.Client {
 	if r.Profile != "" || r.hints.Profile == "" || !r.hints.ProfileYields || os.Getenv("AWS_ACCESS_KEY_ID") == "" {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (r *run) sessionOfKeys() *aws.Account {
 
 // defaultSession has the credentials of --profile, of the kubeconfig's profile,
 // or of the environment.
-func (r *run) defaultSession() (*aws.Account, error) {
+func (r *clusterRead) defaultSession() (*aws.Client, error) {
 	if session := r.sessionOfKeys(); session != nil {
 		return session, nil
 	}
@@ -92,14 +92,14 @@ func (r *run) defaultSession() (*aws.Account, error) {
 }
 
 // openSession returns the credentials with which to read the cluster's own account.
-func (r *run) openSession() (*aws.Account, error) {
+func (r *clusterRead) openSession() (*aws.Client, error) {
 	if account := r.hints.Cluster.Account; r.Accounts[account.ID()] != "" {
 		return r.openOther(account)
 	}
 	return r.defaultSession()
 }
 
-func (r *run) openOther(account facts.Account) (*aws.Account, error) {
+func (r *clusterRead) openOther(account facts.Account) (*aws.Client, error) {
 	way := r.Accounts[account.ID()]
 	if !facts.IsRoleARN(way) {
 		region := r.issuerRegion()
@@ -121,8 +121,8 @@ func (r *run) openOther(account facts.Account) (*aws.Account, error) {
 	return r.opened[key], nil
 }
 
-// identify returns the session's account. Where STS is out of reach, EKS tells.
-func (r *run) identify() (facts.Account, *aws.Failure) {
+// identifyCaller returns the session's account. Where STS is out of reach, EKS tells.
+func (r *clusterRead) identifyCaller() (facts.Account, *aws.Failure) {
 	session, err := r.session()
 	if err != nil {
 		return "", aws.NewFailure(err.Error())
@@ -138,7 +138,7 @@ func (r *run) identify() (facts.Account, *aws.Failure) {
 
 // account returns the reader of an account. No reader ever answers for another
 // account, where it could find a role's namesake.
-func (r *run) account(account facts.Account) (*aws.Account, *aws.Failure) {
+func (r *clusterRead) account(account facts.Account) (*aws.Client, *aws.Failure) {
 	reader, _ := r.session()
 	identity, failed := r.caller()
 	remedy := fmt.Sprintf("to read it, add --account %s=PROFILE", account.ID())
@@ -164,13 +164,13 @@ func (r *run) account(account facts.Account) (*aws.Account, *aws.Failure) {
 	return r.byAccount[account], nil
 }
 
-// demand is what is wanted of one account.
-type demand struct {
+// rolesWanted is what is wanted of one account.
+type rolesWanted struct {
 	names []string
 	irsa  bool
 }
 
-func (r *run) demands(home facts.Account) map[facts.Account]demand {
+func (r *clusterRead) rolesByAccount(home facts.Account) map[facts.Account]rolesWanted {
 	wanted := r.found.RolesInUse()
 	maps.Copy(wanted, r.Roles)
 	for _, target := range r.Targets {
@@ -178,31 +178,31 @@ func (r *run) demands(home facts.Account) map[facts.Account]demand {
 			wanted[target.Name] = true
 		}
 	}
-	demands := map[facts.Account]demand{home: {}}
+	byAccount := map[facts.Account]rolesWanted{home: {}}
 	// Every account that the user names is searched when every role is wanted.
 	for id := range r.Accounts {
 		if r.AllRoles {
-			demands[facts.NewAccount(cmp.Or(home.Partition(), "aws"), id)] = demand{}
+			byAccount[facts.NewAccount(cmp.Or(home.Partition(), "aws"), id)] = rolesWanted{}
 		}
 	}
 	for _, role := range slices.Sorted(maps.Keys(wanted)) {
 		// A bare name is looked up too, for the sake of saying which ARN was meant.
 		account := cmp.Or(facts.AccountOf(role), home)
 		if name := facts.RoleName(role); facts.IsRoleARN("arn:aws:iam::111122223333:role/"+name) && len(name) <= 64 {
-			demands[account] = demand{append(demands[account].names, name), demands[account].irsa || wanted[role]}
+			byAccount[account] = rolesWanted{append(byAccount[account].names, name), byAccount[account].irsa || wanted[role]}
 		}
 	}
-	return demands
+	return byAccount
 }
 
-func (r *run) readAccounts(cluster facts.Cluster) {
+func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 	home := cluster.Account
 	if home == "" {
 		home, _ = r.caller()
 	}
 	r.found.Profiles = map[facts.Account]string{}
-	demands, associations := r.demands(home), slices.Clone(r.found.Associations)
-	for account, wanted := range demands {
+	byAccount, associations := r.rolesByAccount(home), slices.Clone(r.found.Associations)
+	for account, wanted := range byAccount {
 		r.tasks.Go(func() {
 			reader, failed := r.account(account)
 			if failed != nil {
@@ -233,7 +233,7 @@ func (r *run) readAccounts(cluster facts.Cluster) {
 // manyProviders is where the default quota draws a warning, so that the real one matters.
 const manyProviders = 80
 
-func (r *run) readAccount(reader *aws.Account, account facts.Account, wanted demand, cluster facts.Cluster, isHome bool) {
+func (r *clusterRead) readAccount(reader *aws.Client, account facts.Account, wanted rolesWanted, cluster facts.Cluster, isHome bool) {
 	r.fetch(func() *facts.Snapshot { return reader.Roles(account, slices.Compact(wanted.names), r.AllRoles) })
 	list := r.Providers || r.Chains && len(r.Targets) == 0 && isHome
 	if onChain := r.Chains && (wanted.irsa || r.AllRoles); !list && !r.AllProviders && !onChain {
@@ -253,7 +253,7 @@ func (r *run) readAccount(reader *aws.Account, account facts.Account, wanted dem
 	})
 }
 
-func (r *run) readOtherClusters(reader *aws.Account, providers []facts.Provider, ownRegion string) {
+func (r *clusterRead) readOtherClusters(reader *aws.Client, providers []facts.Provider, ownRegion string) {
 	regions := map[string]bool{ownRegion: true}
 	for _, provider := range providers {
 		region, _, _ := facts.ParseEKSIssuer(provider.URL)

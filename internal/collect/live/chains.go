@@ -11,11 +11,11 @@ import (
 )
 
 // targeted reports whether only what the targets need is to be read.
-func (r *run) targeted() bool {
+func (r *clusterRead) targeted() bool {
 	return len(r.Targets) > 0 && !r.AllNamespaces && !slices.ContainsFunc(r.Targets, func(t facts.Ref) bool { return t.Kind == facts.RoleKind })
 }
 
-func (r *run) readChains() error {
+func (r *clusterRead) readChains() error {
 	reading := r.kube.Begin(r.ctx, r.Targets...)
 	targeted := r.targeted() && !r.WholeNamespace
 	var reads sync.WaitGroup
@@ -45,7 +45,7 @@ func (r *run) readChains() error {
 	if missing && !r.NewNamespace {
 		return &MissingNamespaceError{r.Namespace, namespaces}
 	}
-	if err := reading.Unreachable(); err != nil && (targeted || r.settled().cluster.Origin.Call == "") {
+	if err := reading.Unreachable(); err != nil && (targeted || r.identified().cluster.Origin.Call == "") {
 		return hint.With(err, "check that `kubectl get serviceaccounts` works with this context")
 	}
 	r.tasks.Wait()
@@ -81,20 +81,20 @@ type MissingNamespaceError struct {
 func (e *MissingNamespaceError) Error() string { return "the cluster has no namespace " + e.Name }
 
 // readPlacement reads where pods run and what serves them there.
-func (r *run) readPlacement(reading *kube.Reading) {
-	seen, settled := reading.Facts(), r.settled()
+func (r *clusterRead) readPlacement(reading *kube.Reading) {
+	seen, identified := reading.Facts(), r.identified()
 	callsAgent := slices.ContainsFunc(seen.Pods, func(p facts.Pod) bool {
 		return slices.ContainsFunc(p.Spec.Containers, func(c facts.Container) bool { _, set := c.Var(facts.EnvContainerURI); return set })
 	})
 	if r.GrantsOnly || !r.Placement && !callsAgent && len(r.found.Associations) == 0 {
 		return
 	}
-	if settled.eks != nil && (r.Placement || r.hasUnplacedPodIdentity(seen)) {
-		r.fetch(func() *facts.Snapshot { return settled.eks.FargateProfiles(settled.cluster.Name) })
+	if identified.eks != nil && (r.Placement || r.hasUnplacedPodIdentity(seen)) {
+		r.fetch(func() *facts.Snapshot { return identified.eks.FargateProfiles(identified.cluster.Name) })
 	}
-	if settled.eks != nil && r.Placement {
+	if identified.eks != nil && r.Placement {
 		r.fetch(func() *facts.Snapshot {
-			return readAddons(settled, func(a facts.Addon) bool { return a.RoleARN != "" })
+			return readAddons(identified, func(a facts.Addon) bool { return a.RoleARN != "" })
 		})
 	}
 	nodes := reading.NodesInUse()
@@ -108,18 +108,18 @@ func (r *run) readPlacement(reading *kube.Reading) {
 }
 
 // readAddons reads the add-ons, and what the versions of the wanted ones take.
-func readAddons(settled settlement, wanted func(facts.Addon) bool) *facts.Snapshot {
-	found := settled.eks.Addons(settled.cluster.Name)
-	found.AddonVersions = settled.eks.AddonVersions(slices.DeleteFunc(slices.Clone(found.Addons), func(a facts.Addon) bool { return !wanted(a) }))
+func readAddons(identified clusterIdentity, wanted func(facts.Addon) bool) *facts.Snapshot {
+	found := identified.eks.Addons(identified.cluster.Name)
+	found.AddonVersions = identified.eks.AddonVersions(slices.DeleteFunc(slices.Clone(found.Addons), func(a facts.Addon) bool { return !wanted(a) }))
 	return found
 }
 
 // readDestination reads what a cluster needs in order to serve Pod Identity.
-func (r *run) readDestination() {
+func (r *clusterRead) readDestination() {
 	r.readAssociations(facts.Key{})
-	if settled := r.settled(); settled.eks != nil {
+	if identified := r.identified(); identified.eks != nil {
 		r.fetch(func() *facts.Snapshot {
-			return readAddons(settled, func(a facts.Addon) bool { return a.Name != facts.AgentName })
+			return readAddons(identified, func(a facts.Addon) bool { return a.Name != facts.AgentName })
 		})
 	}
 	if r.kube != nil {
@@ -132,7 +132,7 @@ func (r *run) readDestination() {
 
 // hasUnplacedPodIdentity reports whether a workload with an association has no
 // pod on a node, so that only the Fargate profiles can tell where it would run.
-func (r *run) hasUnplacedPodIdentity(seen *facts.Snapshot) bool {
+func (r *clusterRead) hasUnplacedPodIdentity(seen *facts.Snapshot) bool {
 	associated, placed := map[facts.Key]bool{}, map[string]bool{}
 	for i := range r.found.Associations {
 		associated[r.found.Associations[i].Key] = true
@@ -149,7 +149,7 @@ func (r *run) hasUnplacedPodIdentity(seen *facts.Snapshot) bool {
 
 // readAssociations starts on the kubeconfig's word for the cluster, and keeps the
 // answer only if that turns out to be the right cluster.
-func (r *run) readAssociations(of facts.Key) {
+func (r *clusterRead) readAssociations(of facts.Key) {
 	_, allAsked := r.associationsAsked.Load(facts.Key{})
 	_, namespaceAsked := r.associationsAsked.Load(facts.Key{Namespace: of.Namespace})
 	if _, asked := r.associationsAsked.LoadOrStore(of, true); asked || allAsked || namespaceAsked {
@@ -160,13 +160,13 @@ func (r *run) readAssociations(of facts.Key) {
 		if session, err := r.session(); err == nil && r.hints.Cluster.Name != "" {
 			early = session.In(r.region(session)).Associations(r.hints.Cluster.Name, of)
 		}
-		switch settled := r.settled(); {
-		case settled.eks == nil:
+		switch identified := r.identified(); {
+		case identified.eks == nil:
 			return &facts.Snapshot{}
-		case early != nil && settled.cluster.Name == r.hints.Cluster.Name:
+		case early != nil && identified.cluster.Name == r.hints.Cluster.Name:
 			return early
 		default:
-			return settled.eks.Associations(settled.cluster.Name, of)
+			return identified.eks.Associations(identified.cluster.Name, of)
 		}
 	})
 }

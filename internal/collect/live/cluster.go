@@ -9,22 +9,22 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// settlement is who the cluster turned out to be.
-type settlement struct {
+// clusterIdentity is who the cluster turned out to be.
+type clusterIdentity struct {
 	cluster facts.Cluster
 	// eks is nil unless EKS's cluster of that name is this very cluster.
 	eks      *aws.Region
 	coverage []facts.Coverage
 }
 
-func (s *settlement) lacksEKS(why string, essential bool) {
+func (s *clusterIdentity) lacksEKS(why string, essential bool) {
 	s.coverage = append(s.coverage,
 		facts.Coverage{Kind: facts.KindCluster, Gap: why, Essential: essential},
 		facts.Coverage{Kind: facts.KindAssociations, Gap: why})
 }
 
 // issuerRegion waits for the API server only when nothing else names the region.
-func (r *run) issuerRegion() string {
+func (r *clusterRead) issuerRegion() string {
 	if r.hints.Cluster.Region != "" {
 		return r.hints.Cluster.Region
 	}
@@ -36,14 +36,14 @@ func (r *run) issuerRegion() string {
 	return region
 }
 
-func (r *run) region(session *aws.Account) string {
+func (r *clusterRead) region(session *aws.Client) string {
 	return cmp.Or(r.issuerRegion(), session.DefaultRegion())
 }
 
-// settle finds the cluster in EKS, and makes sure that it is the one that the
+// identifyCluster finds the cluster in EKS, and makes sure that it is the one that the
 // kubeconfig reaches: a namesake would give faults that are not there.
-func (r *run) settle() settlement {
-	s := settlement{cluster: r.hints.Cluster}
+func (r *clusterRead) identifyCluster() clusterIdentity {
+	s := clusterIdentity{cluster: r.hints.Cluster}
 	session, err := r.session()
 	if err != nil {
 		return s
@@ -103,14 +103,14 @@ func (r *run) settle() settlement {
 	return s
 }
 
-func (s settlement) mismatched(why string) settlement {
+func (s clusterIdentity) mismatched(why string) clusterIdentity {
 	s.cluster.Issuer, s.cluster.ARN = "", ""
 	s.lacksEKS(why, true)
 	s.coverage = append(s.coverage, facts.Coverage{Kind: facts.KindIssuer, Gap: why})
 	return s
 }
 
-func (r *run) whyAnother(described aws.Description, issuer string) string {
+func (r *clusterRead) whyAnother(described aws.Description, issuer string) string {
 	name, theirs := described.Cluster.Name, described.Cluster.Issuer
 	switch {
 	case issuer != "" && theirs != "":
@@ -123,12 +123,12 @@ func (r *run) whyAnother(described aws.Description, issuer string) string {
 	return ""
 }
 
-func (r *run) isEndpoint(endpoint string) bool {
+func (r *clusterRead) isEndpoint(endpoint string) bool {
 	return r.hints.EKSHost != "" && strings.EqualFold(strings.TrimPrefix(endpoint, "https://"), r.hints.EKSHost)
 }
 
 // search looks through the region for the cluster that has the issuer or endpoint.
-func (r *run) search(region *aws.Region, issuer string, guess aws.Description) aws.Description {
+func (r *clusterRead) search(region *aws.Region, issuer string, guess aws.Description) aws.Description {
 	all, failed := region.DescribeAll()
 	for _, described := range all {
 		if issuer != "" && facts.SameIssuer(issuer, described.Cluster.Issuer) || r.isEndpoint(described.Cluster.Endpoint) {

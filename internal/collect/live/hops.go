@@ -151,7 +151,7 @@ func (h hop) isGrantedByTrust(trust string) bool {
 }
 
 // simulateHops asks whether each caller may make its hop. The roles must have been read.
-func (r *run) simulateHops(cluster facts.Cluster) {
+func (r *clusterRead) simulateHops(cluster facts.Cluster) {
 	if len(r.found.Resources) == 0 {
 		return
 	}
@@ -166,7 +166,7 @@ func (r *run) simulateHops(cluster facts.Cluster) {
 	})
 }
 
-func (r *run) simulate(h hop, keys map[string]string) *facts.Snapshot {
+func (r *clusterRead) simulate(h hop, keys map[string]string) *facts.Snapshot {
 	found, account := &facts.Snapshot{}, facts.AccountOf(h.caller)
 	reader, failed := r.account(account)
 	if failed == nil {

@@ -77,9 +77,9 @@ type Result struct {
 	Kube *kube.Client
 	EKS  *aws.Region
 	// Session has the credentials in use, whichever account they belong to.
-	Session *aws.Account
+	Session *aws.Client
 	// Account returns the reader of an account, or why there is none.
-	Account func(facts.Account) (*aws.Account, *aws.Failure)
+	Account func(facts.Account) (*aws.Client, *aws.Failure)
 }
 
 // Collector reads clusters. Those that share an account share its answers.
@@ -90,8 +90,8 @@ type Collector struct {
 	Fleet bool
 
 	mu        sync.Mutex
-	opened    map[[2]string]*aws.Account
-	byAccount map[facts.Account]*aws.Account
+	opened    map[[2]string]*aws.Client
+	byAccount map[facts.Account]*aws.Client
 }
 
 // New returns a collector whose calls end with ctx.
@@ -99,20 +99,20 @@ func New(ctx context.Context, options Options) *Collector {
 	if options.Progress == nil {
 		options.Progress = func(string) {}
 	}
-	return &Collector{ctx: ctx, Options: options, opened: map[[2]string]*aws.Account{}, byAccount: map[facts.Account]*aws.Account{}}
+	return &Collector{ctx: ctx, Options: options, opened: map[[2]string]*aws.Client{}, byAccount: map[facts.Account]*aws.Client{}}
 }
 
-// run is the reading of one cluster.
-type run struct {
+// clusterRead is the reading of one cluster.
+type clusterRead struct {
 	*Collector
 	Request
 	kube  *kube.Client
 	hints kube.Hints
 	// discovered is the API server's issuer, and session the credentials in use.
 	discovered func() (string, error)
-	session    func() (*aws.Account, error)
+	session    func() (*aws.Client, error)
 	caller     func() (facts.Account, *aws.Failure)
-	settled    func() settlement
+	identified func() clusterIdentity
 
 	// associationsAsked has each facts.Key whose associations are being read.
 	associationsAsked sync.Map
@@ -122,17 +122,17 @@ type run struct {
 	found facts.Snapshot
 }
 
-func (r *run) keep(found *facts.Snapshot) {
+func (r *clusterRead) keep(found *facts.Snapshot) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.found.Add(found)
 }
 
-func (r *run) fetch(read func() *facts.Snapshot) { r.tasks.Go(func() { r.keep(read()) }) }
+func (r *clusterRead) fetch(read func() *facts.Snapshot) { r.tasks.Go(func() { r.keep(read()) }) }
 
 // Collect reads one cluster.
 func (c *Collector) Collect(request Request) (*Result, error) {
-	r := &run{Collector: c, Request: request}
+	r := &clusterRead{Collector: c, Request: request}
 	if err := r.connect(); err != nil {
 		return nil, err
 	}
@@ -169,18 +169,18 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 	if _, failed := r.caller(); failed != nil && !r.Chains && !r.AWSOptional && !failed.TimedOut {
 		return nil, hint.With(fmt.Errorf("cannot read AWS: %w", failed), "or read saved files with -f")
 	}
-	settled := r.settled()
+	identified := r.identified()
 	c.Progress("reading roles and providers")
-	r.readAccounts(settled.cluster)
+	r.readAccounts(identified.cluster)
 	r.tasks.Wait()
-	r.simulateHops(settled.cluster)
-	r.found.TakenAt, r.found.Cluster = time.Now().UTC().Truncate(time.Second), settled.cluster
-	r.found.Coverage = append(r.found.Coverage, settled.coverage...)
+	r.simulateHops(identified.cluster)
+	r.found.TakenAt, r.found.Cluster = time.Now().UTC().Truncate(time.Second), identified.cluster
+	r.found.Coverage = append(r.found.Coverage, identified.coverage...)
 	sortFacts(&r.found)
-	return &Result{Snapshot: &r.found, Scope: r.Namespace, Kube: r.kube, EKS: settled.eks, Session: session, Account: r.account}, nil
+	return &Result{Snapshot: &r.found, Scope: r.Namespace, Kube: r.kube, EKS: identified.eks, Session: session, Account: r.account}, nil
 }
 
-func (r *run) connect() error {
+func (r *clusterRead) connect() error {
 	var err error
 	switch r.kube, err = kube.Connect(r.Kubeconfig, r.Context); {
 	case err == nil:
@@ -205,17 +205,19 @@ func (r *run) connect() error {
 		r.discovered = func() (string, error) { return "", errors.New("there is no kubeconfig; give --cluster or --issuer") }
 	}
 	r.hints.Cluster = given.Or(r.hints.Cluster)
-	r.session, r.caller, r.settled = sync.OnceValues(r.openSession), sync.OnceValues(r.identify), sync.OnceValue(r.settle)
+	r.session, r.caller, r.identified = sync.OnceValues(r.openSession), sync.OnceValues(r.identifyCaller), sync.OnceValue(r.identifyCluster)
 	return nil
 }
 
-func (r *run) wholeCluster() bool { return r.Chains && r.Namespace == "" && len(r.Targets) == 0 }
+func (r *clusterRead) wholeCluster() bool {
+	return r.Chains && r.Namespace == "" && len(r.Targets) == 0
+}
 
 // prefetch starts, before the cluster has answered, the AWS calls that will
 // most likely be wanted.
-func (r *run) prefetch() {
+func (r *clusterRead) prefetch() {
 	go func() { _, _ = r.discovered() }()
-	go r.settled()
+	go r.identified()
 	session, err := r.session()
 	if err != nil {
 		return
@@ -228,9 +230,9 @@ func (r *run) prefetch() {
 	}
 	session.Prefetch(r.Providers || r.AllProviders || r.Chains && len(r.Targets) == 0, r.Chains || r.Quotas)
 	if r.AllRoles {
-		session.StartSweep()
+		session.StartRoleListing()
 	}
-	if cluster := r.settled().cluster; cluster.Issuer != "" && r.Chains && len(r.Targets) == 0 {
+	if cluster := r.identified().cluster; cluster.Issuer != "" && r.Chains && len(r.Targets) == 0 {
 		if home, _ := r.account(cluster.Account); home != nil {
 			home.Providers(cluster.Account, []string{cluster.Issuer}, false, false)
 		}

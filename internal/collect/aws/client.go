@@ -21,9 +21,9 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// Account reads one AWS account with one set of credentials. It makes each call
+// Client reads one AWS account with one set of credentials. It makes each call
 // once, however many clusters ask.
-type Account struct {
+type Client struct {
 	// Profile is the shared-config profile in use, if one was chosen.
 	Profile string
 	// Assumed is whether the credentials are those of a role that --account names.
@@ -42,7 +42,7 @@ type Account struct {
 	roles              memo[string, roleAnswer]
 	providers          memo[string, *facts.Snapshot]
 	regions            memo[string, *Region]
-	sweep              sweep
+	listing            roleListing
 }
 
 // memo computes each key's value once.
@@ -75,7 +75,7 @@ func httpClient(answerWithin time.Duration) *awshttp.BuildableClient {
 
 // Open loads the credentials of a profile, or the default ones. It makes no
 // call. askCode gets an MFA code from the user, and may be nil.
-func Open(ctx context.Context, profile, region string, askCode func() (string, error)) (*Account, error) {
+func Open(ctx context.Context, profile, region string, askCode func() (string, error)) (*Client, error) {
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile), config.WithRegion(region),
 		config.WithHTTPClient(httpClient(answerTimeout)), config.WithLogger(logging.Nop{}),
 		config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) { o.TokenProvider = askCode }))
@@ -90,51 +90,51 @@ func Open(ctx context.Context, profile, region string, askCode func() (string, e
 	}
 	// IAM is global, and any region of the partition reaches it.
 	loaded.Region = cmp.Or(loaded.Region, "us-east-1")
-	return newAccount(ctx, profile, loaded), nil
+	return newClient(ctx, profile, loaded), nil
 }
 
 // Assuming returns a reader of another account, through one of its roles.
-func (a *Account) Assuming(roleARN string) *Account {
-	assumed := a.config.Copy()
-	assumed.Credentials = sdk.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(a.config), roleARN,
+func (c *Client) Assuming(roleARN string) *Client {
+	assumed := c.config.Copy()
+	assumed.Credentials = sdk.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(c.config), roleARN,
 		func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "irsactl" }))
-	other := newAccount(a.ctx, "", assumed)
+	other := newClient(c.ctx, "", assumed)
 	other.Assumed = true
 	return other
 }
 
-func newAccount(ctx context.Context, profile string, loaded sdk.Config) *Account {
-	a := &Account{Profile: profile, ctx: ctx, config: loaded}
-	a.login = sync.OnceValue(func() *Failure {
+func newClient(ctx context.Context, profile string, loaded sdk.Config) *Client {
+	c := &Client{Profile: profile, ctx: ctx, config: loaded}
+	c.login = sync.OnceValue(func() *Failure {
 		if _, err := loaded.Credentials.Retrieve(ctx); err != nil {
 			return credentialsFailure(ctx, err)
 		}
 		return nil
 	})
-	a.iamCalls, a.stsCalls = a.newService("iam", iamPace), a.newService("sts", otherPace)
-	a.iam = iam.NewFromConfig(a.configIn(loaded.Region))
-	a.identity, a.providerList = sync.OnceValues(a.callerIdentity), sync.OnceValues(a.listProviders)
-	a.summary, a.providerQuota = sync.OnceValues(a.accountSummary), sync.OnceValues(a.readProviderQuota)
-	a.sweep.progress = make(chan struct{})
-	return a
+	c.iamCalls, c.stsCalls = c.newService("iam", iamPace), c.newService("sts", otherPace)
+	c.iam = iam.NewFromConfig(c.configIn(loaded.Region))
+	c.identity, c.providerList = sync.OnceValues(c.callerIdentity), sync.OnceValues(c.listProviders)
+	c.summary, c.providerQuota = sync.OnceValues(c.accountSummary), sync.OnceValues(c.readProviderQuota)
+	c.listing.progress = make(chan struct{})
+	return c
 }
 
 // configIn turns the SDK's retries off, since call does its own.
-func (a *Account) configIn(region string) sdk.Config {
-	regional := a.config.Copy()
+func (c *Client) configIn(region string) sdk.Config {
+	regional := c.config.Copy()
 	regional.Region, regional.RetryMaxAttempts, regional.Retryer = region, 0, func() sdk.Retryer { return sdk.NopRetryer{} }
 	return regional
 }
 
 // DefaultRegion is the region of the flags, the profile or the environment.
-func (a *Account) DefaultRegion() string { return a.config.Region }
+func (c *Client) DefaultRegion() string { return c.config.Region }
 
 // Identity returns the account that the credentials belong to.
-func (a *Account) Identity() (facts.Account, *Failure) { return a.identity() }
+func (c *Client) Identity() (facts.Account, *Failure) { return c.identity() }
 
-func (a *Account) callerIdentity() (facts.Account, *Failure) {
-	client := sts.NewFromConfig(a.configIn(a.config.Region))
-	out, failed := call(a.ctx, a.stsCalls, "GetCallerIdentity", client.GetCallerIdentity, &sts.GetCallerIdentityInput{})
+func (c *Client) callerIdentity() (facts.Account, *Failure) {
+	client := sts.NewFromConfig(c.configIn(c.config.Region))
+	out, failed := call(c.ctx, c.stsCalls, "GetCallerIdentity", client.GetCallerIdentity, &sts.GetCallerIdentityInput{})
 	if failed != nil {
 		return "", failed
 	}
@@ -149,12 +149,12 @@ const shortestSession = 900
 
 // TryWebIdentity asks STS, in a region, to exchange a token for a role. The
 // credentials that it gets are dropped here.
-func (a *Account) TryWebIdentity(region, roleARN, token string) *Failure {
-	unsigned := a.configIn(cmp.Or(region, a.config.Region))
+func (c *Client) TryWebIdentity(region, roleARN, token string) *Failure {
+	unsigned := c.configIn(cmp.Or(region, c.config.Region))
 	unsigned.Credentials = sdk.AnonymousCredentials{}
-	calls := a.newService("sts", otherPace)
+	calls := c.newService("sts", otherPace)
 	calls.login = func() *Failure { return nil }
-	_, failed := call(a.ctx, calls, "AssumeRoleWithWebIdentity", sts.NewFromConfig(unsigned).AssumeRoleWithWebIdentity,
+	_, failed := call(c.ctx, calls, "AssumeRoleWithWebIdentity", sts.NewFromConfig(unsigned).AssumeRoleWithWebIdentity,
 		&sts.AssumeRoleWithWebIdentityInput{RoleArn: &roleARN, RoleSessionName: sdk.String("irsactl-probe"), WebIdentityToken: &token, DurationSeconds: sdk.Int32(shortestSession)})
 	return failed
 }
