@@ -7,6 +7,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/access"
 	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/report"
 )
@@ -25,7 +26,7 @@ asks who can assume it; any other target, what it can assume.
   irsactl access -o csv > access.csv`,
 		ValidArgsFunction: a.completeTargets,
 	}, []string{"text", "json", "csv", "mermaid"}, func(args []string) error {
-		r, err := a.chainsOf(args, live.Request{AllRoles: true, GrantsOnly: true})
+		r, err := a.chainsOf(args, live.Request{Needs: live.Grants.With(facts.KindRoles)})
 		if err != nil {
 			return err
 		}

@@ -36,21 +36,22 @@ func (a *app) completeContexts(string) []string {
 }
 
 // completeNames returns the names of a kind's objects, each after a prefix.
-func (a *app) completeNames(kind, prefix string) []string {
+func (a *app) completeNames(kind facts.Ref, prefix string) []string {
+	from := a.sources
 	// Completion parses the flags twice, so a repeatable one has its value twice.
-	a.contexts = slices.Compact(a.contexts)
-	name, _ := a.context()
+	from.contexts = slices.Compact(slices.Clone(from.contexts))
+	name, _ := from.context()
 	client, err := kube.Connect(a.kubeconfig, name)
 	if err != nil {
 		return nil
 	}
 	namespace := cmp.Or(a.namespace, client.Namespace)
-	if kind == "Namespace" || a.allNamespaces {
+	if a.allNamespaces {
 		namespace = ""
 	}
 	ctx, cancel := context.WithTimeout(a.interrupted, completionTimeout)
 	defer cancel()
-	names := client.Names(ctx, kind, namespace)
+	names := client.NamesOf(ctx, kind, namespace)
 	for i := range names {
 		names[i] = prefix + names[i]
 	}
@@ -60,7 +61,7 @@ func (a *app) completeNames(kind, prefix string) []string {
 func (a *app) completeTargets(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	spelling, _, hasKind := strings.Cut(prefix, "/")
 	target, known := knownTarget(spelling + "/name")
-	switch kind := target.Kind; {
+	switch {
 	case !hasKind:
 		spellings := []string{"cronjob/", "deploy/", "ds/", "job/", "pod/", "role/", "sa/", "sts/"}
 		for _, row := range kinds.All {
@@ -69,9 +70,9 @@ func (a *app) completeTargets(_ *cobra.Command, _ []string, prefix string) ([]st
 			}
 		}
 		return startingWith(prefix, sets.Sorted(spellings)), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-	case !known || kind == facts.RoleKind || target.Group != "":
+	case !known || target.Kind == facts.RoleKind && target.Group == "":
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	default:
-		return startingWith(prefix, a.completeNames(kind, spelling+"/")), cobra.ShellCompDirectiveNoFileComp
+		return startingWith(prefix, a.completeNames(target, spelling+"/")), cobra.ShellCompDirectiveNoFileComp
 	}
 }

@@ -166,7 +166,7 @@ func (a *app) keyText(jwks string) ([]byte, error) {
 
 // printTokenCommand prints the command that fetches a pod's token, and fetches none.
 func (a *app) printTokenCommand(args []string) error {
-	r, err := a.chainsOf(args, live.Request{ObjectsOnly: true})
+	r, err := a.chainsOf(args, live.Request{Needs: live.Objects})
 	if err != nil {
 		return err
 	}
@@ -175,7 +175,7 @@ func (a *app) printTokenCommand(args []string) error {
 		return err
 	}
 	// The command is meant to be pasted, and no setting bears on it.
-	a.config = ""
+	a.obeyed = ""
 	return show(a, tokenCommand{finding.SchemaVersion, command}, func(p *report.Printer, r tokenCommand) { p.Command(0, r.Command) })
 }
 

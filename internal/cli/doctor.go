@@ -42,7 +42,7 @@ link that is broken. With no target, examine the whole cluster.
 		if err != nil {
 			return err
 		}
-		a.exit, diagnosis.Config = a.gate.Exit(diagnosis.Findings, diagnosis.Summary), a.config
+		a.exit, diagnosis.Config = a.gate.Exit(diagnosis.Findings, diagnosis.Summary), a.obeyed
 		switch a.output {
 		case "markdown":
 			return a.writeString(report.Markdown(diagnosis))
@@ -66,7 +66,7 @@ func (a *app) diagnose(args []string, allContexts bool) (*finding.Report, error)
 	if allContexts || len(a.contexts) > 1 {
 		return a.diagnoseFleet(args, allContexts)
 	}
-	r, err := a.chainsOf(args, live.Request{})
+	r, err := a.chainsOf(args, live.Request{Needs: live.Chains})
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (a *app) diagnoseFleet(args []string, allContexts bool) (*finding.Report, e
 	case a.offline() || a.cluster != "" || a.issuer != "":
 		err = errors.New("several contexts cannot be used with --cluster, --issuer, --demo, or -f without --live")
 	case len(a.files) > 0:
-		set, err = a.readFiles()
+		set, err = a.readFiles(a.sources)
 	}
 	if err == nil && allContexts {
 		if contexts, err = kube.Contexts(a.kubeconfig); err == nil && len(contexts) == 0 {
@@ -104,11 +104,11 @@ func (a *app) diagnoseFleet(args []string, allContexts bool) (*finding.Report, e
 		return nil, err
 	}
 	contexts = slices.Compact(slices.Sorted(slices.Values(contexts)))
-	collector := a.collector(a.given())
+	collector := a.collector(a.sources, a.given())
 	collector.Fleet = true
 	rows, reports := make([]finding.ClusterRow, len(contexts)), make([]*finding.Report, len(contexts))
 	parallel.Each(contexts, fleetWidth, func(i int, context string) {
-		rows[i], reports[i] = a.diagnoseContext(collector, live.Request{Context: context, Targets: targets, Chains: true}, set)
+		rows[i], reports[i] = a.diagnoseContext(collector, live.Request{Needs: live.Chains, Context: context, Targets: targets}, set)
 	})
 	if !slices.ContainsFunc(reports, func(r *finding.Report) bool { return r != nil }) {
 		hints := make([]string, len(rows))
@@ -123,7 +123,7 @@ func (a *app) diagnoseFleet(args []string, allContexts bool) (*finding.Report, e
 func (a *app) diagnoseContext(collector *live.Collector, request live.Request, set *files.Set) (finding.ClusterRow, *finding.Report) {
 	row := finding.ClusterRow{Context: request.Context}
 	var diagnosis *finding.Report
-	r, err := a.readLive(collector, request, set)
+	r, err := a.readLive(a.sources, collector, request, set)
 	if err == nil {
 		row.Cluster = r.Cluster.Name
 		diagnosis, err = a.diagnoseReading(r)

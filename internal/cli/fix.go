@@ -35,7 +35,7 @@ It exits as doctor would once the script has run.
 			}
 			fixer.Grants = append(fixer.Grants, key.String())
 		}
-		r, err := a.chainsOf(args, live.Request{WholeNamespace: true})
+		r, err := a.chainsOf(args, live.Request{Needs: live.Chains.With(facts.KindServiceAccounts)})
 		if err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func (a *app) readRolesOfProviders(r *reading, plan *repair.Plan) (read bool) {
 		}
 		if reader, failed := r.Account(change.Account); failed == nil {
 			a.progress.set("reading every role")
-			all, known := reader.Roles(change.Account, nil, true), a.index(r)
+			all, known := reader.AllRoles(change.Account), a.index(r)
 			all.Roles = slices.DeleteFunc(all.Roles, func(role facts.Role) bool { return known.Role(role.ARN) != nil })
 			r.Add(all)
 			read = true
@@ -102,7 +102,7 @@ func (a *app) showPlan(r *reading, command string, plan *repair.Plan) error {
 			change.Source = "the CloudFormation stack that seems, by its name, to own the role"
 		}
 	}
-	a.exit, plan.Config = plan.Exit, a.config
+	a.exit, plan.Config = plan.Exit, a.obeyed
 	if a.output == "json" {
 		return writeJSON(a, plan)
 	}

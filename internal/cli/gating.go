@@ -29,6 +29,8 @@ type gating struct {
 	allowUnknown   bool
 	ignores        []string
 	gate           finding.Gate
+	// obeyed is the settings file that bears on the result: that of --config, or the one that was found.
+	obeyed string
 }
 
 var thresholds = []string{string(finding.Error), string(finding.Warning), string(finding.Never)}
@@ -59,10 +61,11 @@ func (a *app) load(cmd *cobra.Command) error {
 		return nil
 	}
 	a.gate = finding.Gate{FailOn: finding.Error}
-	if a.config == "" {
-		a.config = findUp(configName)
+	a.obeyed = a.config
+	if a.obeyed == "" {
+		a.obeyed = findUp(configName)
 	}
-	if a.config != "" {
+	if a.obeyed != "" {
 		if err := a.loadSettings(); err != nil {
 			return err
 		}
@@ -95,7 +98,7 @@ func (a *app) setThreshold(place, value string) error {
 
 func (a *app) loadSettings() error {
 	const layout = "it takes fail-on, allow-unknown, and an ignore list of check, service-account and reason"
-	text, err := a.readText(a.config, maxConfig)
+	text, err := a.readText(a.obeyed, maxConfig)
 	if err != nil {
 		return err
 	}
@@ -109,13 +112,13 @@ func (a *app) loadSettings() error {
 		// The library's message goes on to name Go types.
 		first := regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?(.*?)(?: in type | into |\n|$)`).FindStringSubmatch(err.Error() + "\n")
 		if first == nil {
-			return fmt.Errorf("%s: %w", a.config, err)
+			return fmt.Errorf("%s: %w", a.obeyed, err)
 		}
-		return hint.With(fmt.Errorf("%s: %s", strings.TrimSuffix(a.config+":"+first[1], ":"), first[2]), layout)
+		return hint.With(fmt.Errorf("%s: %s", strings.TrimSuffix(a.obeyed+":"+first[1], ":"), first[2]), layout)
 	}
 	a.gate.AllowUnknown = read.AllowUnknown
 	for _, entry := range read.Ignore {
-		place := fmt.Sprintf("%s:%d", a.config, max(1, entry.Check.Line))
+		place := fmt.Sprintf("%s:%d", a.obeyed, max(1, entry.Check.Line))
 		ignore, err := finding.ParseIgnore(strings.TrimSuffix(entry.Check.Value+"="+entry.ServiceAccount, "="))
 		switch {
 		case err != nil:
@@ -128,7 +131,7 @@ func (a *app) loadSettings() error {
 	if read.FailOn == "" {
 		return nil
 	}
-	return a.setThreshold(a.config+": fail-on", read.FailOn)
+	return a.setThreshold(a.obeyed+": fail-on", read.FailOn)
 }
 
 // repositoryRoot returns the top of the Git repository that the working folder

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/quota"
 	"github.com/irsactl/irsactl/internal/report"
 )
@@ -17,7 +18,7 @@ func (a *app) limits() *cobra.Command {
 		Example: "  irsactl limits\n  irsactl limits -f list-roles.json",
 		Args:    cobra.NoArgs,
 	}, textAndJSON, func([]string) error {
-		r, err := a.read(live.Request{Providers: true, AllRoles: true, Quotas: true})
+		r, err := a.read(a.sources, live.Request{Needs: live.Cluster.With(facts.KindProviders, facts.KindRoles, facts.KindQuotas)})
 		if err == nil {
 			err = requireAccountFacts(r)
 		}

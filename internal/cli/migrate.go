@@ -46,7 +46,8 @@ left for review.`,
 		case "":
 			return hint.With(errors.New("migrate needs --to"), "give --to pod-identity, or the context or issuer of the new cluster")
 		case toPodIdentity:
-			r, err := a.chainsOf(args, live.Request{Placement: true, AllRoles: true, WholeNamespace: true})
+			needs := live.Chains.With(live.Placement...).With(facts.KindRoles, facts.KindServiceAccounts)
+			r, err := a.chainsOf(args, live.Request{Needs: needs})
 			if err != nil {
 				return err
 			}
@@ -66,7 +67,8 @@ left for review.`,
 }
 
 func (a *app) migrateToCluster(args []string, to string) error {
-	given, request := facts.Cluster{}, live.Request{Destination: true, AWSOptional: true}
+	var given facts.Cluster
+	request := live.Request{Needs: live.Issuer.With(facts.KindAssociations, facts.KindAddons, facts.KindAgents)}
 	if _, _, hosted := facts.ParseEKSIssuer(to); hosted || strings.HasPrefix(to, "https://") {
 		given.Issuer = "https://" + facts.IssuerKey(to)
 	} else {
@@ -74,13 +76,14 @@ func (a *app) migrateToCluster(args []string, to string) error {
 	}
 	next := &facts.Snapshot{Cluster: given}
 	if !a.offline() {
-		result, err := a.collector(given).Collect(request)
+		result, err := a.collector(a.sources, given).Collect(request)
 		if err != nil {
 			return hint.With(fmt.Errorf("--to: %w", err), "--to takes pod-identity, a context, or an issuer's URL")
 		}
 		next = result.Snapshot
 	}
-	r, err := a.chainsOf(args, live.Request{Issuers: []string{next.Cluster.Issuer}, Providers: true, Quotas: true, AllRoles: true})
+	needs := live.Chains.With(facts.KindRoles, facts.KindProviders, facts.KindQuotas)
+	r, err := a.chainsOf(args, live.Request{Needs: needs, Issuers: []string{next.Cluster.Issuer}})
 	if err != nil {
 		return err
 	}

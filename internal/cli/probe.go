@@ -40,7 +40,7 @@ simulator whether the node's role may.
 		case question.NodeRole != "" && !facts.IsRoleARN(question.NodeRole):
 			return fmt.Errorf("--node-role %q is not a role ARN", question.NodeRole)
 		}
-		r, err := a.chainsOf(args, live.Request{})
+		r, err := a.chainsOf(args, live.Request{Needs: live.Chains})
 		if err != nil {
 			return err
 		}

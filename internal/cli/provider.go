@@ -26,7 +26,11 @@ trust them, and name the candidates for clean-up.`,
 		Example: "  irsactl provider\n  irsactl provider --all",
 		Args:    cobra.NoArgs,
 	}, textAndJSON, func([]string) error {
-		r, err := a.read(live.Request{Providers: true, AllProviders: all, AllRoles: all, OtherClusters: all})
+		needs := live.Cluster.With(facts.KindProviders)
+		if all {
+			needs = needs.With(facts.KindClientIDs, facts.KindRoles, facts.KindClusters)
+		}
+		r, err := a.read(a.sources, live.Request{Needs: needs})
 		if err != nil {
 			return err
 		}

@@ -15,13 +15,17 @@ import (
 	"github.com/irsactl/irsactl/internal/index"
 )
 
-func (a *app) collector(given facts.Cluster) *live.Collector {
+func (a *app) collector(from sources, given facts.Cluster) *live.Collector {
 	accounts := map[string]string{}
-	for _, account := range a.accounts {
+	for _, account := range from.accounts {
 		id, way, _ := strings.Cut(account, "=")
 		accounts[id] = way
 	}
-	return live.New(a.ctx, live.Options{Kubeconfig: a.kubeconfig, Cluster: given, Profile: a.profile, Accounts: accounts, Progress: a.progress.set, Ask: a.asker()})
+	options := live.Options{Kubeconfig: from.kubeconfig, Cluster: given, Profile: from.profile, Accounts: accounts, Progress: a.progress.set}
+	if from.inline == "" {
+		options.Ask = a.asker()
+	}
+	return live.New(a.ctx, options)
 }
 
 // reading is the facts for one run. Its clients are nil for files alone.
@@ -31,62 +35,65 @@ type reading struct {
 	set   *files.Set
 }
 
-// chainsOf reads what is needed to follow the targets' chains.
+// chainsOf reads what a request needs of the targets in args.
 func (a *app) chainsOf(args []string, request live.Request) (*reading, error) {
 	var err error
 	if request.Targets, err = a.targets(args); err != nil {
 		return nil, err
 	}
-	request.Chains = true
-	return a.read(request)
+	return a.read(a.sources, request)
 }
 
-func (a *app) context() (string, error) {
-	if len(a.contexts) > 1 {
+func (s *sources) context() (string, error) {
+	if len(s.contexts) > 1 {
 		return "", errors.New("only `doctor` takes more than one --context")
 	}
-	return strings.Join(a.contexts, ""), nil
+	return strings.Join(s.contexts, ""), nil
 }
 
-func (a *app) readFiles() (*files.Set, error) {
-	if a.InTerminal && slices.Contains(a.files, facts.Stdin) {
+func (a *app) readFiles(from sources) (*files.Set, error) {
+	stdin := a.In
+	if from.inline != "" {
+		stdin = strings.NewReader(from.inline)
+	} else if a.InTerminal && slices.Contains(from.files, facts.Stdin) {
 		return nil, hint.With(errors.New("-f - reads standard input, and nothing is piped to it"), "pipe a command's output, or name a file")
 	}
 	a.progress.set("reading the files")
 	defer a.watchdog.pause()()
-	set, err := files.Read(a.files, a.In, a.namespace)
-	if err == nil && a.demo {
+	set, err := files.Read(from.files, stdin, from.namespace)
+	if err == nil && from.demo {
 		err = set.ReadFS(demo.Cluster)
 	}
 	return set, err
 }
 
 // read gathers the facts from the files, the live cluster, or the one over the other.
-func (a *app) read(request live.Request) (*reading, error) {
+func (a *app) read(from sources, request live.Request) (*reading, error) {
 	var err error
-	if request.Context, err = a.context(); err != nil {
+	if request.Context, err = from.context(); err != nil {
 		return nil, err
 	}
 	r := &reading{Result: &live.Result{}}
-	if a.demo || len(a.files) > 0 {
-		if r.set, err = a.readFiles(); err != nil {
+	if from.demo || len(from.files) > 0 {
+		if r.set, err = a.readFiles(from); err != nil {
 			return nil, err
 		}
 	}
-	if a.offline() {
-		r.Snapshot, err = r.set.Over(nil, files.Choice{Cluster: a.given(), AnyCluster: request.OtherClusters || request.Quotas})
+	if from.offline() {
+		accountWide := request.Needs.Has(facts.KindClusters) || request.Needs.Has(facts.KindQuotas)
+		r.Snapshot, err = r.set.Over(nil, files.Choice{Cluster: from.given(), AnyCluster: accountWide})
 		if err != nil {
 			return nil, err
 		}
 		if only := r.Namespace; only != "" && !r.set.HasMoreThanSnapshot() {
-			a.namespace = cmp.Or(a.namespace, only)
+			from.namespace = cmp.Or(from.namespace, only)
 		}
-		r.scope, r.Flags = a.scope(request.Targets, a.namespace), a.flags(request.Context)
-		a.aim(r.Snapshot, request.Context)
+		r.scope, r.Flags = from.scope(request.Targets, from.namespace), from.flags(request.Context)
+		from.aim(r.Snapshot, request.Context)
 		a.widen(r)
 		return r, nil
 	}
-	return a.readLive(a.collector(a.given()), request, r.set)
+	return a.readLive(from, a.collector(from, from.given()), request, r.set)
 }
 
 // widen adds to a namespace's scope whatever the manifests and plans describe or break elsewhere.
@@ -101,21 +108,21 @@ func (r *reading) scopeOfScript() index.Scope {
 	return index.Scope{Namespace: r.scope.Namespace, Targets: r.scope.Targets}
 }
 
-func (a *app) scope(targets []facts.Ref, namespace string) index.Scope {
-	if a.allNamespaces {
+func (s *sources) scope(targets []facts.Ref, namespace string) index.Scope {
+	if s.allNamespaces {
 		namespace = ""
 	}
 	return index.Scope{Namespace: namespace, Targets: targets}
 }
 
-func (a *app) readLive(collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
-	request.Namespace, request.AllNamespaces = a.namespace, a.allNamespaces
+func (a *app) readLive(from sources, collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
+	request.Namespace, request.AllNamespaces = from.namespace, from.allNamespaces
 	if set != nil {
-		return a.readChange(collector, request, set)
+		return a.readChange(from, collector, request, set)
 	}
 	targets := request.Targets
 	// Labels are matched among everything that the namespace has.
-	if a.selector != "" {
+	if from.selector != "" {
 		request.Targets = nil
 	}
 	result, err := collector.Collect(request)
@@ -128,19 +135,29 @@ func (a *app) readLive(collector *live.Collector, request live.Request, set *fil
 	if err != nil {
 		return nil, err
 	}
-	result.Flags = a.flags(request.Context)
-	return &reading{Result: result, scope: a.scope(targets, result.Scope)}, nil
+	result.Flags = from.flags(request.Context)
+	return &reading{Result: result, scope: from.scope(targets, result.Scope)}, nil
 }
 
 // readChange lays files over the live facts. A change to AWS can break workloads
 // that it does not mention, in any namespace, and those join the report.
-func (a *app) readChange(collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
-	r := &reading{scope: a.scope(request.Targets, a.namespace), set: set}
+func (a *app) readChange(from sources, collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
+	r := &reading{scope: from.scope(request.Targets, from.namespace), set: set}
 	// A target, or the namespace, may be only in the files.
-	request.Targets, request.Namespace, request.NewNamespace, request.Placement = nil, r.scope.Namespace, true, request.Chains
-	request.Roles, request.Quotas = set.RolesInUse(request.Roles), request.Quotas || set.ChangesAWS()
+	request.Targets = nil
+	request.Namespace = r.scope.Namespace
+	request.NewNamespace = true
+	request.Roles = set.RolesInUse(request.Roles)
+	if request.Needs.Has(facts.KindNodes) {
+		// The files may be the first to use Pod Identity.
+		request.Needs = request.Needs.With(live.Placement...)
+	}
+	if set.ChangesAWS() {
+		request.Needs = request.Needs.With(facts.KindQuotas)
+	}
 	var err error
-	reaches := request.Chains && r.scope.Namespace != "" && len(r.scope.Targets) == 0 && (set.ChangesAWS() || set.NamesOtherNamespaces(r.scope.Namespace))
+	wholeNamespace := request.Needs.HasObjects() && r.scope.Namespace != "" && len(r.scope.Targets) == 0
+	reaches := wholeNamespace && (set.ChangesAWS() || set.NamesOtherNamespaces(r.scope.Namespace))
 	if reaches {
 		everywhere := request
 		everywhere.Namespace = ""
@@ -159,7 +176,7 @@ func (a *app) readChange(collector *live.Collector, request live.Request, set *f
 	if r.Snapshot, err = set.Over(r.Snapshot, files.Choice{}); err != nil {
 		return nil, err
 	}
-	r.Flags = a.flags(request.Context)
+	r.Flags = from.flags(request.Context)
 	a.widen(r)
 	return r, nil
 }

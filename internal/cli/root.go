@@ -195,7 +195,7 @@ func (a *app) writeString(text string) error {
 func (a *app) writeText(draw func(*report.Printer)) error {
 	p := &report.Printer{Width: a.Width, Color: a.Width > 0 && os.Getenv("NO_COLOR") == "" && !isDumb()}
 	draw(p)
-	p.Config(a.config)
+	p.Config(a.obeyed)
 	return a.writeString(p.String())
 }
 
@@ -213,6 +213,6 @@ func writeJSON[T any](a *app, result T) error {
 		return report.JSON(w, struct {
 			Result T      `json:",embed"` //nolint:staticcheck // It is an option of this JSON library.
 			Config string `json:"config,omitempty"`
-		}{result, a.config})
+		}{result, a.obeyed})
 	})
 }

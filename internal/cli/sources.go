@@ -17,7 +17,8 @@ import (
 	"github.com/irsactl/irsactl/internal/hint"
 )
 
-// sources are the flags that say where the facts come from.
+// sources are the flags that say where the facts come from. A command that reads
+// from elsewhere changes a copy.
 type sources struct {
 	kubeconfig, namespace            string
 	contexts, accounts, files        []string
@@ -25,6 +26,8 @@ type sources struct {
 	allNamespaces, live, demo        bool
 	selector                         string
 	timeout                          time.Duration
+	// inline is an argument's text, which is read in place of standard input.
+	inline string
 }
 
 const defaultTimeout = 3 * time.Minute
@@ -48,7 +51,7 @@ func (a *app) addAccountFlags(cmd *cobra.Command) {
 func (a *app) addNamespaceFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&a.namespace, "namespace", "n", "", "only this `NAMESPACE`, which is also that of manifests that name none")
 	cmd.Flags().BoolVarP(&a.allNamespaces, "all-namespaces", "A", false, "look for the targets in every namespace")
-	completeFlag(cmd, "namespace", func(string) []string { return a.completeNames("Namespace", "") })
+	completeFlag(cmd, "namespace", func(string) []string { return a.completeNames(facts.Ref{Kind: "Namespace"}, "") })
 }
 
 func (a *app) addSelectorFlag(cmd *cobra.Command) {

@@ -131,7 +131,7 @@ func (a *app) showStale(result *tokencheck.StaleReport) error {
 }
 
 func (a *app) queryAuditLog(window time.Duration) error {
-	r, err := a.read(live.Request{})
+	r, err := a.read(a.sources, live.Request{Needs: live.Cluster})
 	if err != nil {
 		return err
 	}

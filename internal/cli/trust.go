@@ -81,26 +81,29 @@ func (a *app) tryPolicy(args []string, trial chain.TrustQuery) error {
 // findRole returns the role that an argument means: the one in a file, the one
 // of a name or ARN or, for none, the only one that -f gives.
 func (a *app) findRole(arg string) (*facts.Snapshot, *facts.Role, error) {
-	inline := strings.HasPrefix(arg, "{") || strings.HasPrefix(strings.ToUpper(arg), "%7B")
-	if inline {
-		a.In, a.InTerminal, arg = strings.NewReader(arg), false, facts.Stdin
+	from := a.sources
+	if strings.HasPrefix(arg, "{") || strings.HasPrefix(strings.ToUpper(arg), "%7B") {
+		from.inline = arg
+		arg = facts.Stdin
 	}
-	request, picks := live.Request{}, func(*facts.Role) bool { return true }
+	request := live.Request{Needs: live.Cluster}
+	picks := func(*facts.Role) bool { return true }
 	target := facts.Ref{Kind: facts.RoleKind, Name: arg}
 	switch {
 	case arg == "":
 	case isFile(arg):
-		a.files, picks = append(a.files, arg), func(role *facts.Role) bool { return role.Origin.File == arg }
-		defer func() { a.files = a.files[:len(a.files)-1] }()
+		from.files = append(slices.Clone(from.files), arg)
+		picks = func(role *facts.Role) bool { return role.Origin.File == arg }
 	case !facts.IsRoleARN(arg) && !strings.HasPrefix(arg, "role/") && (strings.ContainsAny(arg, `/\`) || files.HasDataExtension(arg)):
 		return nil, nil, hint.With(fmt.Errorf("%s is neither a file nor a role's name or ARN", arg), "check the path")
 	default:
 		if !facts.IsRoleARN(arg) {
 			target.Name = facts.RoleName(arg)
 		}
-		request.Roles, picks = map[string]bool{target.Name: false}, func(role *facts.Role) bool { return index.NamesRole(target, role.ARN) }
+		request.Roles = map[string]bool{target.Name: false}
+		picks = func(role *facts.Role) bool { return index.NamesRole(target, role.ARN) }
 	}
-	r, err := a.read(request)
+	r, err := a.read(from, request)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -137,7 +140,7 @@ func (a *app) generatePolicy(args []string, trial chain.TrustQuery, accountID st
 	if accountID != "" && !facts.IsAccountID(accountID) {
 		return fmt.Errorf("--account-id %q is not twelve digits", accountID)
 	}
-	cluster, account, err := a.clusterToTrust(strings.Join(args, ""), accountID, trial.PodIdentity)
+	cluster, account, err := a.clusterToTrust(strings.Join(args, ""), accountID, trial)
 	if err != nil {
 		return err
 	}
@@ -157,9 +160,12 @@ func (a *app) generatePolicy(args []string, trial chain.TrustQuery, accountID st
 }
 
 // clusterToTrust reads the cluster and the role's account, unless the flags have said enough.
-func (a *app) clusterToTrust(role, accountID string, podIdentity bool) (facts.Cluster, facts.Account, error) {
+func (a *app) clusterToTrust(role, accountID string, trial chain.TrustQuery) (facts.Cluster, facts.Account, error) {
 	cluster, account := a.given(), facts.AccountOf(role)
-	enough := podIdentity && cluster.ARN != "" || !podIdentity && cluster.Issuer != "" && cmp.Or(accountID, account.ID(), cluster.Account.ID()) != ""
+	enough := cluster.Issuer != "" && cmp.Or(accountID, account.ID(), cluster.Account.ID()) != ""
+	if trial.PodIdentity {
+		enough = cluster.ARN != ""
+	}
 	switch {
 	case isFile(role):
 		snapshot, found, err := a.findRole(role)
@@ -174,7 +180,7 @@ func (a *app) clusterToTrust(role, accountID string, podIdentity bool) (facts.Cl
 			}
 		}
 	case !enough || a.offline():
-		r, err := a.read(live.Request{AWSOptional: true})
+		r, err := a.read(a.sources, live.Request{Needs: live.Issuer})
 		if err != nil {
 			return cluster, "", err
 		}

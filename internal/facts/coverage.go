@@ -5,7 +5,7 @@ import "slices"
 // Kind is a sort of fact that can be listed or looked up.
 type Kind string
 
-// The kinds that Coverage can speak of.
+// The kinds that a command can need, and that Coverage can speak of.
 const (
 	KindIssuer          Kind = "issuer"
 	KindCluster         Kind = "cluster"  // the EKS description of the cluster
@@ -23,6 +23,7 @@ const (
 	KindFargateProfiles Kind = "fargateProfiles"
 	KindRoles           Kind = "roles"     // Name is the role's name, without its path
 	KindProviders       Kind = "providers" // Name is the issuer, without its scheme
+	KindClientIDs       Kind = "clientIDs" // of every provider; Coverage has them under KindProviders
 	KindQuotas          Kind = "quotas"
 	KindFiles           Kind = "files"     // a file, or a part of one, that cannot be used; Name is its path
 	KindResources       Kind = "resources" // custom resources that can borrow a token; Name is the plural and the group

@@ -13,15 +13,11 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// Prefetch starts the account-wide calls that need no argument.
-func (c *Client) Prefetch(providers, quotas bool) {
-	if providers {
-		go func() { _, _ = c.providerList() }()
-	}
-	if quotas {
-		go func() { _, _ = c.summary() }()
-	}
-}
+// PrefetchProviders starts to list the providers.
+func (c *Client) PrefetchProviders() { go func() { _, _ = c.providerList() }() }
+
+// PrefetchSummary starts to read the trust policy quota and the number of roles.
+func (c *Client) PrefetchSummary() { go func() { _, _ = c.summary() }() }
 
 func (c *Client) listProviders() ([]string, *Failure) {
 	out, failed := call(c.ctx, c.iamCalls, "ListOpenIDConnectProviders", c.iam.ListOpenIDConnectProviders, &iam.ListOpenIDConnectProvidersInput{})
@@ -39,14 +35,24 @@ func (c *Client) listProviders() ([]string, *Failure) {
 	return urls, nil
 }
 
-// Providers describes the providers of the given issuers. It lists the others
-// if asked to, or if a look-up did not find one.
-func (c *Client) Providers(account facts.Account, issuers []string, list, describeAll bool) *facts.Snapshot {
+// ProviderDepth is how much is read of the providers that were not asked for by issuer.
+type ProviderDepth int
+
+// Each depth reads all that the one before it does.
+const (
+	// ListIfMissing lists them only if a look-up did not find an issuer's.
+	ListIfMissing ProviderDepth = iota
+	ListAll
+	DescribeAll
+)
+
+// Providers describes the providers of the given issuers, and reads the others to a depth.
+func (c *Client) Providers(account facts.Account, issuers []string, depth ProviderDepth) *facts.Snapshot {
 	var wanted []string
 	for _, issuer := range issuers {
 		wanted = append(wanted, facts.IssuerKey(issuer))
 	}
-	if describeAll {
+	if depth == DescribeAll {
 		listed, _ := c.providerList()
 		wanted = append(wanted, listed...)
 	}
@@ -55,7 +61,7 @@ func (c *Client) Providers(account facts.Account, issuers []string, list, descri
 	for _, answer := range each(wanted, func(url string) *facts.Snapshot { return c.getProvider(account, url) }) {
 		found.Add(answer)
 	}
-	if !list && !describeAll && len(found.Providers) == len(wanted) && len(wanted) > 0 {
+	if depth == ListIfMissing && len(found.Providers) == len(wanted) && len(wanted) > 0 {
 		return found
 	}
 	listed, failed := c.providerList()
@@ -119,22 +125,27 @@ func (c *Client) readProviderQuota() (int, *Failure) {
 	return int(sdk.ToFloat64(out.Quota.Value)), nil
 }
 
-// Quotas reads the trust policy quota and, if asked, that of providers.
-func (c *Client) Quotas(account facts.Account, providers bool) *facts.Snapshot {
-	c.Prefetch(false, true)
-	quotas := facts.Quotas{Account: account, Origin: facts.Origin{Call: "iam:GetAccountSummary"}}
-	var failures [2]*Failure
-	if providers {
-		quotas.Providers, failures[0] = c.providerQuota()
-	}
-	var summary map[string]int32
-	summary, failures[1] = c.summary()
+// TrustQuota reads the quota of a trust policy's size.
+func (c *Client) TrustQuota(account facts.Account) *facts.Snapshot {
+	return c.withTrustQuota(facts.Quotas{Account: account}, nil)
+}
+
+// Quotas reads the quotas of a trust policy's size and of providers.
+func (c *Client) Quotas(account facts.Account) *facts.Snapshot {
+	c.PrefetchSummary()
+	providers, failed := c.providerQuota()
+	return c.withTrustQuota(facts.Quotas{Account: account, Providers: providers}, failed)
+}
+
+func (c *Client) withTrustQuota(quotas facts.Quotas, earlier *Failure) *facts.Snapshot {
+	summary, summaryFailed := c.summary()
+	quotas.Origin = facts.Origin{Call: "iam:GetAccountSummary"}
 	quotas.TrustSize = int(summary["AssumeRolePolicySizeQuota"])
 	found := &facts.Snapshot{Quotas: []facts.Quotas{quotas}}
-	for _, failed := range failures {
+	for _, failed := range []*Failure{earlier, summaryFailed} {
 		if failed != nil {
 			// Quotas change no verdict, so not even a time-out here fails the run.
-			found.Coverage = append(found.Coverage, facts.Coverage{Kind: facts.KindQuotas, Account: account, Name: failed.Action, Gap: failed.why})
+			found.Coverage = append(found.Coverage, facts.Coverage{Kind: facts.KindQuotas, Account: quotas.Account, Name: failed.Action, Gap: failed.why})
 		}
 	}
 	return found

@@ -79,35 +79,49 @@ func (s *roleListing) snapshotOf(name string) (facts.Role, bool) {
 	return listed, found
 }
 
+// roleQuery is the roles to read. With all, the names are those to look up if the listing fails.
+type roleQuery struct {
+	names []string
+	all   bool
+}
+
 // worthWaiting reports whether the listing is the quicker way to the named roles,
 // and returns what to wait on.
-func (s *roleListing) worthWaiting(names []string, always bool) (<-chan struct{}, bool) {
+func (s *roleListing) worthWaiting(q roleQuery) (<-chan struct{}, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	missing := 0
-	for _, name := range names {
+	for _, name := range q.names {
 		if _, found := s.roles[strings.ToLower(name)]; !found {
 			missing++
 		}
 	}
 	pagesLeft := max(1, (s.total-len(s.roles)+rolesPerPage-1)/rolesPerPage)
-	return s.progress, !s.ended && (always || missing > lookUpsPerPage*pagesLeft)
+	return s.progress, !s.ended && (q.all || missing > lookUpsPerPage*pagesLeft)
 }
 
-// Roles reads the named roles, or with all every role, by whichever of GetRole
-// and ListRoles is quicker or allowed.
-func (c *Client) Roles(account facts.Account, names []string, all bool) *facts.Snapshot {
-	for progress, wait := c.listing.worthWaiting(names, all); wait; progress, wait = c.listing.worthWaiting(names, all) {
+// Roles reads the named roles, by whichever of GetRole and ListRoles is quicker or allowed.
+func (c *Client) Roles(account facts.Account, names []string) *facts.Snapshot {
+	return c.readRoles(account, roleQuery{names: names})
+}
+
+// AllRoles lists every role. If it cannot, it still looks up the named ones.
+func (c *Client) AllRoles(account facts.Account, names ...string) *facts.Snapshot {
+	return c.readRoles(account, roleQuery{names: names, all: true})
+}
+
+func (c *Client) readRoles(account facts.Account, q roleQuery) *facts.Snapshot {
+	for progress, wait := c.listing.worthWaiting(q); wait; progress, wait = c.listing.worthWaiting(q) {
 		c.StartRoleListing()
 		<-progress
 	}
-	found := c.listing.result(account, all)
+	found := c.listing.result(account, q)
 	if len(found.Coverage) > 0 && found.Coverage[0].Gap == "" {
 		return found
 	}
-	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+	missing := slices.DeleteFunc(slices.Clone(q.names), func(name string) bool {
 		listed, have := c.listing.snapshotOf(strings.ToLower(name))
-		if have && !all {
+		if have && !q.all {
 			found.Roles = append(found.Roles, listed)
 		}
 		return have
@@ -119,14 +133,16 @@ func (c *Client) Roles(account facts.Account, names []string, all bool) *facts.S
 		case answer.failed == nil:
 			found.Roles = append(found.Roles, answer.role)
 		case answer.failed.NotFound():
-			found.Coverage, retry = append(found.Coverage, record), retry || c.listing.hasStarted()
+			found.Coverage = append(found.Coverage, record)
+			retry = retry || c.listing.hasStarted()
 		default:
-			found.Coverage, retry = append(found.Coverage, answer.failed.Gap(record)), retry || answer.failed.Denied()
+			found.Coverage = append(found.Coverage, answer.failed.Gap(record))
+			retry = retry || answer.failed.Denied()
 		}
 	}
 	// The listing gets round a denied look-up, and shows what a missing name is near to.
-	if retry && !all {
-		if listed := c.Roles(account, nil, true); listed.Coverage[0].Gap == "" {
+	if retry && !q.all {
+		if listed := c.AllRoles(account); listed.Coverage[0].Gap == "" {
 			return listed
 		}
 	}
@@ -140,11 +156,11 @@ func (s *roleListing) hasStarted() bool {
 }
 
 // result returns the listing if it is whole, or what there is of it if all is wanted.
-func (s *roleListing) result(account facts.Account, all bool) *facts.Snapshot {
+func (s *roleListing) result(account facts.Account, q roleQuery) *facts.Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found := &facts.Snapshot{}
-	if all || s.ended && s.failed == nil {
+	if q.all || s.ended && s.failed == nil {
 		for _, name := range slices.Sorted(maps.Keys(s.roles)) {
 			if name != "" {
 				found.Roles = append(found.Roles, s.roles[name])

@@ -143,7 +143,7 @@ func (c *Client) send(ctx context.Context, request *rest.Request) (rest.Result, 
 		}
 		var code int
 		err := result.StatusCode(&code).Error()
-		passing := code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || err != nil && strings.Contains(err.Error(), "reading response body")
+		passing := code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || isCutOff(err)
 		if !passing || attempt == attempts {
 			return result, err
 		}
@@ -153,6 +153,11 @@ func (c *Client) send(ctx context.Context, request *rest.Request) (rest.Result, 
 			return result, ctx.Err()
 		}
 	}
+}
+
+// isCutOff reports whether an answer broke off, for which client-go has no error type.
+func isCutOff(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "reading response body")
 }
 
 func get[T any, P interface {

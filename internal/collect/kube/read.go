@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/irsactl/irsactl/internal/collect/convert"
 	"github.com/irsactl/irsactl/internal/collect/custom"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/kinds"
@@ -106,13 +107,13 @@ type lister func(query) (*facts.Snapshot, error)
 func (r *Reading) listPods(q query) (*facts.Snapshot, error) {
 	return list(r.ctx, r.client, pods, q, func(page *corev1.PodList, into *facts.Snapshot) {
 		for i := range page.Items {
-			if pod, running := Pod(&page.Items[i], facts.Origin{Call: "list pods"}); running {
+			if pod, running := convert.Pod(&page.Items[i], facts.Origin{Call: "list pods"}); running {
 				if last := len(into.Pods) - 1; last >= 0 {
 					shareWithReplica(&pod.Spec, &into.Pods[last].Spec)
 				}
 				into.Pods = append(into.Pods, pod)
 			} else if slices.Contains(r.targets, facts.Ref{Kind: facts.PodKind, Name: page.Items[i].Name}) {
-				finished, _ := FinishedPod(&page.Items[i], facts.Origin{Call: "list pods"})
+				finished, _ := convert.FinishedPod(&page.Items[i], facts.Origin{Call: "list pods"})
 				into.FinishedPods = append(into.FinishedPods, finished)
 			}
 		}
@@ -130,7 +131,7 @@ func shareWithReplica(spec, previous *facts.PodSpec) {
 func (r *Reading) listAccounts(q query) (*facts.Snapshot, error) {
 	return list(r.ctx, r.client, serviceAccounts, q, func(page *corev1.ServiceAccountList, into *facts.Snapshot) {
 		for i := range page.Items {
-			into.ServiceAccounts = append(into.ServiceAccounts, ServiceAccount(&page.Items[i].ObjectMeta, facts.Origin{Call: "list serviceaccounts"}))
+			into.ServiceAccounts = append(into.ServiceAccounts, convert.ServiceAccount(&page.Items[i].ObjectMeta, facts.Origin{Call: "list serviceaccounts"}))
 		}
 	})
 }
@@ -144,7 +145,7 @@ func (r *Reading) listNamespaces() (*facts.Snapshot, error) {
 }
 
 func addNamespace(meta *metav1.ObjectMeta, origin facts.Origin, into *facts.Snapshot) {
-	into.Namespaces = append(into.Namespaces, Namespace(meta, origin))
+	into.Namespaces = append(into.Namespaces, convert.Namespace(meta, origin))
 	if choice, chooses := custom.ACKNamespace(meta.Name, meta.Annotations, origin); chooses {
 		into.Resources = append(into.Resources, choice)
 	}
@@ -191,7 +192,7 @@ func (r *Reading) listIn(namespace string, record facts.Coverage, name string, r
 func (r *Reading) Webhooks() {
 	found, err := list(r.ctx, r.client, webhooks, query{}, func(page *admissionv1.MutatingWebhookConfigurationList, into *facts.Snapshot) {
 		for i := range page.Items {
-			into.Webhooks = append(into.Webhooks, Webhooks(&page.Items[i], facts.Origin{Call: "list " + webhooks.name})...)
+			into.Webhooks = append(into.Webhooks, convert.Webhooks(&page.Items[i], facts.Origin{Call: "list " + webhooks.name})...)
 		}
 	})
 	r.keep(found, facts.Coverage{Kind: facts.KindWebhooks}, "list "+webhooks.name, err)
@@ -309,7 +310,7 @@ func (r *Reading) getAccount(key facts.Key) (*facts.Snapshot, error) {
 	found := &facts.Snapshot{}
 	object, err := get[corev1.ServiceAccount](r.ctx, r.client, serviceAccounts, key.Namespace, key.Name)
 	if err == nil {
-		found.ServiceAccounts = []facts.ServiceAccount{ServiceAccount(&object.ObjectMeta, facts.Origin{Call: "get serviceaccounts"})}
+		found.ServiceAccounts = []facts.ServiceAccount{convert.ServiceAccount(&object.ObjectMeta, facts.Origin{Call: "get serviceaccounts"})}
 	}
 	return found, err
 }
@@ -333,15 +334,10 @@ func (r *Reading) MissingNamespace(name string) (existing []string, missing bool
 	if !apierrors.IsNotFound(r.getNamespace(name)) {
 		return nil, false
 	}
-	return r.client.Names(r.ctx, "Namespace", ""), true
+	return r.client.NamesOf(r.ctx, facts.Ref{Kind: "Namespace"}, ""), true
 }
 
-// Names lists the names of a kind's objects, for completion and near misses.
-func (c *Client) Names(ctx context.Context, kind, namespace string) []string {
-	return c.NamesOf(ctx, facts.Ref{Kind: kind}, namespace)
-}
-
-// NamesOf is Names for the kind and group of ref.
+// NamesOf lists the names of the objects of ref's kind and group, for completion and near misses.
 func (c *Client) NamesOf(ctx context.Context, ref facts.Ref, namespace string) []string {
 	kind, known := kinds.Of(ref)
 	if !known || kind.Name == facts.SecretKind {
@@ -350,7 +346,15 @@ func (c *Client) NamesOf(ctx context.Context, ref facts.Ref, namespace string) [
 	if kind.ClusterScoped {
 		namespace = ""
 	}
-	r := resourceOf(kind, kind.Versions[0]).metadata()
+	versions := kind.Versions
+	if !kind.IsBuiltIn() {
+		served, _ := c.discover(ctx)
+		versions = served.versionsOf(kind)
+	}
+	if len(versions) == 0 {
+		return nil
+	}
+	r := resourceOf(kind, versions[0]).metadata()
 	var names []string
 	// With no answer there is nothing to offer, and no more to say.
 	_, _ = list(ctx, c, r, query{namespace: namespace}, func(page *metav1.PartialObjectMetadataList, _ *facts.Snapshot) {

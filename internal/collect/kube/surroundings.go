@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/irsactl/irsactl/internal/collect/convert"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -32,7 +33,7 @@ func (r *Reading) Nodes(names []string) {
 			found := &facts.Snapshot{}
 			object, err := get[metav1.PartialObjectMetadata](r.ctx, r.client, nodes, "", name)
 			if err == nil {
-				found.Nodes = []facts.Node{Node(&object.ObjectMeta, facts.Origin{Call: "get nodes"})}
+				found.Nodes = []facts.Node{convert.Node(&object.ObjectMeta, facts.Origin{Call: "get nodes"})}
 			}
 			r.keep(found, facts.Coverage{Kind: facts.KindNodes, Name: name}, "get nodes", unlessNotFound(err))
 		})
@@ -40,7 +41,7 @@ func (r *Reading) Nodes(names []string) {
 	}
 	found, err := list(r.ctx, r.client, nodes, query{}, func(page *metav1.PartialObjectMetadataList, into *facts.Snapshot) {
 		for i := range page.Items {
-			into.Nodes = append(into.Nodes, Node(&page.Items[i].ObjectMeta, facts.Origin{Call: "list nodes"}))
+			into.Nodes = append(into.Nodes, convert.Node(&page.Items[i].ObjectMeta, facts.Origin{Call: "list nodes"}))
 		}
 	})
 	r.keep(found, facts.Coverage{Kind: facts.KindNodes}, "list nodes", err)

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
+	"github.com/irsactl/irsactl/internal/collect/convert"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/kinds"
 )
@@ -110,12 +111,12 @@ func (t *targetReading) target(target facts.Ref) {
 func (t *targetReading) pod(target facts.Ref) {
 	found := &facts.Snapshot{}
 	object, err := get[corev1.Pod](t.ctx, t.client, pods, t.namespace, target.Name)
-	pod, running := Pod(object, facts.Origin{Call: "get pods"})
+	pod, running := convert.Pod(object, facts.Origin{Call: "get pods"})
 	if err == nil {
 		if running {
 			found.Pods = []facts.Pod{pod}
 		} else {
-			pod, _ = FinishedPod(object, facts.Origin{Call: "get pods"})
+			pod, _ = convert.FinishedPod(object, facts.Origin{Call: "get pods"})
 			found.FinishedPods = []facts.Pod{pod}
 		}
 		t.use(pod.Spec.ServiceAccount)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/irsactl/irsactl/internal/collect/convert"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -40,7 +41,7 @@ func newWorkloadKind[T, L any, PT interface {
 	r := builtIn(kind)
 	add := func(object PT, verb string, into *facts.Snapshot) {
 		p := partsOf(object)
-		if workload, counts := Workload(kind, p.meta, p.template, facts.Origin{Call: verb + r.name}); counts {
+		if workload, counts := convert.Workload(kind, p.meta, p.template, facts.Origin{Call: verb + r.name}); counts {
 			workload.Finished, workload.RolloutHold = p.finished, p.hold
 			into.Workloads = append(into.Workloads, workload)
 		}
@@ -69,7 +70,7 @@ var workloadKinds = map[string]workloadKind{
 	facts.Deployment: newWorkloadKind(facts.Deployment,
 		func(l *appsv1.DeploymentList) []appsv1.Deployment { return l.Items },
 		func(w *appsv1.Deployment) parts {
-			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: RolloutHold(w.Spec.Paused, "", 0)}
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: convert.RolloutHold(w.Spec.Paused, "", 0)}
 		}),
 	facts.StatefulSet: newWorkloadKind(facts.StatefulSet,
 		func(l *appsv1.StatefulSetList) []appsv1.StatefulSet { return l.Items },
@@ -78,12 +79,12 @@ var workloadKinds = map[string]workloadKind{
 			if strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil {
 				partition = *strategy.RollingUpdate.Partition
 			}
-			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: RolloutHold(false, string(strategy.Type), partition)}
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: convert.RolloutHold(false, string(strategy.Type), partition)}
 		}),
 	facts.DaemonSet: newWorkloadKind(facts.DaemonSet,
 		func(l *appsv1.DaemonSetList) []appsv1.DaemonSet { return l.Items },
 		func(w *appsv1.DaemonSet) parts {
-			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: RolloutHold(false, string(w.Spec.UpdateStrategy.Type), 0)}
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: convert.RolloutHold(false, string(w.Spec.UpdateStrategy.Type), 0)}
 		}),
 	facts.ReplicaSet: newWorkloadKind(facts.ReplicaSet,
 		func(l *appsv1.ReplicaSetList) []appsv1.ReplicaSet { return l.Items },
@@ -98,7 +99,7 @@ var workloadKinds = map[string]workloadKind{
 	facts.Job: newWorkloadKind(facts.Job,
 		func(l *batchv1.JobList) []batchv1.Job { return l.Items },
 		func(w *batchv1.Job) parts {
-			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, finished: Finished(w.Status.Conditions)}
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, finished: convert.Finished(w.Status.Conditions)}
 		}),
 	facts.CronJob: newWorkloadKind(facts.CronJob,
 		func(l *batchv1.CronJobList) []batchv1.CronJob { return l.Items },

@@ -181,7 +181,7 @@ func (r *clusterRead) rolesByAccount(home facts.Account) map[facts.Account]roles
 	byAccount := map[facts.Account]rolesWanted{home: {}}
 	// Every account that the user names is searched when every role is wanted.
 	for id := range r.Accounts {
-		if r.AllRoles {
+		if r.Needs.Has(facts.KindRoles) {
 			byAccount[facts.NewAccount(cmp.Or(home.Partition(), "aws"), id)] = rolesWanted{}
 		}
 	}
@@ -189,7 +189,10 @@ func (r *clusterRead) rolesByAccount(home facts.Account) map[facts.Account]roles
 		// A bare name is looked up too, for the sake of saying which ARN was meant.
 		account := cmp.Or(facts.AccountOf(role), home)
 		if name := facts.RoleName(role); facts.IsRoleARN("arn:aws:iam::111122223333:role/"+name) && len(name) <= 64 {
-			byAccount[account] = rolesWanted{append(byAccount[account].names, name), byAccount[account].irsa || wanted[role]}
+			roles := byAccount[account]
+			roles.names = append(roles.names, name)
+			roles.irsa = roles.irsa || wanted[role]
+			byAccount[account] = roles
 		}
 	}
 	return byAccount
@@ -219,7 +222,8 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 				r.found.AssumedAccounts = append(r.found.AssumedAccounts, account)
 			}
 			r.mu.Unlock()
-			r.readAccount(reader, account, wanted, cluster, account == home)
+			r.fetch(func() *facts.Snapshot { return r.readRoles(reader, account, wanted) })
+			r.readProviders(reader, account, home, wanted, cluster)
 		})
 	}
 	for _, association := range associations {
@@ -233,24 +237,39 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 // manyProviders is where the default quota draws a warning, so that the real one matters.
 const manyProviders = 80
 
-func (r *clusterRead) readAccount(reader *aws.Client, account facts.Account, wanted rolesWanted, cluster facts.Cluster, isHome bool) {
-	r.fetch(func() *facts.Snapshot { return reader.Roles(account, slices.Compact(wanted.names), r.AllRoles) })
-	list := r.Providers || r.Chains && len(r.Targets) == 0 && isHome
-	if onChain := r.Chains && (wanted.irsa || r.AllRoles); !list && !r.AllProviders && !onChain {
+func (r *clusterRead) readRoles(reader *aws.Client, account facts.Account, wanted rolesWanted) *facts.Snapshot {
+	names := slices.Compact(wanted.names)
+	if r.Needs.Has(facts.KindRoles) {
+		return reader.AllRoles(account, names...)
+	}
+	return reader.Roles(account, names)
+}
+
+// readProviders reads an account's providers, if any is needed, with the quotas and clusters that go with them.
+func (r *clusterRead) readProviders(reader *aws.Client, account, home facts.Account, wanted rolesWanted, cluster facts.Cluster) {
+	depth := r.providerDepth()
+	if account == home {
+		depth = r.homeProviderDepth()
+	}
+	onChain := r.Needs.HasObjects() && (wanted.irsa || r.Needs.Has(facts.KindRoles))
+	if depth == aws.ListIfMissing && !onChain {
 		return
 	}
-	r.fetch(func() *facts.Snapshot {
-		issuers := slices.DeleteFunc(append([]string{cluster.Issuer}, r.Issuers...), func(issuer string) bool { return issuer == "" })
-		reader.Prefetch(false, r.Chains || r.Quotas)
-		found := reader.Providers(account, issuers, list, r.AllProviders)
-		if crowded := len(found.Providers) >= manyProviders; r.Chains || r.Quotas || crowded {
-			found.Add(reader.Quotas(account, r.Quotas || crowded))
-		}
-		if r.OtherClusters && isHome {
-			r.readOtherClusters(reader, found.Providers, cluster.Region)
-		}
-		return found
-	})
+	issuers := slices.DeleteFunc(append([]string{cluster.Issuer}, r.Issuers...), func(issuer string) bool { return issuer == "" })
+	if r.needsTrustQuota() {
+		reader.PrefetchSummary()
+	}
+	found := reader.Providers(account, issuers, depth)
+	switch {
+	case r.Needs.Has(facts.KindQuotas) || len(found.Providers) >= manyProviders:
+		found.Add(reader.Quotas(account))
+	case r.needsTrustQuota():
+		found.Add(reader.TrustQuota(account))
+	}
+	if r.Needs.Has(facts.KindClusters) && account == home {
+		r.readOtherClusters(reader, found.Providers, cluster.Region)
+	}
+	r.keep(found)
 }
 
 func (r *clusterRead) readOtherClusters(reader *aws.Client, providers []facts.Provider, ownRegion string) {

@@ -5,61 +5,74 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 )
 
-// targeted reports whether only what the targets need is to be read.
-func (r *clusterRead) targeted() bool {
-	return len(r.Targets) > 0 && !r.AllNamespaces && !slices.ContainsFunc(r.Targets, func(t facts.Ref) bool { return t.Kind == facts.RoleKind })
+// readCluster reads all that belongs to the cluster, from its API server and from EKS.
+func (r *clusterRead) readCluster() error {
+	if r.kube != nil {
+		r.objects = r.kube.Begin(r.ctx, r.Targets...)
+	}
+	needs := r.Needs
+	if needs.HasObjects() {
+		if err := r.readChains(); err != nil {
+			return err
+		}
+		needs = needs.With(r.podIdentityNeeds()...)
+	} else if needs.Has(facts.KindAssociations) {
+		r.readAssociations(facts.Key{})
+	}
+	r.start(afterChains, needs, &r.tasks)
+	r.tasks.Wait()
+	if r.objects != nil {
+		r.noteConfinement()
+		r.keep(r.objects.Facts())
+	}
+	return nil
 }
 
+// readChains reads the objects, their associations, and all that they lead to in the cluster.
 func (r *clusterRead) readChains() error {
-	reading := r.kube.Begin(r.ctx, r.Targets...)
-	targeted := r.targeted() && !r.WholeNamespace
+	onlyTargets := r.targeted() && !r.Needs.Has(facts.KindServiceAccounts)
 	var reads sync.WaitGroup
 	var namespaces []string
 	var missing bool
 	if r.Namespace != "" {
-		reads.Go(func() { namespaces, missing = reading.MissingNamespace(r.Namespace) })
-	} else if !r.GrantsOnly {
-		reads.Go(func() { reading.Nodes(nil) })
+		reads.Go(func() { namespaces, missing = r.objects.MissingNamespace(r.Namespace) })
 	}
-	if !r.GrantsOnly {
-		reads.Go(reading.Webhooks)
-	}
-	if targeted {
-		reading.Targets(r.Namespace, r.Targets, r.readAssociations)
+	r.start(withObjects, r.Needs, &reads)
+	if onlyTargets {
+		r.objects.Targets(r.Namespace, r.Targets, r.readAssociations)
 	} else {
 		r.readAssociations(facts.Key{Namespace: r.Namespace})
-		reading.All(r.Namespace)
+		r.objects.All(r.Namespace)
 	}
-	if !r.GrantsOnly {
-		reads.Go(reading.OptionalSecrets)
-	}
+	r.start(afterObjects, r.Needs, &reads)
 	reads.Wait()
-	if !missing || r.NewNamespace {
-		reading.Follow(r.Namespace, r.readAssociations)
-	}
 	if missing && !r.NewNamespace {
 		return &MissingNamespaceError{r.Namespace, namespaces}
 	}
-	if err := reading.Unreachable(); err != nil && (targeted || r.identified().cluster.Origin.Call == "") {
+	r.objects.Follow(r.Namespace, r.readAssociations)
+	if err := r.objects.Unreachable(); err != nil && (onlyTargets || r.identified().cluster.Origin.Call == "") {
 		return hint.With(err, "check that `kubectl get serviceaccounts` works with this context")
 	}
 	r.tasks.Wait()
 	r.found.Associations = withoutRepeats(r.found.Associations)
-	r.readPlacement(reading)
-	if confined := reading.ConfinedTo(); confined != "" {
-		r.found.Associations = slices.DeleteFunc(r.found.Associations, func(a facts.Association) bool { return a.Namespace != confined })
-		r.found.Coverage = append(r.found.Coverage, facts.Coverage{
-			Kind: facts.KindNamespaces, Name: "*", Essential: true,
-			Gap: fmt.Sprintf("only the context's namespace, %s, was examined; give -n %s to ask about it alone", confined, confined),
-		})
-	}
-	r.keep(reading.Facts())
 	return nil
+}
+
+// noteConfinement records that only the context's namespace could be read, and drops what is outside it.
+func (r *clusterRead) noteConfinement() {
+	confined := r.objects.ConfinedTo()
+	if confined == "" {
+		return
+	}
+	r.found.Associations = slices.DeleteFunc(r.found.Associations, func(a facts.Association) bool { return a.Namespace != confined })
+	r.found.Coverage = append(r.found.Coverage, facts.Coverage{
+		Kind: facts.KindNamespaces, Name: "*", Essential: true,
+		Gap: fmt.Sprintf("only the context's namespace, %s, was examined; give -n %s to ask about it alone", confined, confined),
+	})
 }
 
 // withoutRepeats drops the associations that both a ServiceAccount's listing and its namespace's found.
@@ -80,54 +93,25 @@ type MissingNamespaceError struct {
 
 func (e *MissingNamespaceError) Error() string { return "the cluster has no namespace " + e.Name }
 
-// readPlacement reads where pods run and what serves them there.
-func (r *clusterRead) readPlacement(reading *kube.Reading) {
-	seen, identified := reading.Facts(), r.identified()
-	callsAgent := slices.ContainsFunc(seen.Pods, func(p facts.Pod) bool {
-		return slices.ContainsFunc(p.Spec.Containers, func(c facts.Container) bool { _, set := c.Var(facts.EnvContainerURI); return set })
+// podIdentityNeeds is what else a command that needs the nodes turns out to need, where Pod Identity is in use.
+func (r *clusterRead) podIdentityNeeds() Needs {
+	seen := r.objects.Facts()
+	switch {
+	case !r.Needs.Has(facts.KindNodes):
+		return nil
+	case len(r.found.Associations) == 0 && !slices.ContainsFunc(seen.Pods, callsAgent):
+		return nil
+	case r.hasUnplacedPodIdentity(seen):
+		return Needs{facts.KindAgents, facts.KindFargateProfiles}
+	}
+	return Needs{facts.KindAgents}
+}
+
+func callsAgent(pod facts.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c facts.Container) bool {
+		_, set := c.Var(facts.EnvContainerURI)
+		return set
 	})
-	if r.GrantsOnly || !r.Placement && !callsAgent && len(r.found.Associations) == 0 {
-		return
-	}
-	if identified.eks != nil && (r.Placement || r.hasUnplacedPodIdentity(seen)) {
-		r.fetch(func() *facts.Snapshot { return identified.eks.FargateProfiles(identified.cluster.Name) })
-	}
-	if identified.eks != nil && r.Placement {
-		r.fetch(func() *facts.Snapshot {
-			return readAddons(identified, func(a facts.Addon) bool { return a.RoleARN != "" })
-		})
-	}
-	nodes := reading.NodesInUse()
-	var reads sync.WaitGroup
-	if r.Namespace != "" {
-		reads.Go(func() { reading.Nodes(nodes) })
-	}
-	reading.Agents(nodes)
-	reads.Wait()
-	r.tasks.Wait()
-}
-
-// readAddons reads the add-ons, and what the versions of the wanted ones take.
-func readAddons(identified clusterIdentity, wanted func(facts.Addon) bool) *facts.Snapshot {
-	found := identified.eks.Addons(identified.cluster.Name)
-	found.AddonVersions = identified.eks.AddonVersions(slices.DeleteFunc(slices.Clone(found.Addons), func(a facts.Addon) bool { return !wanted(a) }))
-	return found
-}
-
-// readDestination reads what a cluster needs in order to serve Pod Identity.
-func (r *clusterRead) readDestination() {
-	r.readAssociations(facts.Key{})
-	if identified := r.identified(); identified.eks != nil {
-		r.fetch(func() *facts.Snapshot {
-			return readAddons(identified, func(a facts.Addon) bool { return a.Name != facts.AgentName })
-		})
-	}
-	if r.kube != nil {
-		reading := r.kube.Begin(r.ctx)
-		reading.Agents(nil)
-		r.keep(reading.Facts())
-	}
-	r.tasks.Wait()
 }
 
 // hasUnplacedPodIdentity reports whether a workload with an association has no

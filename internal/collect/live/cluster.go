@@ -17,10 +17,10 @@ type clusterIdentity struct {
 	coverage []facts.Coverage
 }
 
-func (s *clusterIdentity) lacksEKS(why string, essential bool) {
-	s.coverage = append(s.coverage,
-		facts.Coverage{Kind: facts.KindCluster, Gap: why, Essential: essential},
-		facts.Coverage{Kind: facts.KindAssociations, Gap: why})
+// lacksEKS records why EKS has nothing to say of the cluster, and so of its associations.
+func (s *clusterIdentity) lacksEKS(record facts.Coverage) {
+	record.Kind = facts.KindCluster
+	s.coverage = append(s.coverage, record, facts.Coverage{Kind: facts.KindAssociations, Gap: record.Gap})
 }
 
 // issuerRegion waits for the API server only when nothing else names the region.
@@ -69,12 +69,14 @@ func (r *clusterRead) identifyCluster() clusterIdentity {
 	case unsure || r.hints.Guessed && s.cluster.Issuer != "" && !hosted:
 		s.cluster.Name, s.cluster.Account = "", caller
 		if s.cluster.Issuer == "" {
-			s.lacksEKS("the kubeconfig does not name the EKS cluster; give --cluster", false)
-		} else if r.Chains {
+			s.lacksEKS(facts.Coverage{Gap: "the kubeconfig does not name the EKS cluster; give --cluster"})
+		} else if r.Needs.HasObjects() {
 			s.cluster.Version = r.kube.Version(r.ctx)
 		}
 	case hinted != "" && caller != "" && caller != hinted:
-		s.lacksEKS(fmt.Sprintf("the AWS credentials belong to account %s, and the cluster is in %s; choose others with --profile", caller.ID(), hinted.ID()), false)
+		why := fmt.Sprintf("the AWS credentials belong to account %s, and the cluster is in %s; choose others with --profile",
+			caller.ID(), hinted.ID())
+		s.lacksEKS(facts.Coverage{Gap: why})
 	case described.Failed == nil:
 		if why := r.whyAnother(described, s.cluster.Issuer); why != "" {
 			return s.mismatched(why + "; check --cluster, --region and --profile")
@@ -84,11 +86,13 @@ func (r *clusterRead) identifyCluster() clusterIdentity {
 		s.cluster, s.eks = described.Cluster.Or(s.cluster), region
 	case described.Failed.NotFound():
 		s.cluster.Account = cmp.Or(hinted, caller)
-		s.lacksEKS(fmt.Sprintf("account %s has no EKS cluster %s in %s; check --cluster, --region and --profile",
-			caller.ID(), cmp.Or(s.cluster.Name, "with this issuer"), region.Name), false)
+		why := fmt.Sprintf("account %s has no EKS cluster %s in %s; check --cluster, --region and --profile",
+			caller.ID(), cmp.Or(s.cluster.Name, "with this issuer"), region.Name)
+		s.lacksEKS(facts.Coverage{Gap: why})
 	case s.cluster.Name == "":
 		s.cluster.Account = caller
-		s.lacksEKS("the kubeconfig does not name the EKS cluster, and "+described.Failed.Error()+"; give --cluster", described.Failed.TimedOut || described.Failed.Total)
+		why := "the kubeconfig does not name the EKS cluster, and " + described.Failed.Error() + "; give --cluster"
+		s.lacksEKS(facts.Coverage{Gap: why, Essential: described.Failed.TimedOut || described.Failed.Total})
 	default:
 		s.cluster.Account, s.cluster.Region, s.eks = cmp.Or(hinted, caller), region.Name, region
 		s.coverage = append(s.coverage, described.Failed.Gap(facts.Coverage{Kind: facts.KindCluster}))
@@ -105,7 +109,7 @@ func (r *clusterRead) identifyCluster() clusterIdentity {
 
 func (s clusterIdentity) mismatched(why string) clusterIdentity {
 	s.cluster.Issuer, s.cluster.ARN = "", ""
-	s.lacksEKS(why, true)
+	s.lacksEKS(facts.Coverage{Gap: why, Essential: true})
 	s.coverage = append(s.coverage, facts.Coverage{Kind: facts.KindIssuer, Gap: why})
 	return s
 }

@@ -32,42 +32,6 @@ type Options struct {
 	Ask func(question string) (string, error)
 }
 
-// Request says what to read of one cluster. The cluster's identity always is.
-type Request struct {
-	Context   string
-	Namespace string
-	// AllNamespaces looks for the targets everywhere, not in the context's namespace.
-	AllNamespaces bool
-	// NewNamespace allows a Namespace that does not exist yet.
-	NewNamespace bool
-	Targets      []facts.Ref
-
-	// Chains reads the Kubernetes objects, the associations, and all that they lead
-	// to. Without it, a kubeconfig is optional and AWS is not.
-	Chains bool
-	// ObjectsOnly stops Chains at the cluster's edge, and GrantsOnly spares it what
-	// bears only on whether a pod is injected and served.
-	ObjectsOnly, GrantsOnly bool
-	// Roles are further roles to read, by name or ARN; the value is true for those
-	// that are reached through IRSA.
-	Roles map[string]bool
-	// Issuers are other clusters' issuers whose providers to read.
-	Issuers []string
-
-	AllRoles, Providers, AllProviders, Quotas bool
-	// Placement reads nodes, agents, add-ons and Fargate profiles even where
-	// nothing uses Pod Identity yet.
-	Placement bool
-	// OtherClusters reads the clusters of each region that a provider names.
-	OtherClusters bool
-	// Destination reads the associations, add-ons and agent of a cluster that workloads are to move to.
-	Destination bool
-	// WholeNamespace reads all of the targets' namespace, so that absence there is proven.
-	WholeNamespace bool
-	// AWSOptional lets a request without Chains go on when AWS does not answer.
-	AWSOptional bool
-}
-
 // Result is a snapshot, with the clients that filled it.
 type Result struct {
 	*facts.Snapshot
@@ -108,6 +72,8 @@ type clusterRead struct {
 	Request
 	kube  *kube.Client
 	hints kube.Hints
+	// objects is the pass over the cluster. It is nil if kube is.
+	objects *kube.Reading
 	// discovered is the API server's issuer, and session the credentials in use.
 	discovered func() (string, error)
 	session    func() (*aws.Client, error)
@@ -136,12 +102,14 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 	if err := r.connect(); err != nil {
 		return nil, err
 	}
-	// Any role of the account may admit a pod, whether or not one is bound to it.
-	r.AllRoles = r.AllRoles || r.wholeCluster()
-	if r.targeted() || r.ObjectsOnly {
+	if r.everyObject() && r.Namespace == "" {
+		// Any role of the account may admit a pod, whether or not one is bound to it.
+		r.Needs = r.Needs.With(facts.KindRoles)
+	}
+	if r.targeted() || r.objectsOnly() {
 		r.Namespace = cmp.Or(r.Namespace, r.kube.Namespace)
 	}
-	if r.ObjectsOnly {
+	if r.objectsOnly() {
 		reading := r.kube.Begin(r.ctx)
 		reading.Targets(r.Namespace, r.Targets, func(facts.Key) {})
 		reading.Facts().Cluster = r.hints.Cluster
@@ -154,19 +122,14 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 		}
 	}()
 	go r.prefetch()
-	if r.Chains {
-		if err := r.readChains(); err != nil {
-			return nil, err
-		}
-	}
-	if r.Destination {
-		r.readDestination()
+	if err := r.readCluster(); err != nil {
+		return nil, err
 	}
 	session, err := r.session()
 	if err != nil {
 		return nil, err
 	}
-	if _, failed := r.caller(); failed != nil && !r.Chains && !r.AWSOptional && !failed.TimedOut {
+	if _, failed := r.caller(); failed != nil && r.requiresAWS() && !failed.TimedOut {
 		return nil, hint.With(fmt.Errorf("cannot read AWS: %w", failed), "or read saved files with -f")
 	}
 	identified := r.identified()
@@ -186,31 +149,29 @@ func (r *clusterRead) connect() error {
 	case err == nil:
 		r.hints = r.kube.Hints
 		r.discovered = sync.OnceValues(func() (string, error) { return r.kube.Issuer(r.ctx) })
-	case r.Chains || !errors.Is(err, kube.ErrNoKubeconfig):
+	case r.Needs.HasObjects() || !errors.Is(err, kube.ErrNoKubeconfig):
 		return err
 	}
 	given := r.Cluster
 	differs := func(flag, hinted string) bool { return flag != "" && flag != hinted }
 	if differs(given.Name, r.hints.Cluster.Name) || differs(given.ARN, r.hints.Cluster.ARN) || differs(given.Region, r.hints.Cluster.Region) {
 		r.hints.Cluster.ARN, r.hints.Guessed = "", r.hints.Guessed && given.Name == ""
-		if given.Name != "" && !r.Chains && r.Context == "" {
+		if given.Name != "" && !r.Needs.HasObjects() && r.Context == "" {
 			// A question about a cluster named by flag is not about the current context.
 			r.kube, r.hints = nil, kube.Hints{Profile: r.hints.Profile, Cluster: facts.Cluster{Region: r.hints.Cluster.Region}}
 		}
 	}
-	if given.Issuer != "" && given.Name == "" && !r.Chains && r.Context == "" {
+	if given.Issuer != "" && given.Name == "" && !r.Needs.HasObjects() && r.Context == "" {
 		r.kube, r.hints = nil, kube.Hints{Profile: r.hints.Profile}
 	}
 	if r.kube == nil {
 		r.discovered = func() (string, error) { return "", errors.New("there is no kubeconfig; give --cluster or --issuer") }
 	}
 	r.hints.Cluster = given.Or(r.hints.Cluster)
-	r.session, r.caller, r.identified = sync.OnceValues(r.openSession), sync.OnceValues(r.identifyCaller), sync.OnceValue(r.identifyCluster)
+	r.session = sync.OnceValues(r.openSession)
+	r.caller = sync.OnceValues(r.identifyCaller)
+	r.identified = sync.OnceValue(r.identifyCluster)
 	return nil
-}
-
-func (r *clusterRead) wholeCluster() bool {
-	return r.Chains && r.Namespace == "" && len(r.Targets) == 0
 }
 
 // prefetch starts, before the cluster has answered, the AWS calls that will
@@ -228,13 +189,18 @@ func (r *clusterRead) prefetch() {
 			return
 		}
 	}
-	session.Prefetch(r.Providers || r.AllProviders || r.Chains && len(r.Targets) == 0, r.Chains || r.Quotas)
-	if r.AllRoles {
+	if r.homeProviderDepth() >= aws.ListAll {
+		session.PrefetchProviders()
+	}
+	if r.needsTrustQuota() {
+		session.PrefetchSummary()
+	}
+	if r.Needs.Has(facts.KindRoles) {
 		session.StartRoleListing()
 	}
-	if cluster := r.identified().cluster; cluster.Issuer != "" && r.Chains && len(r.Targets) == 0 {
+	if cluster := r.identified().cluster; cluster.Issuer != "" && r.everyObject() {
 		if home, _ := r.account(cluster.Account); home != nil {
-			home.Providers(cluster.Account, []string{cluster.Issuer}, false, false)
+			home.Providers(cluster.Account, []string{cluster.Issuer}, aws.ListIfMissing)
 		}
 	}
 }
