@@ -145,7 +145,8 @@ func (c *Client) withTrustQuota(quotas facts.Quotas, earlier *Failure) *facts.Sn
 	for _, failed := range []*Failure{earlier, summaryFailed} {
 		if failed != nil {
 			// Quotas change no verdict, so not even a time-out here fails the run.
-			found.Coverage = append(found.Coverage, facts.Coverage{Kind: facts.KindQuotas, Account: quotas.Account, Name: failed.Action, Gap: failed.why})
+			record := facts.Coverage{Kind: facts.KindQuotas, Account: quotas.Account, Name: failed.Action, Gap: failed.why}
+			found.Coverage = append(found.Coverage, record)
 		}
 	}
 	return found

@@ -131,7 +131,8 @@ func shareWithReplica(spec, previous *facts.PodSpec) {
 func (r *Reading) listAccounts(q query) (*facts.Snapshot, error) {
 	return list(r.ctx, r.client, serviceAccounts, q, func(page *corev1.ServiceAccountList, into *facts.Snapshot) {
 		for i := range page.Items {
-			into.ServiceAccounts = append(into.ServiceAccounts, convert.ServiceAccount(&page.Items[i].ObjectMeta, facts.Origin{Call: "list serviceaccounts"}))
+			account := convert.ServiceAccount(&page.Items[i].ObjectMeta, facts.Origin{Call: "list serviceaccounts"})
+			into.ServiceAccounts = append(into.ServiceAccounts, account)
 		}
 	})
 }

@@ -70,7 +70,8 @@ var workloadKinds = map[string]workloadKind{
 	facts.Deployment: newWorkloadKind(facts.Deployment,
 		func(l *appsv1.DeploymentList) []appsv1.Deployment { return l.Items },
 		func(w *appsv1.Deployment) parts {
-			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: convert.RolloutHold(w.Spec.Paused, "", 0)}
+			hold := convert.RolloutHold(w.Spec.Paused, "", 0)
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: hold}
 		}),
 	facts.StatefulSet: newWorkloadKind(facts.StatefulSet,
 		func(l *appsv1.StatefulSetList) []appsv1.StatefulSet { return l.Items },
@@ -79,12 +80,14 @@ var workloadKinds = map[string]workloadKind{
 			if strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil {
 				partition = *strategy.RollingUpdate.Partition
 			}
-			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: convert.RolloutHold(false, string(strategy.Type), partition)}
+			hold := convert.RolloutHold(false, string(strategy.Type), partition)
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: hold}
 		}),
 	facts.DaemonSet: newWorkloadKind(facts.DaemonSet,
 		func(l *appsv1.DaemonSetList) []appsv1.DaemonSet { return l.Items },
 		func(w *appsv1.DaemonSet) parts {
-			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: convert.RolloutHold(false, string(w.Spec.UpdateStrategy.Type), 0)}
+			hold := convert.RolloutHold(false, string(w.Spec.UpdateStrategy.Type), 0)
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, hold: hold}
 		}),
 	facts.ReplicaSet: newWorkloadKind(facts.ReplicaSet,
 		func(l *appsv1.ReplicaSetList) []appsv1.ReplicaSet { return l.Items },
@@ -99,7 +102,8 @@ var workloadKinds = map[string]workloadKind{
 	facts.Job: newWorkloadKind(facts.Job,
 		func(l *batchv1.JobList) []batchv1.Job { return l.Items },
 		func(w *batchv1.Job) parts {
-			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, finished: convert.Finished(w.Status.Conditions)}
+			finished := convert.Finished(w.Status.Conditions)
+			return parts{meta: &w.ObjectMeta, template: &w.Spec.Template, selector: w.Spec.Selector, finished: finished}
 		}),
 	facts.CronJob: newWorkloadKind(facts.CronJob,
 		func(l *batchv1.CronJobList) []batchv1.CronJob { return l.Items },
