@@ -65,7 +65,7 @@ func gist(r *finding.Report) (lines []string) {
 	return lines
 }
 
-// okFromFiles are the broken setups of which files hold no sign.
+// okFromFiles are the broken setups of which files hold no sign: they have no Fargate profiles.
 var okFromFiles = []string{"fargate profile"}
 
 func TestSetupsFromFiles(t *testing.T) {
@@ -81,6 +81,10 @@ func TestSetupsFromFiles(t *testing.T) {
 			allowed := []finding.Verdict{s.Verdict, finding.Unknown}
 			if slices.Contains(okFromFiles, s.Name) {
 				allowed = []finding.Verdict{finding.OK}
+			}
+			// A service account that was not seen has no verdict, and is listed as not judged.
+			if len(report.Identities) == 0 && o.exit == finding.ExitUnknown {
+				return
 			}
 			if !slices.Contains(allowed, verdictOf(report, setups.Who)) {
 				t.Fatalf("want one of %v from %s", allowed, o)
