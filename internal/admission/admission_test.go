@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/irsactl/irsactl/internal/admission"
-	"github.com/irsactl/irsactl/internal/collect/kube"
+	"github.com/irsactl/irsactl/internal/collect/convert"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -71,8 +71,8 @@ func TestAgreesWithTheWebhooksFixtures(t *testing.T) {
 				facts.RegionalSTSAnnotation: cmp.Or(setting("serviceAccount/sts-regional-endpoints"), setting("handler/injectSTS")),
 				facts.ExpirationAnnotation:  cmp.Or(setting("serviceAccount/token-expiration"), setting("handler/expiration")),
 			}
-			got := webhook.Admit(kube.PodManifest(&pod, facts.Origin{}).Template, annotations, webhook.AgentURI != "")
-			want := kube.PodManifest(&patched, facts.Origin{}).Template
+			got := webhook.Admit(convert.PodManifest(&pod, facts.Origin{}).Template, annotations, webhook.AgentURI != "")
+			want := convert.PodManifest(&patched, facts.Origin{}).Template
 			// Under Pod Identity, the default lifetime is shortened by a random amount.
 			if token := &want.Volumes[0].Tokens; len(*token) > 0 && (*token)[0].Seconds == 79200 {
 				(*token)[0].Seconds = webhook.Seconds

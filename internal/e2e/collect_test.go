@@ -65,7 +65,7 @@ func withResources() *lab.World {
 
 func collected(t *testing.T, namespace string, targets ...string) *facts.Snapshot {
 	t.Helper()
-	request := live.Request{Chains: true, Namespace: namespace}
+	request := live.Request{Needs: live.Chains, Namespace: namespace}
 	for _, text := range targets {
 		target, err := kinds.ParseTarget(text)
 		must(t, err)

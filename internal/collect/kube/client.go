@@ -1,3 +1,4 @@
+// Package kube reads a cluster.
 package kube
 
 import (
