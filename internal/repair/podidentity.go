@@ -81,7 +81,7 @@ func readiness(ix *index.Index, identity *finding.Identity) verdict {
 	case placed.state == Blocked:
 		return placed
 	// Moving a binding that IRSA refuses would hand the role to whoever wrote the annotation.
-	case association == nil && flaw.state == Blocked:
+	case flaw.state == Blocked && (association == nil || slices.ContainsFunc(identity.Chains, isBrokenResource)):
 		return verdict{Blocked, flaw.reason + "; run `irsactl fix` first"}
 	case whyMayBeUsed != "":
 		return verdict{Unknown, "no workload that was seen runs as it, and " + whyMayBeUsed}
@@ -100,6 +100,9 @@ func readiness(ix *index.Index, identity *finding.Identity) verdict {
 	}
 	return cmp.Or(placed, verdict{state: Ready})
 }
+
+// isBrokenResource is a fault that no step of a migration cures.
+func isBrokenResource(c finding.Chain) bool { return c.Resource != "" && c.Verdict == finding.Broken }
 
 func hasWorkload(identity *finding.Identity) bool {
 	return slices.ContainsFunc(identity.Chains, func(c finding.Chain) bool { return c.Workload.Name != "" })
@@ -221,7 +224,7 @@ func (e *editor) restartAll(identity *finding.Identity, byAddon bool) (manual []
 			e.installAgent(e.Index, key)
 		}
 		switch {
-		case path.Effective == assume.PodIdentity || len(path.Pods) == 0:
+		case path.Effective == assume.PodIdentity || len(path.Pods) == 0 || path.Resource != "":
 		// EKS restarts an add-on's pods itself.
 		case byAddon || !e.restart(key, path.Workload):
 			e.restarts[workloadKey{key.Namespace, path.Workload}] = true
