@@ -24,7 +24,7 @@ func TestAFaultInTheSettingsNamesItsLineAndNoGoType(t *testing.T) {
 	} {
 		golden.Must(t, os.WriteFile(configName, []byte(text), 0o600))
 		a := &app{}
-		a.config = configName
+		a.obeyed = configName
 		if err := a.loadSettings(); err == nil || err.Error() != configName+want {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}

@@ -126,6 +126,10 @@ func TestATerminalGetsColourAndItsWidth(t *testing.T) {
 	}
 	for _, args := range commands {
 		for line := range strings.SplitSeq(onTerminal(args...).lacks("\x1b").out, "\n") {
+			// A suggested command stays on one line, so that it can be pasted.
+			if strings.HasPrefix(line, "     kubectl ") {
+				continue
+			}
 			if utf8.RuneCountInString(line) > 80 && strings.Contains(strings.TrimSpace(line), " ") {
 				t.Errorf("%v: %q is wider than the terminal", args, line)
 			}

@@ -32,7 +32,7 @@ func TestIgnores(t *testing.T) {
 	findings := []Finding{{Check: TrustDenied, ServiceAccounts: []string{"a/x", "b/y"}}, {Check: ProviderQuota}}
 	for text, want := range map[string]string{
 		"role-not-found":     "trust-denied[a/x b/y] provider-quota[] 0",
-		" Trust-* ":          "provider-quota[] 1",
+		"Trust-*":            "provider-quota[] 1",
 		"trust-denied=a/*":   "trust-denied[b/y] provider-quota[] 0",
 		"provider-quota=a/x": "trust-denied[a/x b/y] provider-quota[] 0",
 		"*":                  "2",

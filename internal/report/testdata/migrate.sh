@@ -4,8 +4,8 @@
 
 # == Service accounts ==
 # ready    payments/api: the role can be associated as it is
-# blocked  system/controller: after the move: role next does not allow
-#          sts:TagSession
+# blocked  system/controller: role next does not allow sts:TagSession; run
+#          `irsactl fix` first
 
 set -eu
 export AWS_PAGER=""
