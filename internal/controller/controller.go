@@ -98,7 +98,7 @@ func (j *judge) noteReferences(resource *facts.Resource) {
 }
 
 // Label names a resource in a finding, as in SecretStore/payments/aws.
-func Label(resource *facts.Resource) string { return resource.Kind + "/" + resource.Key.String() }
+func Label(resource *facts.Resource) string { return resource.Kind + "/" + resource.String() }
 
 // InScope reports whether a usage belongs to a scope, and returns the targets that name it.
 func (u *Usage) InScope(ix *index.Index, scope index.Scope) (named []facts.Ref, inScope bool) {

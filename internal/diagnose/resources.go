@@ -72,7 +72,7 @@ func noteFlawedWorkloads(b *assemble.ReportBuilder, scope index.Scope) (targets 
 		// A workload that is sound and only leaves its ServiceAccount to a default is judged by its pods, when it has any.
 		isSound := len(workload.Template.Containers) > 0
 		entry := b.LeaveUnchecked(workload.Kind, workload.Flaw)
-		entry.Items = append(entry.Items, workload.Key.String())
+		entry.Items = append(entry.Items, workload.String())
 		entry.NotJudged = entry.NotJudged || !isSound || isTarget && !b.Index.HasPods(workload)
 	}
 	return targets

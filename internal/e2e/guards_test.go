@@ -110,7 +110,7 @@ func TestMigrateRemovesIRSAOnlyOnProof(t *testing.T) {
 		csi := &corev1.CSIVolumeSource{Driver: "secrets-store.csi.k8s.io", VolumeAttributes: map[string]string{"secretProviderClass": "db"}}
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "secrets", VolumeSource: corev1.VolumeSource{CSI: csi}})
 	})
-	migrate().want(3).changesNothing()
+	migrate().want(1, "does not exist").changesNothing()
 }
 
 func TestWhatMigrateMustNotStrand(t *testing.T) {

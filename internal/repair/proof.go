@@ -152,7 +152,7 @@ func (p *pass) proveAnnotation(fix finding.Fix) (doubt, error) {
 	case account.Annotations[facts.RoleAnnotation] != "" || len(account.Strays) > 0:
 		return doubt{}, nil
 	}
-	for _, request := range container.RolesAskedFor(p.editor.Index, who) {
+	for _, request := range container.RolesAskedFor(p.Index, who) {
 		if request.RoleARN != fix.RoleARN {
 			return doubt{}, fmt.Errorf("%s also runs as %s, and does not ask for role %s; give each workload a service account of its own",
 				request.Workload.Kubectl(), who, facts.RoleName(fix.RoleARN))

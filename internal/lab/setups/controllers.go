@@ -54,7 +54,7 @@ const (
 )
 
 // install runs a controller as system/controller.
-func install(w *lab.World, image string, bound binding, args ...string) *lab.App {
+func install(w *lab.World, image string, bound binding, args ...string) {
 	app := w.AddApp("system", "controller", "")
 	switch bound {
 	case byIRSA:
@@ -65,7 +65,6 @@ func install(w *lab.World, image string, bound binding, args ...string) *lab.App
 	}
 	app.Template().Containers[0].Image, app.Template().Containers[0].Args = image, args
 	app.Run("node-a")
-	return app
 }
 
 func trustsRole(arn, actions, conditions string) string {
