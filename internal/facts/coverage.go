@@ -30,6 +30,12 @@ const (
 	KindVolumes         Kind = "persistentVolumes"
 	KindControllers     Kind = "controllers" // the workloads and pods of one controller, in every namespace; Name is the Controller
 	KindRBAC            Kind = "rbac"        // the roles and bindings that could let a token be minted in Namespace
+	KindLogs            Kind = "logs"        // Name is the pod
+	KindEvents          Kind = "events"
+	KindNetworkPolicies Kind = "networkPolicies"
+	KindNetwork         Kind = "network" // the pods of the cluster's DNS, and a workload or a pod of its CNI
+	KindImages          Kind = "images"
+	KindCloudTrail      Kind = "cloudTrail"
 	KindPermissions     Kind = "permissions"
 )
 

@@ -118,6 +118,10 @@ type Pod struct {
 	Created    time.Time `json:"created,omitzero"`
 	// Ready is nil when the pod's status was not seen.
 	Ready *bool `json:"ready,omitempty"`
+	// IP is the pod's address, by which the agent's log names it.
+	IP string `json:"ip,omitempty"`
+	// Failing is Kubernetes's word for why it is crashing, stuck or failed, such as "CrashLoopBackOff".
+	Failing string `json:"failing,omitempty"`
 	// Terminating pods are on their way out and are not judged.
 	Terminating bool    `json:"terminating,omitzero"`
 	Spec        PodSpec `json:"spec"`
@@ -141,6 +145,11 @@ type PodSpec struct {
 	AvoidsFargate bool `json:"avoidsFargate,omitzero"`
 	// SecurityGroups marks a pod with a network interface of its own.
 	SecurityGroups bool `json:"securityGroups,omitzero"`
+	HostNetwork    bool `json:"hostNetwork,omitzero"`
+	// OwnDNS marks a pod that does not ask the cluster's DNS, by its dnsPolicy.
+	OwnDNS bool `json:"ownDNS,omitzero"`
+	// Network is set for a system pod of the cluster's network.
+	Network NetworkPart `json:"network,omitempty"`
 	// Controller is set for the pod of a controller that irsactl knows.
 	Controller *ControllerSettings `json:"controller,omitempty"`
 	Containers []Container         `json:"containers"`
@@ -164,6 +173,8 @@ type Container struct {
 	Name  string `json:"name"`
 	Image string `json:"image,omitempty"`
 	Init  bool   `json:"init,omitzero"`
+	// Digest is that of the image which runs, from the pod's status.
+	Digest string `json:"digest,omitempty"`
 	// Env keeps, in order, only the variables that RetentionOf lists.
 	Env     []EnvVar  `json:"env,omitempty"`
 	EnvFrom []EnvFrom `json:"envFrom,omitempty"`
@@ -211,6 +222,8 @@ type Volume struct {
 	Tokens []Projection `json:"tokens,omitempty"`
 	// Opaque marks a volume that may hold files that the pod spec does not list.
 	Opaque bool `json:"opaque,omitzero"`
+	// Writable marks an emptyDir, which a container of the pod could fill.
+	Writable bool `json:"writable,omitzero"`
 	// CSIDriver serves an inline volume, and Claim names a persistent one.
 	CSIDriver string `json:"csiDriver,omitempty"`
 	Claim     string `json:"claim,omitempty"`
@@ -229,6 +242,8 @@ type Projection struct {
 type Node struct {
 	Name    string  `json:"name"`
 	Compute Compute `json:"compute"`
+	// Architecture is that of the images which it runs, such as "arm64".
+	Architecture string `json:"architecture,omitempty"`
 	// NodeGroup is the EKS managed node group, through which `probe` finds the node's role.
 	NodeGroup string `json:"nodeGroup,omitempty"`
 	Origin    Origin `json:"origin,omitzero"`
@@ -240,7 +255,9 @@ type Webhook struct {
 	Name              string        `json:"name"`
 	ObjectSelector    []Requirement `json:"objectSelector,omitempty"`
 	NamespaceSelector []Requirement `json:"namespaceSelector,omitempty"`
-	Origin            Origin        `json:"origin,omitzero"`
+	// CA is the SHA-256 fingerprint of each certificate in its caBundle.
+	CA     []string `json:"ca,omitempty"`
+	Origin Origin   `json:"origin,omitzero"`
 }
 
 // Requirement is one term of a label selector: In, NotIn, Exists or DoesNotExist.

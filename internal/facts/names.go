@@ -43,6 +43,9 @@ const (
 	EnvSharedCredentials = "AWS_SHARED_CREDENTIALS_FILE"
 	EnvSharedConfigFile  = "AWS_CONFIG_FILE"
 	EnvSharedProfileName = "AWS_PROFILE"
+	// An endpoint's variable keeps only its scheme and host, since the rest may hold a password.
+	EnvEndpoint    = "AWS_ENDPOINT_URL"
+	EnvSTSEndpoint = "AWS_ENDPOINT_URL_STS"
 )
 
 // EnvEnforcingMode is the VPC CNI's setting for security groups for pods.

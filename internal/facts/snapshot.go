@@ -31,6 +31,9 @@ type Snapshot struct {
 	Resources       []Resource       `json:"resources,omitempty"`
 	TokenRoles      []TokenRole      `json:"tokenRoles,omitempty"`
 	RoleBindings    []RoleBinding    `json:"roleBindings,omitempty"`
+	NetworkPolicies []NetworkPolicy  `json:"networkPolicies,omitempty"`
+	Images          []Image          `json:"images,omitempty"`
+	Evidence        []Evidence       `json:"evidence,omitempty"`
 	Associations    []Association    `json:"associations,omitempty"`
 	Addons          []Addon          `json:"addons,omitempty"`
 	AddonVersions   []AddonVersion   `json:"addonVersions,omitempty"`
@@ -76,6 +79,8 @@ type Cluster struct {
 	Issuer string `json:"issuer,omitempty"`
 	// Endpoint is the API server's URL.
 	Endpoint string `json:"endpoint,omitempty"`
+	// CA is the SHA-256 fingerprint of the cluster's active certificate authority, if that is known.
+	CA string `json:"ca,omitempty"`
 	// Version is the Kubernetes minor version, such as "1.34".
 	Version  string `json:"version,omitempty"`
 	AutoMode *bool  `json:"autoMode,omitempty"`
@@ -145,6 +150,9 @@ func (s *Snapshot) Add(other *Snapshot) {
 	s.Resources = append(s.Resources, other.Resources...)
 	s.TokenRoles = append(s.TokenRoles, other.TokenRoles...)
 	s.RoleBindings = append(s.RoleBindings, other.RoleBindings...)
+	s.NetworkPolicies = append(s.NetworkPolicies, other.NetworkPolicies...)
+	s.Images = append(s.Images, other.Images...)
+	s.Evidence = append(s.Evidence, other.Evidence...)
 	s.Associations = append(s.Associations, other.Associations...)
 	s.Addons = append(s.Addons, other.Addons...)
 	s.FargateProfiles = append(s.FargateProfiles, other.FargateProfiles...)

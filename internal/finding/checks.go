@@ -51,6 +51,16 @@ const (
 	ControllerMisconfigured   CheckID = "controller-misconfigured"
 	TokenRequestForbidden     CheckID = "token-request-forbidden"
 	RoleAssumesItself         CheckID = "role-assumes-itself"
+	RoleIgnored               CheckID = "role-ignored"
+	SDKUnsupported            CheckID = "sdk-unsupported"
+	KubernetesClientOutdated  CheckID = "kubernetes-client-outdated"
+	EgressBlocked             CheckID = "egress-blocked"
+	DNSUnavailable            CheckID = "dns-unavailable"
+	STSUnreachable            CheckID = "sts-unreachable"
+	EndpointOverridden        CheckID = "endpoint-overridden"
+	WebhookCAStale            CheckID = "webhook-ca-stale"
+	AWSError                  CheckID = "aws-error"
+	PodFailing                CheckID = "pod-failing"
 	ProbeRefused              CheckID = "probe-refused"
 	ActionDenied              CheckID = "action-denied"
 	IssuerKeysDiffer          CheckID = "issuer-keys-differ"
@@ -295,6 +305,56 @@ var Checks = []Check{
 		RoleAssumesItself, Error, "A resource names the role that its controller already has",
 		"The field is for a second role, so the controller calls `sts:AssumeRole` on its own. A role does not trust itself unless its policy says so.",
 		"Remove the field.",
+	},
+	{
+		RoleIgnored, Error, "The chain holds, and the program does not use its role",
+		"It calls as its node or as a user, or finds no credentials. A credentials file, a setting, or a library with a chain of its own comes first or never looks at the token.",
+		"Remove what comes first, or make the program use the SDK's default chain.",
+	},
+	{
+		SDKUnsupported, Error, "The SDK cannot use the mechanism",
+		"It is too old, or is Java's or .NET's without its STS module. It is a warning if the image also has an SDK that would do.",
+		"Upgrade it, or add the module. `irsactl explain sdk-versions` has the minimums.",
+	},
+	{
+		KubernetesClientOutdated, Warning, "An image's Kubernetes client does not refresh its API token",
+		"EKS refuses the token 90 days after the container starts.",
+		"Upgrade the client library.",
+	},
+	{
+		EgressBlocked, Error, "A network policy keeps a pod from STS, DNS or the agent",
+		"Once a policy selects a pod for egress, only what some rule allows gets out. It is a warning until an error or the CNI's settings show that policies are enforced.",
+		"Add an egress rule for what the finding names.",
+	},
+	{
+		DNSUnavailable, Error, "A pod cannot resolve STS",
+		"The cluster's DNS has no ready pod, or the pod's look-ups fail. A controller that must start before CoreDNS, such as Karpenter, meets this first.",
+		"Get the DNS pods running, or set `dnsPolicy: Default` on the pod.",
+	},
+	{
+		STSUnreachable, Error, "A pod cannot reach STS",
+		"A private cluster needs a VPC endpoint for STS, which serves only the regional host. A security group, a proxy or an untrusted certificate can also be in the way.",
+		"Add the endpoint or a route, and use the regional host.",
+	},
+	{
+		EndpointOverridden, Error, "A call meant for STS goes elsewhere",
+		"An endpoint that is set for one service, or for all, also takes the token. It is a warning if only a variable says so.",
+		"Set the endpoint for the one service alone, or remove it.",
+	},
+	{
+		WebhookCAStale, Error, "The webhook's `caBundle` lacks the cluster's active CA",
+		"After a rotation the API server cannot call the webhook, and lets pods start without their credentials. It is a warning until a pod is seen to have been missed.",
+		"Put the active CA into the `caBundle`, then re-create the pods.",
+	},
+	{
+		AWSError, Warning, "The evidence has an AWS error that no other check explains",
+		"The chain holds as it is configured now. The error may be older than a fix, or have a cause that no API shows. The verdict is unknown.",
+		"Follow the finding's help, and look again with a shorter `--since`.",
+	},
+	{
+		PodFailing, Note, "A pod is crashing, stuck or failed",
+		"Nothing that irsactl read ties that to AWS.",
+		"Read its log and its events.",
 	},
 	{
 		ProbeRefused, Error, "AWS itself refuses the pod's identity",

@@ -5,6 +5,7 @@ package finding
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -172,6 +173,9 @@ type Finding struct {
 	// Resources are those of controllers that it affects, as in SecretStore/payments/aws.
 	Resources []string `json:"resources,omitempty"`
 
+	// Evidence is what happened because of it.
+	Evidence []Sighting `json:"evidence,omitempty"`
+
 	Expected LabelledValue `json:"expected,omitzero"`
 	Found    LabelledValue `json:"found,omitzero"`
 	// Origin is the place to edit, Element the part of a policy there, and
@@ -278,3 +282,10 @@ func SortFindings(findings []Finding) {
 
 // Labelled returns one half of a comparison.
 func Labelled(label, value string) LabelledValue { return LabelledValue{Label: label, Value: value} }
+
+// Sighting is one piece of evidence, as a report gives it.
+type Sighting struct {
+	Source facts.EvidenceSource `json:"source"`
+	Time   time.Time            `json:"time,omitzero"`
+	Error  facts.ErrorKind      `json:"error"`
+}
