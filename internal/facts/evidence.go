@@ -59,7 +59,9 @@ const (
 	NoProviderFound    ErrorKind = "no-provider-found"
 	AudienceRefused    ErrorKind = "audience-refused"
 	SeveralAudiences   ErrorKind = "several-audiences"
-	// TokenInvalid is a token that cannot be validated, is no JWT, or lacks a claim.
+	AudienceMissing    ErrorKind = "audience-missing"
+	TokenMalformed     ErrorKind = "token-malformed"
+	// TokenInvalid is a token that cannot be validated, or lacks a claim other than its audience.
 	TokenInvalid      ErrorKind = "token-invalid"
 	TokenExpired      ErrorKind = "token-expired"
 	IssuerUnreachable ErrorKind = "issuer-unreachable"
@@ -102,6 +104,10 @@ const (
 	NotSTS ErrorKind = "answer-not-from-sts"
 	// AnnotationWanted is a controller that finds no role on a ServiceAccount.
 	AnnotationWanted ErrorKind = "annotation-wanted"
+	// KeysWanted is a controller that was told of no identity, and so looks for a static key.
+	KeysWanted ErrorKind = "keys-wanted"
+	// SecretNotFetched is the Secrets Store provider's summary, which hides the cause.
+	SecretNotFetched ErrorKind = "secret-not-fetched"
 	// CredentialsNotFetched is a wrapper with no cause inside it.
 	CredentialsNotFetched ErrorKind = "credentials-not-fetched"
 )
@@ -113,9 +119,31 @@ const (
 	CredentialsInvalid ErrorKind = "credentials-invalid"
 	CredentialsExpired ErrorKind = "credentials-expired"
 	Throttled          ErrorKind = "throttled"
+	// SessionTokenRefused is S3's InvalidToken.
+	SessionTokenRefused ErrorKind = "session-token-refused"
 	// RoleAssumed is a success, in CloudTrail or in the agent's log.
 	RoleAssumed ErrorKind = "role-assumed"
 )
+
+// What goes wrong while things are set up or audited. None is evidence about a pod's role.
+const (
+	TrustQuotaExceeded      ErrorKind = "trust-quota-exceeded"
+	ProviderQuotaExceeded   ErrorKind = "provider-quota-exceeded"
+	AssociationTrustInvalid ErrorKind = "association-trust-invalid"
+	AssociationRoleMissing  ErrorKind = "association-role-missing"
+	AssociationCrossAccount ErrorKind = "association-cross-account"
+	StaleTokenUsed          ErrorKind = "stale-token-used"
+)
+
+// AboutPod is false for the kinds that say nothing of a pod's role.
+func (k ErrorKind) AboutPod() bool {
+	switch k {
+	case TrustQuotaExceeded, ProviderQuotaExceeded, AssociationTrustInvalid, AssociationRoleMissing, AssociationCrossAccount, StaleTokenUsed:
+		return false
+	default:
+		return true
+	}
+}
 
 // PolicyLayer is a sort of policy that can deny a call.
 type PolicyLayer string

@@ -1,0 +1,129 @@
+package recognise
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+)
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+func starts(line []byte, prefix string) bool {
+	return len(line) >= len(prefix) && string(line[:len(prefix)]) == prefix
+}
+
+// cutPrefix takes off what kubectl, the kubelet and the container runtime put before a line.
+func cutPrefix(line []byte) (stamp, rest []byte) {
+	if starts(line, "[pod/") {
+		if _, after, found := bytes.Cut(line, []byte("] ")); found {
+			line = after
+		}
+	}
+	if len(line) < 21 || line[4] != '-' || line[10] != 'T' || line[13] != ':' {
+		return nil, line
+	}
+	end := bytes.IndexByte(line[:min(len(line), len(time.RFC3339Nano)+1)], ' ')
+	if end < 0 {
+		return nil, line
+	}
+	stamp, rest = line[:end], line[end+1:]
+	if starts(rest, "stdout F ") || starts(rest, "stderr F ") {
+		rest = rest[len("stdout F "):]
+	}
+	return stamp, rest
+}
+
+// continuations start the lines that SDKs print under an error without indenting them.
+var continuations = []string{
+	"caused by", "Caused by", "status code:", "SharedCredsLoad:", "EC2RoleRequestError:", "CredentialsEndpointError:", "EC2MetadataError:",
+	"000000",
+}
+
+// continues reports whether a line belongs to the message above it.
+func continues(line []byte) bool {
+	if len(line) == 0 {
+		return false
+	}
+	if line[0] == ' ' || line[0] == '\t' {
+		// Some loggers pad the level, and an indented line with one is a message of its own.
+		return levelOf(string(line[:min(len(line), 8)])) == unlevelled
+	}
+	for _, prefix := range continuations {
+		if line[0] == prefix[0] && starts(line, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// isFrame knows a stack frame, whose class names would pass for errors.
+func isFrame(line []byte) bool {
+	line = bytes.TrimLeft(line, " \t")
+	return starts(line, "at ") && bytes.IndexByte(line, '(') > 0 || starts(line, `File "`)
+}
+
+var ownTime = lazy(`(?:^\[?|(?:^|[\s{,])"?(?:ts|t|time|timestamp|@timestamp|@t|asctime)"?\s*[:=]\s*"?)` +
+	`(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d{1,9}))? ?(Z|UTC|[+-]\d\d:?\d\d)`)
+
+// timeOf is zero for a time with no zone, which could be hours out.
+func timeOf(stamp, text []byte) time.Time {
+	if when, err := time.Parse(time.RFC3339Nano, string(stamp)); err == nil {
+		return when.UTC()
+	}
+	if len(stamp) > 0 {
+		text = stamp
+	}
+	// Loggers write the time first or last, so the middle of a long message is not searched.
+	const edge = 200
+	parts := ownTime().FindSubmatch(text[:min(len(text), edge)])
+	if parts == nil && len(text) > edge {
+		parts = ownTime().FindSubmatch(append([]byte("x"), text[len(text)-edge:]...))
+	}
+	if parts == nil {
+		return time.Time{}
+	}
+	zone := strings.NewReplacer("UTC", "Z", ":", "").Replace(string(parts[4]))
+	when, err := time.Parse("2006-01-02 15:04:05Z0700", string(parts[1])+" "+string(parts[2])+"."+string(parts[3])+"0"+zone)
+	if err != nil {
+		return time.Time{}
+	}
+	return when.UTC()
+}
+
+type level int
+
+const (
+	unlevelled level = iota
+	debug
+	info
+	serious
+)
+
+// levelOf takes the first word that names a level, in capitals or as the value of a key.
+func levelOf(text string) level {
+	if len(text) > 5 && text[0] == 'I' && strings.Trim(text[1:5], "0123456789") == "" {
+		return info
+	}
+	keyed := false
+	for word := range strings.FieldsFuncSeq(text[:min(len(text), 160)], func(r rune) bool { return !isLetter(r) }) {
+		if keyed {
+			word = strings.ToUpper(word)
+		}
+		switch word {
+		case "DEBUG", "TRACE", "FINE", "DBG", "dbug":
+			return debug
+		case "INFO", "INF", "INFORMATION":
+			return info
+		case "WARN", "WARNING", "ERROR", "FATAL", "SEVERE", "CRITICAL":
+			return serious
+		}
+		keyed = word == "level" || word == "lvl" || word == "severity" || word == "levelname"
+	}
+	return unlevelled
+}
+
+func isLetter(r rune) bool { return r|0x20 >= 'a' && r|0x20 <= 'z' }

@@ -1,0 +1,140 @@
+package recognise
+
+import (
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// parse returns the innermost exact cause in one message. Only denials can be several.
+func parse(raw []byte, e facts.Evidence) []facts.Evidence {
+	m := newMessage(raw)
+	level := levelOf(m.text)
+	if level == info && m.has("if you see", "if you get", "for example", "example:", "such as ", "hint:", "tip:") {
+		return nil
+	}
+	var found []facts.Evidence
+	if e.Error = firstOf(answers, m); e.Error == "" {
+		found = m.denials(e)
+	}
+	if found == nil {
+		if e.Error == "" && !m.lesserError(&e, level) {
+			return nil
+		}
+		found = []facts.Evidence{e}
+	}
+	for i := range found {
+		m.describe(&found[i])
+	}
+	return found
+}
+
+// lesserError finds the errors that routine lines also have, on the way to a provider that works.
+func (m *message) lesserError(e *facts.Evidence, level level) bool {
+	if m.has("successfully fetched credentials from eks auth") {
+		e.Error, e.Resource = facts.RoleAssumed, roleOf(arnAt(m.after("fetched_role_arn")))
+		return true
+	}
+	if level == debug || m.has("context canceled") {
+		return false
+	}
+	e.Error = m.tokenFileError()
+	if e.Error == "" {
+		e.Error, e.Host = m.networkError()
+	}
+	if e.Error == "" {
+		e.Error = firstOf(troubles, m)
+	}
+	if e.Error == "" {
+		e.Error = m.codedRefusal(e)
+	}
+	if e.Error == "" {
+		e.Error = firstOf(wrappers, m)
+	}
+	if e.Error == facts.MetadataUnreachable && m.has("credentials") {
+		e.Error = facts.NoCredentials
+	}
+	if e.Error == "" || m.has("falling back", "fall back to", "fallback to", "trying next", "next provider") {
+		return false
+	}
+	return level != info || e.Error != facts.MetadataUnreachable && m.has("error", "err=", `"err"`, "exception", "failed")
+}
+
+func (m *message) tokenFileError() facts.ErrorKind {
+	const folder = "eks.amazonaws.com/serviceaccount"
+	at := strings.LastIndex(m.lower, folder)
+	if at < 0 {
+		at = max(m.index("webidentityerr: unable to read file"), m.index("failed to retrieve jwt from provide"))
+	}
+	if at < 0 {
+		return ""
+	}
+	switch near := tail(m.lower[:at], 100) + head(m.lower[at:], 400); {
+	case containsAny(near, "permission denied", "eacces", "accessdeniedexception: /", "access to the path"):
+		return facts.TokenFileDenied
+	case containsAny(near, "no such file", "nosuchfile", "enoent", "could not find a part", "could not find file", "does not exist",
+		"unable to read file at"):
+		return facts.TokenFileMissing
+	}
+	return ""
+}
+
+// fetchesCredentials reports whether the call that failed was to STS.
+func (m *message) fetchesCredentials() bool {
+	return m.has("webidentityerr", "assumerolewithwebidentity", "assume role using web identity", "operation error sts:")
+}
+
+// codedRefusal finds the refusals that have only a code or a status.
+func (m *message) codedRefusal(e *facts.Evidence) facts.ErrorKind {
+	denied := m.has("accessdenied", "access denied", "unauthorizedoperation", "authorizationerror")
+	if m.fetchesCredentials() {
+		switch {
+		case m.has("invalididentitytoken"):
+			return ""
+		case m.has("methodnotallowed", "status code: 405", "statuscode: 405", "failed to unmarshal error message", "deserialization failed",
+			"unable to parse response", "statuscode: 404", "status code: 404", "unsupported action assumerole", "<html"):
+			return facts.NotSTS
+		case denied && m.has("webidentity"):
+			return facts.WebIdentityRefused
+		}
+	}
+	if m.has("expiredtoken") && m.has(awsSigns...) && !m.has("expiredtokenexception") {
+		return facts.CredentialsExpired
+	}
+	s3 := m.has("amazons3", "amazon s3", "service: s3", "operation error s3:", "aws::s3::", "s3exception", "generic s3 error", "s3a://",
+		".s3.", "//s3.", "host id:", "client-s3", "aws-sdk/lib/services/s3", "when calling the head", "during headobject operation")
+	forbidden := s3 && m.has("code: 403", "status: 403", "403 forbidden", "(403)", "forbidden", "code 403")
+	coded := denied && (s3 || m.has("when calling the ", "https response error statuscode", ", request id:", "; request id:", "aws::"))
+	if !forbidden && !coded || m.callsOnlyOthers() {
+		return ""
+	}
+	e.Resource, e.Host = m.bucket(), m.firstAWSHost()
+	return facts.AccessDenied
+}
+
+// describe adds what a message of any kind may give away.
+func (m *message) describe(e *facts.Evidence) {
+	if e.Action == "" {
+		e.Action = m.action(e.Error)
+	}
+	if e.Error == facts.WebIdentityRefused {
+		e.Resource = roleOf(arnAt(head(m.after("on resource:"), 300)))
+	}
+	if e.Error == facts.NodeMayNotAuth {
+		e.Caller = callerIn(m.text[:max(0, m.index(notAuthorized))])
+	}
+	if e.Error == facts.AnnotationWanted {
+		if parts := accountNamed().FindStringSubmatch(m.after("associated with service account ")); parts != nil && safe(parts[1]) {
+			e.ServiceAccount = facts.Key{Namespace: parts[2], Name: parts[1]}
+		}
+	}
+	if client := clientIP(m.after(`"client-addr"`)); client != "" {
+		// The SDK in the agent's log is the agent's own.
+		e.Host = client
+		return
+	}
+	e.Library = m.library()
+	if name := m.sdk(); name != "" {
+		e.SDK = facts.Package{Name: name}
+	}
+}

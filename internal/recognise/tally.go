@@ -1,0 +1,79 @@
+package recognise
+
+import (
+	"slices"
+	"time"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// maxDistinct results keep every field. Later ones lose their detail, so that a flood cannot hide a new kind of error.
+const maxDistinct = 50
+
+// tally merges equal evidence.
+type tally struct {
+	all   []facts.Evidence
+	index map[facts.Evidence]int
+}
+
+func keyOf(e facts.Evidence) facts.Evidence {
+	e.Time, e.Count, e.Origin.Line = time.Time{}, 0, 0
+	return e
+}
+
+func (t *tally) add(e facts.Evidence) {
+	e.Count = max(e.Count, 1)
+	at, seen := t.index[keyOf(e)]
+	if !seen && len(t.all) >= maxDistinct {
+		e.Resource, e.Host = "", ""
+		at, seen = t.index[keyOf(e)]
+	}
+	if !seen && len(t.all) >= 2*maxDistinct {
+		e.Caller, e.Action, e.DeniedBy, e.ExplicitDeny, e.Library = "", "", "", false, ""
+		e.SDK, e.ServiceAccount = facts.Package{}, facts.Key{}
+		at, seen = t.index[keyOf(e)]
+	}
+	if !seen {
+		if t.index == nil {
+			t.index = map[facts.Evidence]int{}
+		}
+		t.index[keyOf(e)] = len(t.all)
+		t.all = append(t.all, e)
+		return
+	}
+	known := &t.all[at]
+	known.Count += e.Count
+	if e.Time.After(known.Time) {
+		known.Time, known.Origin = e.Time, e.Origin
+	}
+}
+
+// list leaves out a wrapper whose cause was printed as another message.
+func (t *tally) list() []facts.Evidence {
+	return slices.DeleteFunc(slices.Clone(t.all), func(e facts.Evidence) bool {
+		return slices.ContainsFunc(t.all, func(cause facts.Evidence) bool {
+			recent := cause.Time.IsZero() || e.Time.Sub(cause.Time) < time.Minute
+			return recent && explains(cause, e.Error)
+		})
+	})
+}
+
+func explains(cause facts.Evidence, wrapper facts.ErrorKind) bool {
+	if cause.Error == wrapper || cause.Error == facts.RoleAssumed || !cause.Error.AboutPod() {
+		return false
+	}
+	if wrapper == facts.SecretNotFetched {
+		return true
+	}
+	if wrapper != facts.NoCredentials && wrapper != facts.CredentialsNotFetched {
+		return false
+	}
+	switch cause.Error {
+	case facts.CredentialsNotFetched, facts.SecretNotFetched, facts.MetadataUnreachable, facts.Throttled:
+		return false
+	case facts.AccessDenied:
+		return isSTSAction(cause.Action)
+	default:
+		return true
+	}
+}
