@@ -134,6 +134,7 @@ func (c Cluster) Or(other Cluster) Cluster {
 		Account: cmp.Or(c.Account, other.Account), Issuer: cmp.Or(c.Issuer, other.Issuer), Version: cmp.Or(c.Version, other.Version),
 		AutoMode: cmp.Or(c.AutoMode, other.AutoMode), AuditLog: cmp.Or(c.AuditLog, other.AuditLog),
 		Context: cmp.Or(c.Context, other.Context), Endpoint: cmp.Or(c.Endpoint, other.Endpoint), Origin: cmp.Or(c.Origin, other.Origin),
+		CA: cmp.Or(c.CA, other.CA),
 	}
 }
 

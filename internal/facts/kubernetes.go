@@ -175,6 +175,8 @@ type Container struct {
 	Init  bool   `json:"init,omitzero"`
 	// Digest is that of the image which runs, from the pod's status.
 	Digest string `json:"digest,omitempty"`
+	// Restarted marks one that has a previous log.
+	Restarted bool `json:"restarted,omitzero"`
 	// Env keeps, in order, only the variables that RetentionOf lists.
 	Env     []EnvVar  `json:"env,omitempty"`
 	EnvFrom []EnvFrom `json:"envFrom,omitempty"`

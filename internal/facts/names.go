@@ -79,6 +79,8 @@ func RetentionOf(name string) Retention {
 	switch name {
 	case EnvRoleARN, EnvWebIdentityToken, EnvContainerURI, EnvContainerToken, EnvRegion, EnvDefaultRegion, EnvRegionalSTS, EnvEnforcingMode:
 		return KeepValue
+	case EnvEndpoint, EnvSTSEndpoint:
+		return KeepValue
 	case EnvSharedCredentials, EnvSharedConfigFile, EnvSharedProfileName, EnvRelativeURI:
 		return KeepName
 	}

@@ -89,7 +89,8 @@ func (k Kind) IsResource() bool { return k.Controller != "" }
 
 // IsBuiltIn reports whether Kubernetes serves the kind without a definition.
 func (k Kind) IsBuiltIn() bool {
-	return !strings.Contains(k.Group, ".") || k.Group == RBACGroup || k.Group == storageGroup || k.Group == admissionGroup
+	return !strings.Contains(k.Group, ".") || k.Group == RBACGroup || k.Group == storageGroup || k.Group == admissionGroup ||
+		k.Group == networkingGroup
 }
 
 // Ref names an object of the kind.

@@ -12,6 +12,7 @@ const (
 
 const (
 	storageGroup    = "storage.k8s.io"
+	networkingGroup = "networking.k8s.io"
 	admissionGroup  = "admissionregistration.k8s.io"
 	fluxSourceGroup = "source.toolkit.fluxcd.io"
 )
@@ -57,6 +58,7 @@ var All = []Kind{
 	{Group: RBACGroup, Name: "ClusterRole", Plural: "clusterroles", Versions: v1, ClusterScoped: true},
 	{Group: RBACGroup, Name: "RoleBinding", Plural: "rolebindings", Versions: v1},
 	{Group: RBACGroup, Name: "ClusterRoleBinding", Plural: "clusterrolebindings", Versions: v1, ClusterScoped: true},
+	{Group: networkingGroup, Name: NetworkPolicy, Plural: "networkpolicies", ShortNames: []string{"netpol"}, Versions: v1},
 	{Group: storageGroup, Name: "CSIDriver", Plural: "csidrivers", Versions: v1, ClusterScoped: true},
 	{Name: "PersistentVolumeClaim", Plural: "persistentvolumeclaims", ShortNames: []string{"pvc"}, Versions: v1},
 	{

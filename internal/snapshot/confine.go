@@ -22,11 +22,12 @@ type reach struct {
 }
 
 // confine drops every other namespace, but for what serves this one: the Pod
-// Identity agent, and the controllers of its resources.
+// Identity agent, the network's pods, and the controllers of its resources.
 func confine(s *facts.Snapshot) {
 	confineResources(s)
 	r := reachOf(s)
 	r.confineObjects(s)
+	r.confineSurroundings(s)
 	r.confineEKS(s)
 	r.confineCoverage(s)
 }
@@ -111,14 +112,16 @@ func (r reach) isController(spec *facts.PodSpec) bool {
 func (r reach) hasAccount(key facts.Key) bool { return key.Namespace == r.namespace || r.accounts[key] }
 
 func (r reach) hasPod(namespace string, spec *facts.PodSpec) bool {
-	return namespace == r.namespace || spec.IsAgent() || r.isController(spec)
+	return namespace == r.namespace || spec.IsAgent() || spec.Network != "" || r.isController(spec)
 }
 
 // isOther is false for what is of no namespace.
 func (r reach) isOther(namespace string) bool { return namespace != "" && namespace != r.namespace }
 
 func (r reach) confineObjects(s *facts.Snapshot) {
-	s.Namespaces = slices.DeleteFunc(s.Namespaces, func(n facts.Namespace) bool { return !r.namespaces[n.Name] })
+	s.Namespaces = slices.DeleteFunc(s.Namespaces, func(n facts.Namespace) bool {
+		return !r.namespaces[n.Name] && (n.Name != dnsNamespace || len(s.NetworkPolicies) == 0)
+	})
 	s.ServiceAccounts = slices.DeleteFunc(s.ServiceAccounts, func(a facts.ServiceAccount) bool { return !r.hasAccount(a.Key) })
 	s.Workloads = slices.DeleteFunc(s.Workloads, func(w facts.Workload) bool {
 		kind, _ := kinds.Of(w.Ref())
@@ -165,6 +168,7 @@ func (r reach) confineCoverage(s *facts.Snapshot) {
 	for _, record := range s.Coverage {
 		// These are written again below, for what is kept.
 		isRewritten := record.Gap == "" && (record.Kind == facts.KindControllers || record.Kind == facts.KindRBAC || isOfClusterKind(record))
+		isRewritten = isRewritten || record.Gap == "" && record.Kind == facts.KindNetworkPolicies
 		if isRewritten || r.isOther(record.Namespace) {
 			continue
 		}
@@ -186,6 +190,7 @@ func (r reach) confineCoverage(s *facts.Snapshot) {
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(r.namespaces)) {
 		keepIfCovered(facts.Scope{Kind: facts.KindRBAC, Namespace: namespace})
+		keepIfCovered(facts.Scope{Kind: facts.KindNetworkPolicies, Namespace: namespace})
 	}
 	for _, kind := range kinds.All {
 		if kind.ClusterScoped && !kind.IsBuiltIn() {
@@ -197,7 +202,7 @@ func (r reach) confineCoverage(s *facts.Snapshot) {
 
 func isNamespaced(record facts.Coverage) bool {
 	switch record.Kind {
-	case facts.KindServiceAccounts, facts.KindWorkloads, facts.KindPods, facts.KindSecrets, facts.KindAssociations:
+	case facts.KindServiceAccounts, facts.KindWorkloads, facts.KindPods, facts.KindSecrets, facts.KindAssociations, facts.KindEvents:
 		return true
 	case facts.KindResources:
 		return !isOfClusterKind(record)

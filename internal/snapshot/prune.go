@@ -97,6 +97,17 @@ func pruneLabels(s *facts.Snapshot) {
 			tested[term.Key] = true
 		}
 	}
+	for _, limit := range s.NetworkPolicies {
+		terms := slices.Clone(limit.PodSelector)
+		for _, rule := range limit.Egress {
+			for _, peer := range rule.To {
+				terms = append(append(terms, peer.PodSelector...), peer.NamespaceSelector...)
+			}
+		}
+		for _, term := range terms {
+			tested[term.Key] = true
+		}
+	}
 	for _, profile := range s.FargateProfiles {
 		for _, selector := range profile.Selectors {
 			for key := range selector.Labels {

@@ -3,6 +3,7 @@
 package aws
 
 import (
+	"encoding/base64"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 
+	"github.com/irsactl/irsactl/internal/collect/convert"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -28,6 +30,9 @@ func Cluster(c *ekstypes.Cluster, origin facts.Origin) facts.Cluster {
 	if c.Identity != nil && c.Identity.Oidc != nil {
 		cluster.Issuer = sdk.ToString(c.Identity.Oidc.Issuer)
 	}
+	if c.CertificateAuthority != nil {
+		cluster.CA = onlyCertificate(c.CertificateAuthority.Data)
+	}
 	cluster.AutoMode = new(c.ComputeConfig != nil && sdk.ToBool(c.ComputeConfig.Enabled))
 	if c.Logging != nil {
 		cluster.AuditLog = new(slices.ContainsFunc(c.Logging.ClusterLogging, func(setup ekstypes.LogSetup) bool {
@@ -35,6 +40,15 @@ func Cluster(c *ekstypes.Cluster, origin facts.Origin) facts.Cluster {
 		}))
 	}
 	return cluster
+}
+
+// onlyCertificate is "" for a bundle of several, which does not say which is active.
+func onlyCertificate(data *string) string {
+	bundle, err := base64.StdEncoding.DecodeString(sdk.ToString(data))
+	if all := convert.Fingerprints(bundle); err == nil && len(all) == 1 {
+		return all[0]
+	}
+	return ""
 }
 
 // Association converts an association, described or only listed.

@@ -45,7 +45,10 @@ func ServiceAccount(meta *metav1.ObjectMeta, origin facts.Origin) facts.ServiceA
 
 // Node converts a Node.
 func Node(meta *metav1.ObjectMeta, origin facts.Origin) facts.Node {
-	return facts.Node{Name: meta.Name, Compute: cmp.Or(computeOf(meta.Labels), facts.ComputeEC2), NodeGroup: meta.Labels[nodeGroupLabel], Origin: origin}
+	return facts.Node{
+		Name: meta.Name, Compute: cmp.Or(computeOf(meta.Labels), facts.ComputeEC2), NodeGroup: meta.Labels[nodeGroupLabel],
+		Architecture: meta.Labels[corev1.LabelArchStable], Origin: origin,
+	}
 }
 
 // computeOf reads a node's labels, or a nodeSelector for them.
@@ -81,6 +84,7 @@ func Webhooks(config *admissionv1.MutatingWebhookConfiguration, origin facts.Ori
 			Name:              config.Name + "/" + hook.Name,
 			ObjectSelector:    requirements(hook.ObjectSelector),
 			NamespaceSelector: requirements(hook.NamespaceSelector),
+			CA:                Fingerprints(hook.ClientConfig.CABundle),
 			Origin:            origin,
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -61,6 +62,7 @@ func admittedPod(pod *corev1.Pod, origin facts.Origin) facts.Pod {
 			converted.Ready = new(condition.Status == corev1.ConditionTrue)
 		}
 	}
+	addStatus(pod, &converted, time.Now())
 	return converted
 }
 
@@ -133,6 +135,9 @@ func podSpec(ownerKind, namespace string, meta *metav1.ObjectMeta, spec *corev1.
 		WindowsSelector: selectsWindows(spec.NodeSelector),
 		Compute:         requiredCompute(spec),
 		AvoidsFargate:   ownerKind == facts.DaemonSet || meta.Annotations[computeTypeLabel] == string(facts.ComputeEC2),
+		HostNetwork:     spec.HostNetwork,
+		OwnDNS:          hasOwnDNS(spec),
+		Network:         networkPart(namespace, meta.Labels, spec.Containers),
 		Controller:      controllerSettings(namespace, meta.Labels, spec.Containers),
 		Containers:      make([]facts.Container, 0, len(spec.InitContainers)+len(spec.Containers)),
 	}
@@ -218,6 +223,8 @@ func envVar(v *corev1.EnvVar, retention facts.Retention) facts.EnvVar {
 	// The kubelet expands $(NAME) from variables that are not kept.
 	case retention == facts.KeepName || strings.Contains(v.Value, "$("):
 		converted.Hidden = v.Value != ""
+	case v.Name == facts.EnvEndpoint, v.Name == facts.EnvSTSEndpoint:
+		return endpoint(v)
 	case v.Name == facts.EnvContainerURI && !isPlainURL(v.Value):
 		converted.Hidden = true
 	default:
@@ -233,7 +240,7 @@ func isPlainURL(text string) bool {
 }
 
 func volume(v *corev1.Volume) facts.Volume {
-	converted := facts.Volume{Name: v.Name, Opaque: v.Projected == nil}
+	converted := facts.Volume{Name: v.Name, Opaque: v.Projected == nil, Writable: v.EmptyDir != nil}
 	if v.CSI != nil {
 		converted.CSIDriver = v.CSI.Driver
 		if v.CSI.Driver == facts.SecretsStoreDriver {

@@ -31,6 +31,7 @@ var builtInReaders = map[string]func(*object, *facts.Snapshot){
 	"CSIDriver":             readCSIDriver,
 	"PersistentVolume":      readPersistentVolume,
 	"PersistentVolumeClaim": readClaim,
+	kinds.NetworkPolicy:     readNetworkPolicy,
 	"Role":                  readTokenRole,
 	"ClusterRole":           readTokenRole,
 	"RoleBinding":           readRoleBinding,
@@ -56,6 +57,9 @@ type object struct {
 
 func find(apiVersion, kind string) (kinds.Kind, bool) {
 	group, _ := kinds.SplitAPIVersion(apiVersion)
+	if row, isPolicy := kinds.FindPolicy(group, kind); isPolicy {
+		return row, true
+	}
 	row, known := kinds.Find(group, kind)
 	return row, known && (!row.IsBuiltIn() || builtInReaders[kind] != nil)
 }
@@ -84,6 +88,9 @@ func Read(apiVersion, kind string, source []byte, at facts.Origin, defaultNamesp
 	if row.IsBuiltIn() {
 		builtInReaders[kind](o, found)
 		return found, true
+	}
+	if _, isPolicy := kinds.FindPolicy(row.Group, kind); isPolicy {
+		readOtherPolicy(o, found)
 	}
 	if row.IsWorkload() {
 		readWorkload(o, found)

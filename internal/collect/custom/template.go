@@ -24,6 +24,8 @@ func layTemplate(onto *corev1.PodTemplateSpec, template value, unnamedContainer 
 	onto.Annotations = merged(onto.Annotations, meta.Annotations)
 	pod.ServiceAccountName = cmp.Or(spec.key("serviceAccountName").text(), spec.key("serviceAccount").text(), pod.ServiceAccountName)
 	pod.NodeName = cmp.Or(spec.key("nodeName").text(), pod.NodeName)
+	pod.HostNetwork = pod.HostNetwork || spec.key("hostNetwork").isTrue()
+	pod.DNSPolicy = cmp.Or(corev1.DNSPolicy(spec.key("dnsPolicy").text()), pod.DNSPolicy)
 	pod.NodeSelector = merged(pod.NodeSelector, decode[map[string]string](spec.key("nodeSelector")))
 	pod.OS = cmp.Or(decode[*corev1.PodOS](spec.key("os")), pod.OS)
 	if affinity := decode[*corev1.NodeAffinity](spec.get("affinity.nodeAffinity")); affinity != nil {
@@ -88,6 +90,9 @@ func words(list value) []string {
 
 func volume(written value) corev1.Volume {
 	typed := corev1.Volume{Name: written.key("name").text()}
+	if written.key("emptyDir").present() {
+		typed.EmptyDir = &corev1.EmptyDirVolumeSource{}
+	}
 	if csi := written.key("csi"); csi.present() {
 		attributes := map[string]string{"secretProviderClass": csi.get("volumeAttributes.secretProviderClass").text()}
 		typed.CSI = &corev1.CSIVolumeSource{Driver: csi.key("driver").text(), VolumeAttributes: attributes}

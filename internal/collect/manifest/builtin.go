@@ -3,12 +3,12 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"maps"
 	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -61,15 +61,18 @@ func (o *kubeObject) webhooks() error {
 	var hooks []struct {
 		Name         string `json:"name"`
 		ClientConfig struct {
-			Service *admissionv1.ServiceReference `json:"service"`
+			Service  *admissionv1.ServiceReference `json:"service"`
+			CABundle string                        `json:"caBundle"`
 		} `json:"clientConfig"`
 		Objects    *metav1.LabelSelector `json:"objectSelector"`
 		Namespaces *metav1.LabelSelector `json:"namespaceSelector"`
 	}
 	err := document.Decode(o.Members["webhooks"], "webhooks", &hooks)
 	for _, hook := range hooks {
+		// A placeholder for an injector to fill holds no certificate.
+		bundle, _ := base64.StdEncoding.DecodeString(hook.ClientConfig.CABundle)
 		config.Webhooks = append(config.Webhooks, admissionv1.MutatingWebhook{
-			Name: hook.Name, ClientConfig: admissionv1.WebhookClientConfig{Service: hook.ClientConfig.Service},
+			Name: hook.Name, ClientConfig: admissionv1.WebhookClientConfig{Service: hook.ClientConfig.Service, CABundle: bundle},
 			ObjectSelector: hook.Objects, NamespaceSelector: hook.Namespaces,
 		})
 	}
@@ -101,14 +104,14 @@ func (o *kubeObject) noContainers() error {
 
 func (o *kubeObject) pod() error {
 	var spec podSpec
-	var state status[corev1.PodCondition]
+	var state podStatus
 	if err := cmp.Or(document.Decode(o.Members["spec"], "spec", &spec), document.Decode(o.Members["status"], "status", &state)); err != nil {
 		return err
 	}
 	if len(spec.Containers) == 0 {
 		return o.noContainers()
 	}
-	pod := &corev1.Pod{ObjectMeta: o.meta, Spec: spec.typed(), Status: corev1.PodStatus{Phase: state.Phase, Conditions: state.Conditions}}
+	pod := &corev1.Pod{ObjectMeta: o.meta, Spec: spec.typed(), Status: state.typed()}
 	if !o.applied {
 		o.addWorkload(convert.PodManifest(pod, o.Start.Origin()), o.Members["metadata"])
 	} else if converted, running := convert.Pod(pod, o.Start.Origin()); running {
@@ -136,7 +139,7 @@ func (o *kubeObject) workload() error {
 	workload, counts := convert.Workload(o.kind.Name, &o.meta, &template, o.Start.Origin())
 	workload.RolloutHold = spec.rolloutHold()
 	if o.kind.Name == facts.Job {
-		var state status[batchv1.JobCondition]
+		var state jobStatus
 		if err := document.Decode(o.Members["status"], "status", &state); err != nil {
 			return err
 		}

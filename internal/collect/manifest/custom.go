@@ -35,7 +35,7 @@ func (r Reader) readCustom(doc document.Object, kind kinds.Kind, into *merge.Fac
 	if isJudged && meta["name"].Text()+meta["generateName"].Text() == "" {
 		return doc.Start.Fault("the " + kind.Name + " has no metadata.name")
 	}
-	if !isJudged {
+	if !isJudged && len(found.NetworkPolicies) == 0 {
 		found.Skipped.Objects++
 	}
 	if carriesUnreadIdentity(kind, whole.Raw, found) {

@@ -61,6 +61,9 @@ func (r Reader) read(doc document.Object, into *merge.Facts) error {
 	}
 	apiVersion := doc.Members["apiVersion"].Text()
 	group, _ := kinds.SplitAPIVersion(apiVersion)
+	if kind, isPolicy := kinds.FindPolicy(group, name); isPolicy {
+		return r.readCustom(doc, kind, into)
+	}
 	if custom.Reads(apiVersion, name) {
 		kind, _ := kinds.Find(group, name)
 		return r.readCustom(doc, kind, into)

@@ -79,6 +79,8 @@ type podSpec struct {
 	ServiceAccount     string            `json:"serviceAccount"`
 	NodeName           string            `json:"nodeName"`
 	NodeSelector       map[string]string `json:"nodeSelector"`
+	HostNetwork        jsontext.Value    `json:"hostNetwork"`
+	DNSPolicy          corev1.DNSPolicy  `json:"dnsPolicy"`
 	OS                 *corev1.PodOS     `json:"os"`
 	Affinity           struct {
 		Node *corev1.NodeAffinity `json:"nodeAffinity"`
@@ -86,7 +88,8 @@ type podSpec struct {
 	InitContainers []container `json:"initContainers"`
 	Containers     []container `json:"containers"`
 	Volumes        []struct {
-		Name      string `json:"name"`
+		Name      string         `json:"name"`
+		EmptyDir  jsontext.Value `json:"emptyDir"`
 		Projected *struct {
 			Sources []struct {
 				Token  *corev1.ServiceAccountTokenProjection `json:"serviceAccountToken"`
@@ -114,11 +117,15 @@ func (s *podSpec) typed() corev1.PodSpec {
 	}
 	spec := corev1.PodSpec{
 		ServiceAccountName: s.ServiceAccountName, DeprecatedServiceAccount: s.ServiceAccount, NodeName: s.NodeName, NodeSelector: s.NodeSelector,
+		HostNetwork: s.HostNetwork.Kind() == 't', DNSPolicy: s.DNSPolicy,
 		OS: s.OS, Affinity: &corev1.Affinity{NodeAffinity: s.Affinity.Node},
 		InitContainers: containers(s.InitContainers), Containers: containers(s.Containers),
 	}
 	for _, v := range s.Volumes {
 		volume := corev1.Volume{Name: v.Name}
+		if len(v.EmptyDir) > 0 {
+			volume.EmptyDir = &corev1.EmptyDirVolumeSource{}
+		}
 		if v.CSI != nil {
 			volume.CSI = &corev1.CSIVolumeSource{Driver: v.CSI.Driver, VolumeAttributes: map[string]string{}}
 			for name, value := range (document.Value{Raw: v.CSI.Attributes}).Members() {
@@ -166,7 +173,38 @@ func (s *workloadSpec) rolloutHold() string {
 	return convert.RolloutHold(s.Paused.Kind() == 't', s.UpdateStrategy.Type, int32(partition))
 }
 
-type status[Condition corev1.PodCondition | batchv1.JobCondition] struct {
-	Phase      corev1.PodPhase `json:"phase"`
-	Conditions []Condition     `json:"conditions"`
+type jobStatus struct {
+	Conditions []batchv1.JobCondition `json:"conditions"`
+}
+
+type podStatus struct {
+	Phase          corev1.PodPhase       `json:"phase"`
+	Reason         string                `json:"reason"`
+	IP             string                `json:"podIP"`
+	Conditions     []corev1.PodCondition `json:"conditions"`
+	InitContainers []containerStatus     `json:"initContainerStatuses"`
+	Containers     []containerStatus     `json:"containerStatuses"`
+}
+
+type containerStatus struct {
+	Name     string                `json:"name"`
+	ImageID  string                `json:"imageID"`
+	Restarts int32                 `json:"restartCount"`
+	State    corev1.ContainerState `json:"state"`
+	Last     corev1.ContainerState `json:"lastState"`
+}
+
+func (s *podStatus) typed() corev1.PodStatus {
+	statuses := func(all []containerStatus) (typed []corev1.ContainerStatus) {
+		for _, c := range all {
+			typed = append(typed, corev1.ContainerStatus{
+				Name: c.Name, ImageID: c.ImageID, RestartCount: c.Restarts, State: c.State, LastTerminationState: c.Last,
+			})
+		}
+		return typed
+	}
+	return corev1.PodStatus{
+		Phase: s.Phase, Reason: s.Reason, PodIP: s.IP, Conditions: s.Conditions,
+		InitContainerStatuses: statuses(s.InitContainers), ContainerStatuses: statuses(s.Containers),
+	}
 }

@@ -86,7 +86,7 @@ func before(known, prior, change *facts.Snapshot) *facts.Snapshot {
 		inCluster := len(s.ServiceAccounts) + len(s.Workloads) + len(s.Pods) + len(s.Resources)
 		return inCluster + len(s.Associations) + len(s.Roles) + len(s.Providers)
 	}
-	changes := size(change) + len(change.Coverage) + len(change.TokenRoles) + len(change.RoleBindings)
+	changes := size(change) + len(change.Coverage) + len(change.TokenRoles) + len(change.RoleBindings) + len(change.NetworkPolicies)
 	if changes == 0 || size(known)+size(prior) == 0 {
 		return nil
 	}

@@ -80,6 +80,7 @@ func layOver(s, layer *facts.Snapshot) error {
 	s.AddonVersions = append(s.AddonVersions, layer.AddonVersions...)
 	s.OtherClusters = append(s.OtherClusters, layer.OtherClusters...)
 	s.AssumedAccounts = append(s.AssumedAccounts, layer.AssumedAccounts...)
+	s.Evidence = append(s.Evidence, layer.Evidence...)
 	s.Unread = append(s.Unread, layer.Unread...)
 	s.Skipped.Files += layer.Skipped.Files
 	s.Skipped.Objects += layer.Skipped.Objects
@@ -95,6 +96,8 @@ func layOver(s, layer *facts.Snapshot) error {
 		overlay(&s.Resources, layer.Resources, resourceRules),
 		overlay(&s.TokenRoles, layer.TokenRoles, tokenRoleRules),
 		overlay(&s.RoleBindings, layer.RoleBindings, roleBindingRules),
+		overlay(&s.NetworkPolicies, layer.NetworkPolicies, networkPolicyRules),
+		overlay(&s.Images, layer.Images, imageRules),
 		overlay(&s.Associations, layer.Associations, associationRules),
 		overlay(&s.Addons, layer.Addons, addonRules),
 		overlay(&s.FargateProfiles, layer.FargateProfiles, fargateProfileRules),

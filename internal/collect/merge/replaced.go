@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/kinds"
 )
 
 // keepHistory carries over what only the lower layer knows of an object.
@@ -47,6 +48,9 @@ func applyDeletions(s, layer *facts.Snapshot) {
 	s.ServiceAccounts = slices.DeleteFunc(s.ServiceAccounts, func(a facts.ServiceAccount) bool {
 		return deleted[facts.Scope{Kind: facts.KindServiceAccounts, Namespace: a.Namespace, Name: a.Name}]
 	})
+	s.NetworkPolicies = slices.DeleteFunc(s.NetworkPolicies, func(p facts.NetworkPolicy) bool {
+		return p.Kind == kinds.NetworkPolicy && deleted[facts.Scope{Kind: facts.KindNetworkPolicies, Namespace: p.Namespace, Name: p.Name}]
+	})
 	s.Addons = slices.DeleteFunc(s.Addons, func(a facts.Addon) bool { return deleted[facts.Scope{Kind: facts.KindAddons, Name: a.Name}] })
 	agentIsRemade := slices.ContainsFunc(layer.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName })
 	if deleted[facts.Scope{Kind: facts.KindAddons, Name: facts.AgentName}] && !agentIsRemade {
@@ -68,8 +72,8 @@ type owner struct {
 func dropReplacedPods(s, layer *facts.Snapshot) {
 	replaced := map[owner]bool{}
 	for i := range layer.Workloads {
-		// The agent's pods are evidence about nodes, and stay.
-		if w := &layer.Workloads[i]; !w.Template.IsAgent() {
+		// The agent's pods are evidence about nodes, and stay. So do those that show whether DNS is served.
+		if w := &layer.Workloads[i]; !w.Template.IsAgent() && w.Template.Network != facts.ClusterDNS {
 			replaced[owner{w.Namespace, w.Ref()}] = true
 		}
 	}

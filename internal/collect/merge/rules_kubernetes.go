@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
 )
@@ -127,6 +128,31 @@ var roleBindingRules = rules[facts.RoleBinding]{
 	origin: func(b *facts.RoleBinding) *facts.Origin { return &b.Origin },
 	same:   func(_, _ *facts.RoleBinding) bool { return true },
 	join:   func(first, second *facts.RoleBinding) { first.Subjects = union(first.Subjects, second.Subjects) },
+}
+
+// networkPolicyRules let two versions of a policy stand as one that is not read, since few policies concern AWS.
+var networkPolicyRules = rules[facts.NetworkPolicy]{
+	name:   func(p *facts.NetworkPolicy) string { return p.Kind + " " + p.String() },
+	origin: func(p *facts.NetworkPolicy) *facts.Origin { return &p.Origin },
+	same:   func(_, _ *facts.NetworkPolicy) bool { return true },
+	join: func(first, second *facts.NetworkPolicy) {
+		if !reflect.DeepEqual(first.PodSelector, second.PodSelector) || !reflect.DeepEqual(first.Egress, second.Egress) {
+			*first = facts.NetworkPolicy{Key: first.Key, Kind: "ambiguous " + second.Kind, Proposed: first.Proposed, Origin: first.Origin}
+		}
+	},
+}
+
+var imageRules = rules[facts.Image]{
+	name: func(i *facts.Image) string {
+		if len(i.Digests) > 0 {
+			return "image " + i.Digests[0]
+		}
+		return "image " + strings.Join(i.Names, ", ")
+	},
+	origin:  func(i *facts.Image) *facts.Origin { return &i.Origin },
+	partial: func(i *facts.Image) bool { return i.Gap != "" },
+	same:    func(_, _ *facts.Image) bool { return true },
+	join:    func(first, second *facts.Image) { first.Names = union(first.Names, second.Names) },
 }
 
 func union(a, b []string) []string {
