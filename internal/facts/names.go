@@ -161,3 +161,11 @@ func Tidied(value string) string {
 	visible := strings.FieldsFunc(value, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 	return strings.Trim(strings.Join(visible, ""), `"'`)
 }
+
+// CallsAgent reports whether a container is set up for Pod Identity.
+func (s *PodSpec) CallsAgent() bool {
+	return slices.ContainsFunc(s.Containers, func(c Container) bool {
+		_, set := c.Var(EnvContainerURI)
+		return set
+	})
+}

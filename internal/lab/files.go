@@ -22,6 +22,7 @@ type output struct {
 	Associations []*Association         `json:"associations,omitzero"`
 	Association  *Association           `json:"association,omitempty"`
 	Roles        []roleJSON             `json:",omitzero"`
+	RoleDetails  []roleJSON             `json:"RoleDetailList,omitzero"`
 	Providers    []struct{ Arn string } `json:"OpenIDConnectProviderList,omitzero"`
 	URL          string                 `json:"Url,omitempty"`
 	ClientIDList []string               `json:",omitempty"`
@@ -47,6 +48,9 @@ type clusterJSON struct {
 			Issuer string `json:"issuer"`
 		} `json:"oidc"`
 	} `json:"identity"`
+	Authority struct {
+		Data string `json:"data"`
+	} `json:"certificateAuthority,omitzero"`
 	Compute enabled `json:"computeConfig"`
 	Logging struct {
 		Setups []enabled `json:"clusterLogging"`
@@ -56,6 +60,7 @@ type clusterJSON struct {
 func (c *Cluster) described() *clusterJSON {
 	described := &clusterJSON{Name: c.Name, ARN: c.ARN("cluster"), Version: "1.34", Compute: enabled{Enabled: c.AutoMode}}
 	described.Identity.OIDC.Issuer, described.Logging.Setups = c.Issuer, []enabled{{c.AuditLog, []string{"audit"}}}
+	described.Authority.Data = c.CA
 	return described
 }
 
@@ -151,13 +156,14 @@ func ReadWorld(folder string) (*World, error) {
 			}
 			w.Add(object)
 		}
-		for _, role := range read.Roles {
+		for _, role := range append(read.Roles, read.RoleDetails...) {
 			account.Roles = append(account.Roles, &Role{ARN: role.Arn, Trust: string(role.AssumeRolePolicyDocument)})
 		}
 		switch c := w.Cluster; {
 		case read.Cluster != nil:
 			arn := strings.Split(read.Cluster.ARN, ":")
 			c.Name, c.Partition, c.Region, c.Account = read.Cluster.Name, arn[1], arn[3], arn[4]
+			c.CA = read.Cluster.Authority.Data
 			c.Issuer, c.AutoMode = read.Cluster.Identity.OIDC.Issuer, read.Cluster.Compute.Enabled
 		case read.Association != nil:
 			c.Associations = append(c.Associations, read.Association)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net/http/httptest"
 	"slices"
 	"time"
 
@@ -26,8 +28,9 @@ import (
 type Kube struct {
 	*envtest.Environment
 	client.Client
-	loaded []client.Object
-	// defined are the definitions that are installed, and annotated the namespaces that have annotations.
+	loaded  []client.Object
+	kubelet *httptest.Server
+	// defined are the definitions that are installed, and annotated the namespaces that have annotations or labels.
 	defined   []*apiextensionsv1.CustomResourceDefinition
 	annotated []string
 }
@@ -70,6 +73,7 @@ func (k *Kube) Load(ctx context.Context, objects []client.Object) error {
 		return client.IgnoreNotFound(k.Delete(ctx, o, client.GracePeriodSeconds(0), client.PropagationPolicy(metav1.DeletePropagationBackground)))
 	})
 	k.loaded = nil
+	k.stopKubelet()
 	namespaces := map[string]bool{"": true}
 	for _, object := range objects {
 		if name := object.GetNamespace(); !namespaces[name] && err == nil {
@@ -85,23 +89,23 @@ func (k *Kube) Load(ctx context.Context, objects []client.Object) error {
 	return k.Add(ctx, slices.DeleteFunc(slices.Clone(objects), func(o client.Object) bool { _, is := o.(*corev1.Namespace); return is })...)
 }
 
-// annotate gives namespaces the annotations of the Namespace objects, and takes away earlier ones.
+// annotate gives namespaces the annotations and labels of the Namespace objects, and takes away earlier ones.
 func (k *Kube) annotate(ctx context.Context, objects []client.Object) error {
-	wanted := map[string]map[string]string{}
+	wanted := map[string]metav1.ObjectMeta{}
 	for _, name := range k.annotated {
-		wanted[name] = nil
+		wanted[name] = metav1.ObjectMeta{}
 	}
 	k.annotated = nil
 	for _, object := range objects {
-		if namespace, is := object.(*corev1.Namespace); is && len(namespace.Annotations) > 0 {
-			wanted[namespace.Name] = namespace.Annotations
+		if namespace, is := object.(*corev1.Namespace); is && len(namespace.Annotations)+len(namespace.Labels) > 0 {
+			wanted[namespace.Name] = namespace.ObjectMeta
 			k.annotated = append(k.annotated, namespace.Name)
 		}
 	}
-	for name, annotations := range wanted {
+	for name, meta := range wanted {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		_, err := controllerutil.CreateOrUpdate(ctx, k.Client, namespace, func() error {
-			namespace.Annotations = annotations
+			namespace.Annotations, namespace.Labels = meta.Annotations, maps.Clone(meta.Labels)
 			return nil
 		})
 		if err != nil {
@@ -119,6 +123,13 @@ func (k *Kube) Add(ctx context.Context, objects ...client.Object) error {
 	k.loaded = append(k.loaded, objects...)
 	return inParallel(objects, func(object client.Object) error {
 		created := object.DeepCopyObject().(client.Object)
+		// A saved object has what only the server may set.
+		created.SetResourceVersion("")
+		created.SetUID("")
+		if node, is := created.(*corev1.Node); is {
+			// The API server would dial these for a log.
+			node.Status.Addresses = nil
+		}
 		if err := k.Create(ctx, created); err != nil {
 			return fmt.Errorf("%T %s: %w", object, object.GetName(), err)
 		}

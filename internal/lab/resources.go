@@ -132,6 +132,9 @@ func (k *Kube) awaitDiscovery(ctx context.Context, definitions []*apiextensionsv
 // an object of another version or kind, only that object's.
 func definitionOf(of schema.GroupVersionKind) *apiextensionsv1.CustomResourceDefinition {
 	kind, known := kinds.Find(of.Group, of.Kind)
+	if policy, isPolicy := kinds.FindPolicy(of.Group, of.Kind); isPolicy {
+		kind, known = policy, true
+	}
 	if !known {
 		kind = kinds.Kind{Group: of.Group, Name: of.Kind, Plural: strings.ToLower(of.Kind) + "s"}
 	}

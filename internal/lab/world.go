@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 // The cluster and accounts that setups have unless they say otherwise.
@@ -30,14 +32,18 @@ type World struct {
 	Objects []client.Object
 	// Accounts are keyed by id.
 	Accounts map[string]*Account
+	// Logs are keyed by pod. Kube.LoadWorld serves them.
+	Logs map[facts.Key]Log
 }
 
 // Cluster is an EKS cluster. With no Name, it is a cluster outside EKS.
 type Cluster struct {
 	Name, Partition, Region, Account, Issuer string
-	AutoMode, AuditLog                       bool
-	Associations                             []*Association
-	Addons                                   []Addon
+	// CA is certificateAuthority.data: PEM, in base64.
+	CA                 string
+	AutoMode, AuditLog bool
+	Associations       []*Association
+	Addons             []Addon
 	// FargateNamespaces each have a Fargate profile.
 	FargateNamespaces []string
 }

@@ -31,6 +31,8 @@ func (c *Client) In(region string) *Region {
 type Description struct {
 	Cluster facts.Cluster
 	Failed  *Failure
+	// activeCA is the id of the certificate authority that signs.
+	activeCA *string
 }
 
 // Describe reads a cluster.
@@ -43,8 +45,25 @@ func (r *Region) Describe(name string) Description {
 		case out.Cluster == nil:
 			return Description{Failed: &Failure{why: "eks:DescribeCluster sent no cluster"}}
 		}
-		return Description{Cluster: Cluster(out.Cluster, facts.Origin{Call: "eks:DescribeCluster"})}
+		described := Description{Cluster: Cluster(out.Cluster, facts.Origin{Call: "eks:DescribeCluster"})}
+		if authority := out.Cluster.CertificateAuthority; authority != nil && authority.Active != nil {
+			described.activeCA = authority.Active.Id
+		}
+		return described
 	})
+}
+
+// ActiveCA returns the fingerprint of the cluster's active certificate authority. The right is optional, so a failure gives "".
+func (r *Region) ActiveCA(cluster string) string {
+	input := &eks.DescribeCertificateAuthorityInput{ClusterName: &cluster, CertificateAuthorityId: r.Describe(cluster).activeCA}
+	if input.CertificateAuthorityId == nil {
+		return ""
+	}
+	out, failed := call(r.account.ctx, r.calls, "DescribeCertificateAuthority", r.client.DescribeCertificateAuthority, input)
+	if failed != nil || out.CertificateAuthority == nil {
+		return ""
+	}
+	return onlyCertificate(out.CertificateAuthority.Data)
 }
 
 // DescribeAll reads every cluster of the region. It fails if it may have missed one.

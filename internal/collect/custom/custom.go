@@ -99,6 +99,8 @@ func Read(apiVersion, kind string, source []byte, at facts.Origin, defaultNamesp
 		resource := o.resource()
 		controllerReaders[row.Controller](o, &resource)
 		o.add(resource, found)
+		// Only now, so that an odd status is no flaw of the resource.
+		found.Evidence = readConditions(o)
 	}
 	return found, true
 }

@@ -71,6 +71,7 @@ func (s *controllerSearch) gather(name string, read lister, q query) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.found.Pods = append(s.found.Pods, found.Pods...)
+	s.found.Evidence = append(s.found.Evidence, found.Evidence...)
 	s.found.Workloads = append(s.found.Workloads, found.Workloads...)
 	// Of several failures the same one is told on every run.
 	if err != nil && (s.failed == nil || name < s.failedOn) {

@@ -28,15 +28,13 @@ type following struct {
 	namespace string
 	// named is told of each ServiceAccount, or namespace, whose associations matter.
 	named func(facts.Key)
-	// everywhere are the controllers whose resources are wanted from every namespace.
-	everywhere map[facts.Controller]bool
 }
 
 // Follow completes the chains of resources and volumes, after All or Targets of a
 // namespace or of the cluster. It asks for nothing where there are none. No other
 // read may be under way.
 func (r *Reading) Follow(namespace string, named func(facts.Key)) {
-	f := following{Reading: r, namespace: cmp.Or(namespace, r.confinedTo), named: named, everywhere: map[facts.Controller]bool{}}
+	f := following{Reading: r, namespace: cmp.Or(namespace, r.confinedTo), named: named}
 	f.targetedResources()
 	f.mountedVolumes()
 	f.consumersAndDrivers()
@@ -320,9 +318,12 @@ func (f *following) dropRepeats() {
 	s.ServiceAccounts = slices.DeleteFunc(s.ServiceAccounts, func(a facts.ServiceAccount) bool {
 		return a.GeneratedBy.Name != "" && exists[a.Key]
 	})
-	if f.namespace == "" {
-		return
+	if f.namespace != "" {
+		dropRepeatedObjects(s)
 	}
+}
+
+func dropRepeatedObjects(s *facts.Snapshot) {
 	s.Namespaces = distinct(s.Namespaces, func(n *facts.Namespace) objectName { return objectName{name: n.Name} })
 	s.ServiceAccounts = distinct(s.ServiceAccounts, func(a *facts.ServiceAccount) objectName { return objectName{name: a.String()} })
 	s.Pods = distinct(s.Pods, func(p *facts.Pod) objectName { return objectName{name: p.String()} })
@@ -337,7 +338,7 @@ type objectName struct {
 }
 
 type clusterFact interface {
-	facts.Namespace | facts.ServiceAccount | facts.Pod | facts.Workload | facts.Resource
+	facts.Namespace | facts.ServiceAccount | facts.Pod | facts.Workload | facts.Resource | facts.NetworkPolicy
 }
 
 func distinct[T clusterFact](items []T, nameOf func(*T) objectName) []T {

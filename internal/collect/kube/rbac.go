@@ -41,7 +41,7 @@ func (f *following) tokenRights(mintedIn, subjects map[string]bool) {
 		}
 	}
 	parallel.Each(lists, fanOut, func(i int, l rbacList) {
-		lists[i].found, lists[i].err = f.listObjects(l.kind, l.kind.Versions[0], l.namespace)
+		lists[i].found, lists[i].err = f.listObjects(f.ctx, l.kind, l.kind.Versions[0], l.namespace)
 	})
 	all := &facts.Snapshot{}
 	for _, l := range lists {

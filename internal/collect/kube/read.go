@@ -41,12 +41,19 @@ type Reading struct {
 	served func() (servedKinds, error)
 	// listed has the resourceScope of each list of custom objects that was started.
 	listed sync.Map
+	// everywhere are the controllers whose resources are wanted from every namespace.
+	everywhere map[facts.Controller]bool
+
+	// aside is the evidence and the network, which join the rest at the end.
+	aside facts.Snapshot
+	// failedPods have failed for good. They are not judged, but their logs may speak for a target.
+	failedPods []facts.Pod
 }
 
 // Begin starts a reading, which keeps a finished pod only if it is among the targets.
 func (c *Client) Begin(ctx context.Context, targets ...facts.Ref) *Reading {
 	served := sync.OnceValues(func() (servedKinds, error) { return c.discover(ctx) })
-	return &Reading{client: c, ctx: ctx, targets: targets, served: served}
+	return &Reading{client: c, ctx: ctx, targets: targets, served: served, everywhere: map[facts.Controller]bool{}}
 }
 
 // Facts returns what has been read. No read may be under way.
@@ -104,9 +111,12 @@ func (r *Reading) keepOptional(found *facts.Snapshot, record facts.Coverage, act
 
 type lister func(query) (*facts.Snapshot, error)
 
-func (r *Reading) listPods(q query) (*facts.Snapshot, error) {
-	return list(r.ctx, r.client, pods, q, func(page *corev1.PodList, into *facts.Snapshot) {
+func (r *Reading) listPods(q query) (*facts.Snapshot, error) { return r.listPodsWithin(r.ctx, q) }
+
+func (r *Reading) listPodsWithin(ctx context.Context, q query) (*facts.Snapshot, error) {
+	return list(ctx, r.client, pods, q, func(page *corev1.PodList, into *facts.Snapshot) {
 		for i := range page.Items {
+			into.Evidence = append(into.Evidence, convert.PodEvidence(&page.Items[i], facts.Origin{Call: "list pods"})...)
 			if pod, running := convert.Pod(&page.Items[i], facts.Origin{Call: "list pods"}); running {
 				if last := len(into.Pods) - 1; last >= 0 {
 					shareWithReplica(&pod.Spec, &into.Pods[last].Spec)
@@ -115,6 +125,11 @@ func (r *Reading) listPods(q query) (*facts.Snapshot, error) {
 			} else if slices.Contains(r.targets, facts.Ref{Kind: facts.PodKind, Name: page.Items[i].Name}) {
 				finished, _ := convert.FinishedPod(&page.Items[i], facts.Origin{Call: "list pods"})
 				into.FinishedPods = append(into.FinishedPods, finished)
+			} else if len(r.targets) > 0 && page.Items[i].Status.Phase == corev1.PodFailed {
+				failed, _ := convert.FinishedPod(&page.Items[i], facts.Origin{Call: "list pods"})
+				r.mu.Lock()
+				r.failedPods = append(r.failedPods, failed)
+				r.mu.Unlock()
 			}
 		}
 	})

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -74,7 +75,7 @@ func (r *Reading) listKind(kind kinds.Kind, namespace string) {
 		versions = served.versionsOf(kind)
 	}
 	for _, version := range versions {
-		found, err := r.listObjects(kind, version, namespace)
+		found, err := r.listObjects(r.ctx, kind, version, namespace)
 		if apierrors.IsNotFound(err) {
 			continue
 		}
@@ -91,17 +92,17 @@ func (r *Reading) listKind(kind kinds.Kind, namespace string) {
 
 // listOwnNamespace serves a user who may read only the context's namespace. A second denial would say nothing new.
 func (r *Reading) listOwnNamespace(kind kinds.Kind, version string) {
-	if found, err := r.listObjects(kind, version, r.client.Namespace); err == nil {
+	if found, err := r.listObjects(r.ctx, kind, version, r.client.Namespace); err == nil {
 		record := facts.Coverage{Kind: facts.KindResources, Namespace: r.client.Namespace, Name: kind.Resource()}
 		r.keep(found, record, "list "+kind.Resource(), nil)
 	}
 }
 
-func (r *Reading) listObjects(kind kinds.Kind, version, namespace string) (*facts.Snapshot, error) {
+func (r *Reading) listObjects(ctx context.Context, kind kinds.Kind, version, namespace string) (*facts.Snapshot, error) {
 	collection := resourceOf(kind, version)
 	collection.plainJSON = true
 	apiVersion, origin := kind.APIVersion(version), facts.Origin{Call: "list " + kind.Plural}
-	return paged(r.ctx, r.client, collection, query{namespace: namespace}, func(result rest.Result, into *facts.Snapshot) (string, error) {
+	return paged(ctx, r.client, collection, query{namespace: namespace}, func(result rest.Result, into *facts.Snapshot) (string, error) {
 		var page struct {
 			Metadata struct {
 				Continue string `json:"continue"`
@@ -113,7 +114,9 @@ func (r *Reading) listObjects(kind kinds.Kind, version, namespace string) (*fact
 			return "", err
 		}
 		for _, item := range page.Items {
-			if found, reads := custom.Read(apiVersion, kind.Name, item, origin, namespace); reads {
+			if custom.IsWitness(apiVersion, kind.Name) {
+				into.Evidence = append(into.Evidence, custom.ReadWitness(kind.Name, item, origin, namespace)...)
+			} else if found, reads := custom.Read(apiVersion, kind.Name, item, origin, namespace); reads {
 				into.Add(found)
 			}
 		}

@@ -113,6 +113,7 @@ func (t *targetReading) pod(target facts.Ref) {
 	object, err := get[corev1.Pod](t.ctx, t.client, pods, t.namespace, target.Name)
 	pod, running := convert.Pod(object, facts.Origin{Call: "get pods"})
 	if err == nil {
+		found.Evidence = convert.PodEvidence(object, facts.Origin{Call: "get pods"})
 		if running {
 			found.Pods = []facts.Pod{pod}
 		} else {

@@ -41,6 +41,7 @@ func (r *clusterRead) readChains() error {
 	if r.Namespace != "" {
 		reads.Go(func() { namespaces, missing = r.objects.MissingNamespace(r.Namespace) })
 	}
+	r.start(besideObjects, r.Needs, &r.aside)
 	r.start(withObjects, r.Needs, &reads)
 	if onlyTargets {
 		r.objects.Targets(r.Namespace, r.Targets, r.readAssociations)
@@ -57,6 +58,7 @@ func (r *clusterRead) readChains() error {
 	if err := r.objects.Unreachable(); err != nil && (onlyTargets || r.identified().cluster.Origin.Call == "") {
 		return hint.With(err, "check that `kubectl get serviceaccounts` works with this context")
 	}
+	r.start(besideAWS, r.Needs, &r.aside)
 	r.tasks.Wait()
 	r.found.Associations = withoutRepeats(r.found.Associations)
 	return nil
@@ -107,12 +109,7 @@ func (r *clusterRead) podIdentityNeeds() Needs {
 	return Needs{facts.KindAgents}
 }
 
-func callsAgent(pod facts.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Containers, func(c facts.Container) bool {
-		_, set := c.Var(facts.EnvContainerURI)
-		return set
-	})
-}
+func callsAgent(pod facts.Pod) bool { return pod.Spec.CallsAgent() }
 
 // hasUnplacedPodIdentity reports whether a workload with an association has no
 // pod on a node, so that only the Fargate profiles can tell where it would run.

@@ -83,6 +83,8 @@ type clusterRead struct {
 	// associationsAsked has each facts.Key whose associations are being read.
 	associationsAsked sync.Map
 
+	// aside are the reads that no other waits for.
+	aside sync.WaitGroup
 	tasks sync.WaitGroup
 	mu    sync.Mutex
 	found facts.Snapshot
@@ -134,9 +136,16 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 	}
 	identified := r.identified()
 	c.Progress("reading roles and providers")
+	webhooks, activeCA := r.found.Webhooks, ""
+	r.aside.Go(func() { activeCA = r.readActiveCA(identified, webhooks) })
 	r.readAccounts(identified.cluster)
 	r.tasks.Wait()
 	r.simulateHops(identified.cluster)
+	r.aside.Wait()
+	if r.objects != nil {
+		r.objects.AddAside(&r.found)
+	}
+	identified.cluster.CA = activeCA
 	r.found.TakenAt, r.found.Cluster = time.Now().UTC().Truncate(time.Second), identified.cluster
 	r.found.Coverage = append(r.found.Coverage, identified.coverage...)
 	sortFacts(&r.found)
@@ -212,7 +221,17 @@ func compareKeys(a, b facts.Key) int {
 // sortFacts makes a snapshot independent of which call answered first.
 func sortFacts(s *facts.Snapshot) {
 	slices.SortStableFunc(s.Coverage, func(a, b facts.Coverage) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		order := cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		if order == 0 && a.Kind == facts.KindLogs {
+			return cmp.Compare(a.Gap, b.Gap)
+		}
+		return order
+	})
+	slices.SortStableFunc(s.Evidence, func(a, b facts.Evidence) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Object.String(), b.Object.String()), cmp.Compare(a.Source, b.Source))
+	})
+	slices.SortFunc(s.NetworkPolicies, func(a, b facts.NetworkPolicy) int {
+		return cmp.Or(compareKeys(a.Key, b.Key), cmp.Compare(a.Kind, b.Kind))
 	})
 	slices.Sort(s.AssumedAccounts)
 	slices.SortStableFunc(s.Unread, func(a, b facts.Unread) int { return strings.Compare(a.What, b.What) })

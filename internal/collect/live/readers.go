@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -17,10 +18,13 @@ const (
 	afterObjects
 	// afterChains also has the associations, and all that resources lead to.
 	afterChains
+	// besideObjects and besideAWS start as withObjects does and as the chains end. Only the end of the run waits for them.
+	besideObjects
+	besideAWS
 )
 
-// readers has the kinds that are read only when needed. The first two stages
-// run only with Objects; in the last r.objects is nil without a kubeconfig.
+// readers has the kinds that are read only when needed. All stages but afterChains
+// run only with Objects; in that one r.objects is nil without a kubeconfig.
 var readers = []struct {
 	kind  facts.Kind
 	stage stage
@@ -32,6 +36,13 @@ var readers = []struct {
 	{facts.KindFargateProfiles, afterChains, (*clusterRead).readFargateProfiles},
 	{facts.KindAddons, afterChains, (*clusterRead).readAddons},
 	{facts.KindAgents, afterChains, (*clusterRead).readAgents},
+	{facts.KindEvents, besideObjects, func(r *clusterRead) { r.objects.Events(r.Namespace, r.Since) }},
+	{facts.KindNetworkPolicies, besideObjects, func(r *clusterRead) { r.objects.NetworkPolicies(r.Namespace) }},
+	{facts.KindNetwork, besideObjects, (*clusterRead).readNetwork},
+	{facts.KindNetwork, besideAWS, (*clusterRead).noteNetwork},
+	{facts.KindEvents, besideAWS, func(r *clusterRead) { r.objects.FollowEvents(r.Namespace, r.Since, &r.aside) }},
+	{facts.KindNetworkPolicies, besideAWS, func(r *clusterRead) { r.objects.FollowNetworkPolicies(r.Namespace, &r.aside) }},
+	{facts.KindLogs, besideAWS, func(r *clusterRead) { r.objects.Logs(r.Since, &r.aside) }},
 }
 
 // start runs, in reads, a stage's readers of the kinds that are needed.
@@ -86,4 +97,26 @@ func (r *clusterRead) readAgents() {
 	}
 	r.objects.Agents(nodes)
 	reads.Wait()
+}
+
+func (r *clusterRead) readNetwork() {
+	if r.Namespace != "" {
+		r.objects.Network()
+	}
+}
+
+func (r *clusterRead) noteNetwork() {
+	if r.Namespace == "" {
+		r.objects.NoteNetwork()
+	}
+}
+
+// readActiveCA asks which authority is active only where a webhook's bundle could not otherwise be called current.
+func (r *clusterRead) readActiveCA(identified clusterIdentity, webhooks []facts.Webhook) string {
+	known := identified.cluster.CA
+	isDoubted := func(w facts.Webhook) bool { return len(w.CA) > 0 && !slices.Contains(w.CA, known) }
+	if identified.eks == nil || !slices.ContainsFunc(webhooks, isDoubted) {
+		return known
+	}
+	return cmp.Or(identified.eks.ActiveCA(identified.cluster.Name), known)
 }

@@ -2,6 +2,7 @@ package live
 
 import (
 	"slices"
+	"time"
 
 	"github.com/irsactl/irsactl/internal/collect/aws"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -28,6 +29,10 @@ var (
 	Chains = Grants.With(facts.KindWebhooks, facts.KindNodes, facts.KindSecrets)
 	// Placement is what would serve Pod Identity, even where nothing uses it yet.
 	Placement = Needs{facts.KindAgents, facts.KindAddons, facts.KindFargateProfiles}
+	// Evidence is what happened to the objects. Statuses and conditions come with those anyway.
+	Evidence = Needs{facts.KindEvents, facts.KindLogs}
+	// Network is what stands between a pod and its credentials.
+	Network = Needs{facts.KindNetworkPolicies, facts.KindNetwork}
 )
 
 // With returns the needs and some more. It leaves n as it is.
@@ -55,6 +60,8 @@ type Request struct {
 	Roles map[string]bool
 	// Issuers are other clusters' issuers whose providers to read.
 	Issuers []string
+	// Since is how far back events and logs are read. Zero sets no bound.
+	Since time.Time
 }
 
 // targeted reports whether the targets are all in one namespace.

@@ -112,6 +112,7 @@ func (o *kubeObject) pod() error {
 		return o.noContainers()
 	}
 	pod := &corev1.Pod{ObjectMeta: o.meta, Spec: spec.typed(), Status: state.typed()}
+	o.into.Evidence = append(o.into.Evidence, convert.PodEvidence(pod, o.Start.Origin())...)
 	if !o.applied {
 		o.addWorkload(convert.PodManifest(pod, o.Start.Origin()), o.Members["metadata"])
 	} else if converted, running := convert.Pod(pod, o.Start.Origin()); running {

@@ -61,6 +61,13 @@ func (r Reader) read(doc document.Object, into *merge.Facts) error {
 	}
 	apiVersion := doc.Members["apiVersion"].Text()
 	group, _ := kinds.SplitAPIVersion(apiVersion)
+	if custom.IsWitness(apiVersion, name) {
+		into.Objects.Evidence = custom.ReadWitness(name, doc.Whole().Raw, doc.Start.Origin(), r.Namespace)
+		if len(into.Objects.Evidence) == 0 {
+			into.Objects.Skipped.Objects++
+		}
+		return nil
+	}
 	if kind, isPolicy := kinds.FindPolicy(group, name); isPolicy {
 		return r.readCustom(doc, kind, into)
 	}

@@ -66,6 +66,11 @@ func fetch() error {
 	group.Go(pages(kube.CoreV1().ServiceAccounts("").List))
 	group.Go(pages(kube.CoreV1().Nodes().List))
 	group.Go(pages(kube.AppsV1().Deployments("").List))
+	group.Go(pages(kube.NetworkingV1().NetworkPolicies("").List))
+	group.Go(pages(func(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
+		options.FieldSelector = "type=Warning"
+		return kube.CoreV1().Events("").List(ctx, options)
+	}))
 	group.Go(func() error { return resources(ctx, kube) })
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithRetryer(func() aws.Retryer {
 		return retry.NewStandard(func(o *retry.StandardOptions) {
