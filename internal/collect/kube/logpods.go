@@ -112,7 +112,7 @@ func logContainers(pod *facts.Pod) []facts.Container {
 		}
 	}
 	// The webhook injects every sidecar too, so the one that crashes goes first.
-	all := append(main, init...)
+	all := slices.Concat(main, init)
 	slices.SortStableFunc(all, func(a, b facts.Container) int {
 		switch {
 		case a.Restarted == b.Restarted:
