@@ -79,6 +79,8 @@ func RetentionOf(name string) Retention {
 	switch name {
 	case EnvRoleARN, EnvWebIdentityToken, EnvContainerURI, EnvContainerToken, EnvRegion, EnvDefaultRegion, EnvRegionalSTS, EnvEnforcingMode:
 		return KeepValue
+	case EnvEndpoint, EnvSTSEndpoint:
+		return KeepValue
 	case EnvSharedCredentials, EnvSharedConfigFile, EnvSharedProfileName, EnvRelativeURI:
 		return KeepName
 	}
@@ -158,4 +160,12 @@ func (v EnvVar) IsSet() bool { return v.Hidden || v.Value != "" }
 func Tidied(value string) string {
 	visible := strings.FieldsFunc(value, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 	return strings.Trim(strings.Join(visible, ""), `"'`)
+}
+
+// CallsAgent reports whether a container is set up for Pod Identity.
+func (s *PodSpec) CallsAgent() bool {
+	return slices.ContainsFunc(s.Containers, func(c Container) bool {
+		_, set := c.Var(EnvContainerURI)
+		return set
+	})
 }
