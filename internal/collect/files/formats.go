@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
+	"github.com/irsactl/irsactl/internal/collect/cloudtrail"
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
@@ -33,6 +34,7 @@ func formats(namespace string) []Format {
 			Name: "`terraform show -json`", Recognises: terraform.Recognises, Read: terraform.Read, Keys: terraform.Keys,
 			SpeaksFor: terraform.SpeaksFor,
 		},
+		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},
 	}
 }
