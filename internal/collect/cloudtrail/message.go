@@ -4,14 +4,23 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/recognise"
 )
 
-// said is what the record's message names.
+// said is what the record's error names, if it is a known one.
 func (r *record) said() facts.Evidence {
-	wordAfter := func(opening string) string {
-		_, rest, _ := strings.Cut(r.ErrorMessage, opening)
-		word, _, _ := strings.Cut(rest, " ")
-		return strings.Trim(word, `"`)
+	if found := recognise.Message(r.ErrorCode+": "+r.ErrorMessage, facts.Evidence{}); len(found) > 0 {
+		return found[0]
 	}
-	return facts.Evidence{Action: wordAfter("to perform: "), Resource: wordAfter("on resource: ")}
+	return facts.Evidence{}
+}
+
+// cluster is the one that a denial by IAM names, since that call is logged without its parameters.
+func (r *record) cluster() string {
+	for word := range strings.FieldsSeq(r.ErrorMessage) {
+		if cluster, ok := facts.ClusterFromARN(word); ok {
+			return name(cluster.Name)
+		}
+	}
+	return ""
 }

@@ -136,15 +136,10 @@ func (r *record) refusedByEKS() facts.Evidence {
 	if strings.Contains(r.ErrorMessage, "eks-auth:"+podIdentityCall) {
 		refusal = facts.NodeMayNotAuth
 	}
-	found := facts.Evidence{
+	return facts.Evidence{
 		Error: r.outcome(refusal), Action: "eks-auth:" + podIdentityCall, Caller: arnOnly(r.UserIdentity.ARN),
-		Host: name(r.parameters.Get("clusterName").Text()),
+		Host: cmp.Or(name(r.parameters.Get("clusterName").Text()), r.cluster()),
 	}
-	// A call that IAM denies is logged without its parameters.
-	if cluster, ok := facts.ClusterFromARN(r.said().Resource); ok {
-		found.Host = cmp.Or(found.Host, cluster.Name)
-	}
-	return found
 }
 
 func (r *record) deniedCall() facts.Evidence {
