@@ -29,7 +29,8 @@ func Judge(packages []facts.Package, mechanism assume.Mechanism) (flaws []Flaw, 
 			continue
 		}
 		// Version 1 of the CLI gets its credentials from the botocore beside it.
-		if l.name == CLI && slices.ContainsFunc(packages, func(o facts.Package) bool { return o.Name == Botocore && o.Path == p.Path }) {
+		if l.name == CLI && l.series == "1" &&
+			slices.ContainsFunc(packages, func(o facts.Package) bool { return o.Name == Botocore && o.Path == p.Path }) {
 			continue
 		}
 		minimum := l.minimum(mechanism)

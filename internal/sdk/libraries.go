@@ -32,8 +32,8 @@ const (
 // library is a package that holds an SDK's credential chain.
 type library struct {
 	name string
-	// major limits the row to one major version.
-	major string
+	// series limits the row to the versions that start so.
+	series string
 	// irsa and podIdentity are the first versions that work; empty if that is not known.
 	irsa, podIdentity string
 	// sts is the module that IRSA also needs, and services is how the names of its siblings start.
@@ -50,8 +50,8 @@ var libraries = []library{
 	{name: "github.com/minio/minio-go/v6", irsa: "v6.0.45", podIdentity: "v7.0.69"},
 	{name: "github.com/minio/minio-go/v7", irsa: "v6.0.45", podIdentity: "v7.0.69"},
 	{name: Botocore, irsa: "1.12.200", podIdentity: "1.34.41"},
-	{name: CLI, major: "1", irsa: "1.16.232", podIdentity: "1.30.0"},
-	{name: CLI, major: "2", irsa: "2.0.0", podIdentity: "2.15.0"},
+	{name: CLI, series: "1", irsa: "1.16.232", podIdentity: "1.30.0"},
+	{name: CLI, series: "2", irsa: "2.0.0", podIdentity: "2.15.0"},
 	{name: JavaV2, irsa: "2.10.11", podIdentity: "2.21.30", sts: "software.amazon.awssdk:sts", services: "software.amazon.awssdk:"},
 	{name: "software.amazon.awssdk:bundle", irsa: "2.10.11", podIdentity: "2.21.30"},
 	{name: JavaV1, irsa: "1.11.704", podIdentity: "1.12.746", sts: "com.amazonaws:aws-java-sdk-sts", services: "com.amazonaws:aws-java-sdk-"},
@@ -83,7 +83,7 @@ func (l library) minimum(mechanism assume.Mechanism) string {
 
 func libraryOf(p facts.Package) (library, bool) {
 	for _, l := range slices.Concat(libraries, programs) {
-		if l.name == p.Name && (l.major == "" || strings.HasPrefix(p.Version, l.major+".")) {
+		if l.name == p.Name && (l.series == "" || strings.HasPrefix(strings.TrimPrefix(p.Version, "v"), l.series+".")) {
 			return l, true
 		}
 	}
@@ -104,4 +104,18 @@ func Matters(name string) bool {
 	return refreshingClients[name] != "" || slices.ContainsFunc(libraries, func(l library) bool {
 		return l.name == name || l.services != "" && strings.HasPrefix(name, l.services)
 	})
+}
+
+// SiblingOf returns the SDK of a module that matters only as a sign that modules are visible, or "".
+func SiblingOf(name string) string {
+	family := ""
+	for _, l := range libraries {
+		if l.name == name || l.sts == name {
+			return ""
+		}
+		if l.services != "" && strings.HasPrefix(name, l.services) {
+			family = l.name
+		}
+	}
+	return family
 }
