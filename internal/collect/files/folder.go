@@ -14,6 +14,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/image"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/mention"
 	"github.com/irsactl/irsactl/internal/collect/terraform"
@@ -51,6 +52,8 @@ func (s *Set) readFolder(root string) error {
 			}
 			s.skipFile()
 			return nil
+		case entry.IsDir() && image.IsLayout(path):
+			return cmp.Or(s.readImageLayout(path), filepath.SkipDir)
 		case entry.IsDir():
 			return nil
 		}
@@ -87,6 +90,8 @@ func (f *folderReading) readEntry(path string) error {
 	case err == nil && info.IsDir():
 		f.noteLink(path)
 		return nil
+	case err == nil && info.Mode().IsRegular() && isImageInFolder(path):
+		return f.readFile(path)
 	// Documents, programs and backups hold examples and old versions, not facts.
 	case err != nil, !info.Mode().IsRegular(), !isData && !isSource:
 		f.skipFile()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/image"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/collect/terraform"
@@ -123,6 +124,9 @@ func (s *Set) readPath(path string, stdin io.Reader) error {
 	if err != nil {
 		return hint.With(input.Unreadable(path, err), "-f takes a file, a folder, or - for standard input")
 	}
+	if info.IsDir() && image.IsLayout(path) {
+		return s.readImageLayout(path)
+	}
 	if info.IsDir() {
 		return s.readFolder(path)
 	}
@@ -139,6 +143,9 @@ func (s *Set) readFile(path string) error {
 	if err != nil {
 		return err
 	}
+	if info.Mode().IsRegular() && isImageArchive(file) {
+		return s.readImageArchive(file, path)
+	}
 	if info.Size() > MaxFile {
 		return input.TooLarge(path, MaxFile)
 	}
@@ -152,7 +159,12 @@ var jsonStart = document.Pattern(`^(\{\s*["}]|\[\s*[\[{"\]]|[{\[]$)`)
 
 // readPipe reads a stream whose size is not known.
 func (s *Set) readPipe(r io.Reader, name string) error {
-	return s.readStream(input.WithinMemory(r, MaxPipedFacts), name, document.PipeLimit)
+	pipe := bufio.NewReaderSize(r, image.HeadSize)
+	// An error comes again with the next read.
+	if head, _ := pipe.Peek(image.HeadSize); image.IsArchive(head) {
+		return s.readImageArchive(pipe, name)
+	}
+	return s.readStream(input.WithinMemory(pipe, MaxPipedFacts), name, document.PipeLimit)
 }
 
 // readStream adds one file's contents, or nothing if any of it is bad.

@@ -1,0 +1,52 @@
+package image
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// manifest is an image's manifest or an index of them.
+type manifest struct {
+	Manifests []descriptor `json:"manifests"`
+	Config    descriptor   `json:"config"`
+	Layers    []descriptor `json:"layers"`
+}
+
+type descriptor struct {
+	MediaType   string            `json:"mediaType"`
+	Digest      string            `json:"digest"`
+	Annotations map[string]string `json:"annotations"`
+	Platform    struct {
+		Architecture string `json:"architecture"`
+		OS           string `json:"os"`
+	} `json:"platform"`
+}
+
+func (d descriptor) isAttestation() bool { return d.Platform.OS == "unknown" }
+
+func isDigest(text string) bool { return text != "" && digestShape().FindString(text) == text }
+
+func parseManifest(text []byte) (manifest, error) {
+	var m manifest
+	if err := json.Unmarshal(text, &m); err != nil {
+		return m, err
+	}
+	isBad := func(d descriptor) bool { return !isDigest(d.Digest) }
+	if slices.ContainsFunc(m.Manifests, isBad) || slices.ContainsFunc(m.Layers, isBad) || m.Config.Digest != "" && isBad(m.Config) {
+		return m, reasonError("its manifest has a digest that is not SHA-256")
+	}
+	return m, nil
+}
+
+// blobs leaves out foreign layers: they hold Windows itself, and lie at addresses of the image's choosing.
+func (m manifest) blobs(open func(digest string) opener) []blob {
+	var blobs []blob
+	for _, l := range m.Layers {
+		if !strings.Contains(l.MediaType, "foreign") && !strings.Contains(l.MediaType, "nondistributable") {
+			blobs = append(blobs, blob{l.Digest, open(l.Digest)})
+		}
+	}
+	return blobs
+}
