@@ -9,9 +9,11 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/document"
 )
 
+const regionName = `([a-z]+(?:-[a-z]+)+-\d+)`
+
 // ecrHost is strict, since our AWS login is sent to whatever it matches.
-var ecrHost = document.Pattern(`^(\d{12})\.(?:dkr\.ecr(?:-fips)?\.([a-z0-9-]+)\.` +
-	`(?:amazonaws\.(?:com|com\.cn|eu)|c2s\.ic\.gov|sc2s\.sgov\.gov)|dkr-ecr(?:-fips)?\.([a-z0-9-]+)\.on\.aws)$`)
+var ecrHost = document.Pattern(`^(\d{12})\.(?:dkr\.ecr(?:-fips)?\.` + regionName + `\.` +
+	`(?:amazonaws\.(?:com|com\.cn|eu)|c2s\.ic\.gov|sc2s\.sgov\.gov)|dkr-ecr(?:-fips)?\.` + regionName + `\.on\.aws)$`)
 
 // keychain tries our AWS session for ECR, then Docker's credentials.
 type keychain struct {

@@ -94,6 +94,7 @@ func TestTheAWSLoginGoesOnlyToECR(t *testing.T) {
 		"111122223333.dkr.ecr.eu-west-1.amazonaws.com":         "111122223333eu-west-1",
 		"111122223333.dkr.ecr.eu-west-2.amazonaws.com":         "cannot log in to ECR: denied",
 		"111122223333.dkr.ecr.eu-west-1.amazonaws.com.example": "",
+		"111122223333.dkr.ecr.s3-us-west-2.amazonaws.com":      "",
 	} {
 		registry, err := name.NewRegistry(host)
 		must(t, err)
