@@ -1,5 +1,4 @@
-// Package explain recognises the error messages of STS, EKS, the agent and the
-// SDKs, and ranks their causes.
+// Package explain ranks the causes of the errors of STS, EKS, the agent and the SDKs.
 package explain
 
 import (
@@ -7,9 +6,11 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
+	"time"
 
+	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/recognise"
 )
 
 // Match is a known error.
@@ -19,10 +20,6 @@ type Match struct {
 	Causes []Cause `json:"causes"`
 	// Command tells the causes apart.
 	Command string `json:"command"`
-	// phrases are in lower case, with single spaces. Any one of them is enough.
-	phrases []string
-	// vague errors are shown only when nothing more exact is found.
-	vague bool
 }
 
 // Cause is one reason for an error. Check is empty where no API shows it.
@@ -34,57 +31,41 @@ type Cause struct {
 // ErrEmpty is returned for input with no text in it.
 var ErrEmpty = errors.New("the input is empty")
 
+// pasteLimit is the most text that is taken for one message, which a chat or a terminal may have wrapped.
+const pasteLimit = 4 << 10
+
 // Search returns the known errors in a message or a log of any length.
 func Search(r io.Reader) ([]Match, error) {
-	// Each window starts with the end of the last, so that no phrase is cut in two.
-	const overlap = 512
-	found := make([]bool, len(knownErrors))
-	window := make([]byte, 1<<20)
-	for kept := 0; ; kept = copy(window, window[len(window)-overlap:]) {
-		n, err := io.ReadFull(r, window[kept:])
-		text := normalise(window[:kept+n])
-		if text == "" && kept == 0 && n < len(window) {
-			return nil, ErrEmpty
-		}
-		for i := range knownErrors {
-			found[i] = found[i] || slices.ContainsFunc(knownErrors[i].phrases, func(phrase string) bool { return containsInOrder(text, phrase) })
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			break
-		}
-		if err != nil {
-			return nil, err
+	start, err := io.ReadAll(io.LimitReader(r, pasteLimit))
+	if err != nil {
+		return nil, err
+	}
+	var log io.Reader = bytes.NewReader(start)
+	short := len(start) < pasteLimit
+	if !short {
+		log = io.MultiReader(log, r)
+	} else if len(bytes.TrimSpace(start)) == 0 {
+		return nil, ErrEmpty
+	}
+	found, err := recognise.Log(log, facts.Evidence{}, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	if short && !slices.ContainsFunc(found, namesCause) {
+		if whole := recognise.Message(string(start), facts.Evidence{}); slices.ContainsFunc(whole, namesCause) {
+			found = whole
 		}
 	}
-	var exact, vague []Match
-	for i, known := range knownErrors {
-		if found[i] && known.vague {
-			vague = append(vague, known)
-		} else if found[i] {
-			exact = append(exact, known)
+	var matches []Match
+	for _, e := range found {
+		match := Causes(e)
+		if e.Error != facts.RoleAssumed && !slices.ContainsFunc(matches, func(m Match) bool { return m.Error == match.Error }) {
+			matches = append(matches, match)
 		}
 	}
-	if len(exact) == 0 {
-		return vague, nil
-	}
-	return exact, nil
+	return matches, nil
 }
 
-// normalise undoes the wrapping, escaping and curly quotes of logs and chats.
-func normalise(text []byte) string {
-	plain := strings.NewReplacer(`\n`, " ", `\"`, `"`, `\u0027`, "'", "’", "'", "‘", "'").Replace(string(bytes.ToLower(text)))
-	return strings.Join(strings.Fields(plain), " ")
-}
-
-// containsInOrder finds a phrase, in which "…" stands for a short stretch of anything.
-func containsInOrder(text, phrase string) bool {
-	const stretch = 250
-	first, second, split := strings.Cut(phrase, "…")
-	for {
-		_, after, found := strings.Cut(text, first)
-		if !found || !split || strings.Contains(after[:min(len(after), stretch)], second) {
-			return found
-		}
-		text = after
-	}
+func namesCause(e facts.Evidence) bool {
+	return e.Error != facts.CredentialsNotFetched && e.Error != facts.NoCredentials
 }

@@ -7,18 +7,22 @@ import (
 )
 
 // anchorWords are in every message that is worth parsing, and in few others.
-// None has a space, where a message might be wrapped.
+// None has a space, at which a message might be wrapped.
 var anchorWords = []string{
 	"credential", "authorized", "accessdenied", "amazonaws", ".api.aws", "169.254.1", "fd00:ec2", "audience", "openidconnect", "thumbprint",
-	"identity", "idpcommunication", "idprejected", "expiredtoken", "expiration", "expired", "validations", "activated", "regiondisabled",
-	"maxsessionduration", "aclsizeperrole", "associat", "packedpolicy", "allotted", "provided", "loopback", "metadata", "invalid",
-	"securitytoken", "classpath", "profile", "aws_region", "noregion", "missingregion", "awsaccesskeyid", "regions", "threshold", "exceeded",
+	"identity", "idpcommunication", "idprejected", "expired", "validations", "activated", "regiondisabled",
+	"maxsessionduration", "aclsizeperrole", "associat", "packedpolicy", "allotted", "provided", "loopback", "metadata", "rolearn",
+	"invalidaccesskeyid", "invalidclienttokenid", "durationseconds",
+	"securitytoken", "profile", "aws_region", "noregion", "missingregion", "awsaccesskeyid", "regions", "threshold", "exceeded",
 	"throttling", "slowdown", "forbidden", "amazons3", "s3exception", "permissiondenied", "cross-account", "assumerole", "unrecognizedclient",
-	"fetched_role_arn", "/var/run/secrets", "configerror", "specify", "required", "missing", "operation",
+	"fetched_role_arn", "noauthwithaws", "ec2rolerequest", "ec2imds", "regionendpoint", "authorizationerror",
 }
 
-// cramped are the errors that have no rare word as long as an anchor must be.
-var cramped = []string{"valid jwt", "class path", "token cannot", "load region", "access denied"}
+// cramped are the errors that have no one rare word of the length that an anchor needs.
+var cramped = []string{
+	"class path", "token cannot", "load region", "access denied", "claim: aud", "arn is invalid", "request is invalid", "a region", "missing region",
+	"region is missing", "aws region", "many requests", "invalid host", "unsupported hostname", "allowed ip", "size of session", "statuscode: 403",
+}
 
 const (
 	gram = 4

@@ -79,7 +79,7 @@ func (m *message) library() facts.Library {
 	switch {
 	case m.has("s3a://", "fs.s3a."):
 		return facts.HadoopS3A
-	case m.has("minio-go", "minio.errorresponse"):
+	case m.has("minio-go", "minio.errorresponse", "iter bucket: access denied", "s3 object: access denied"):
 		return facts.MinIO
 	case m.has("opendal", "(permanent) at ", "(temporary) at ", "(persistent) at "):
 		return facts.OpenDAL
@@ -95,10 +95,10 @@ var wordings = []struct {
 	phrases []string
 }{
 	{"aws-sdk-go-v2", []string{"operation error ", "failed to refresh cached credentials"}},
-	{"aws-sdk-go", []string{"webidentityerr", "nocredentialproviders", "credentialsendpointerror", "ec2metadataerror"}},
+	{"aws-sdk-go", []string{"webidentityerr", "nocredentialproviders", "credentialsendpointerror", "ec2metadataerror", "only loopback hosts"}},
 	{"botocore", []string{"botocore.", "when calling the ", "unable to locate credentials", "retrieve metadata from these hosts"}},
 	{"aws-sdk-java-v2", []string{"software.amazon.awssdk", "any of the providers in the chain", "'sts' service module"}},
-	{"aws-sdk-java", []string{"com.amazonaws.", "; status code: ", "aws-java-sdk-sts"}},
+	{"aws-sdk-java", []string{"com.amazonaws.", "; status code: ", "aws-java-sdk-sts", "has an invalid host"}},
 	{"aws-sdk-js-v3", []string{"@aws-sdk/", "credentialsprovidererror", "container metadata service hostname"}},
 	{"aws-sdk-js", []string{"node_modules/aws-sdk/", "missing credentials in config"}},
 	{"aws-sdk-dotnet", []string{"amazon.runtime.", "awssdk.securitytoken", "amazon.s3.", "amazon.securitytoken."}},

@@ -108,6 +108,9 @@ func levelOf(text string) level {
 	if len(text) > 5 && text[0] == 'I' && strings.Trim(text[1:5], "0123456789") == "" {
 		return info
 	}
+	if at := strings.Index(text, `"level":`); at >= 0 {
+		text = text[at:] // JSON may have it after the message.
+	}
 	keyed := false
 	for word := range strings.FieldsFuncSeq(text[:min(len(text), 160)], func(r rune) bool { return !isLetter(r) }) {
 		if keyed {

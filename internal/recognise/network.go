@@ -43,6 +43,9 @@ func (m *message) networkError() (facts.ErrorKind, string) {
 			kind = facts.HostUnreachable
 		case containsAny(near, unresolved...), strings.Contains(near, "lookup "+host) && containsAny(near, unreachable...):
 			kind = facts.NameUnresolved
+		case strings.Contains(near, "unable to execute http request: "+host):
+			// Java's message for an unknown host is the name alone.
+			kind = facts.NameUnresolved
 		case containsAny(near, untrusted...):
 			kind = facts.CertificateRefused
 		case containsAny(near, unreachable...):

@@ -45,6 +45,9 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 	if e.Error == "" {
 		e.Error = firstOf(troubles, m)
 	}
+	if strings.Trim(m.lower, " .") == "rate exceeded" {
+		e.Error = facts.Throttled // These are AWS's own words only when they stand alone.
+	}
 	if e.Error == "" {
 		e.Error = m.codedRefusal(e)
 	}
@@ -102,7 +105,8 @@ func (m *message) codedRefusal(e *facts.Evidence) facts.ErrorKind {
 		return facts.CredentialsExpired
 	}
 	s3 := m.has("amazons3", "amazon s3", "service: s3", "operation error s3:", "aws::s3::", "s3exception", "generic s3 error", "s3a://",
-		".s3.", "//s3.", "host id:", "client-s3", "aws-sdk/lib/services/s3", "when calling the head", "during headobject operation")
+		".s3.", "//s3.", "host id:", "client-s3", "aws-sdk/lib/services/s3", "when calling the head", "during headobject operation",
+		"bucket: access denied", "s3 object: access denied")
 	forbidden := s3 && m.has("code: 403", "status: 403", "403 forbidden", "(403)", "forbidden", "code 403")
 	coded := denied && (s3 || m.has("when calling the ", "https response error statuscode", ", request id:", "; request id:", "aws::"))
 	if !forbidden && !coded || m.callsOnlyOthers() {

@@ -103,6 +103,7 @@ var wrappers = []rule{
 	when(facts.SecretNotFetched, "failed to fetch secret from all regions", "failed to fetch parameters from all regions"),
 	when(facts.CredentialsNotFetched, "webidentityerr", "unable to fetch credentials from eks auth", "could not assume role using web identity",
 		"failed to refresh cached credentials", "credentialretrievalerror", "error when retrieving credentials from container-role",
-		"credentialsprovidererror", "credentialsendpointerror", "error assuming role from web identity"),
+		"credentialsprovidererror", "credentialsendpointerror", "error assuming role from web identity",
+		"error retrieving credential from ecs", "error retrieving credentials from container metadata"),
 	when(facts.CredentialsNotFetched, "failed to retrieve credentials").with(awsSigns...),
 }

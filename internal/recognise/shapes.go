@@ -11,7 +11,7 @@ const maxARN = 256
 
 var (
 	arnShape     = lazy(`^arn:aws[a-z-]{0,12}:[a-z0-9-]{2,32}:[a-z0-9-]{0,24}:(?:\d{12}|aws)?:[\w+=,.@/:*!-]+$`)
-	actionShape  = lazy(`^[a-zA-Z][a-zA-Z0-9-]{1,31}:[A-Z][A-Za-z0-9]{2,63}$`)
+	actionShape  = lazy(`^[a-zA-Z][a-zA-Z0-9-]{1,31}:[A-Za-z][A-Za-z0-9]{2,63}$`)
 	instanceID   = lazy(`^m?i-[0-9a-f]{8,17}$`)
 	hostShape    = lazy(`^(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}[a-z]{2,3}$`)
 	accountNamed = lazy(`^([a-z0-9][a-z0-9.-]{0,62}) \(namespace: ([a-z0-9][a-z0-9-]{0,62})\)`)
