@@ -31,6 +31,8 @@ linters:
             - "**/internal/chain/**"
             - "**/internal/container/**"
             - "**/internal/controller/**"
+            - "**/internal/program/**"
+            - "**/internal/egress/**"
             - "**/internal/assemble/**"
             - "**/internal/diagnose/**"
             - "**/internal/access/**"
@@ -62,6 +64,7 @@ linters:
             - {pkg: github.com/irsactl/irsactl/internal/chain, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/container, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/controller, desc: the judges build on this package}
+            - {pkg: github.com/irsactl/irsactl/internal/program, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/assemble, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/diagnose, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/access, desc: the judges build on this package}
@@ -77,6 +80,7 @@ linters:
             - {pkg: github.com/irsactl/irsactl/internal/chain, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/container, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/controller, desc: a collector only gathers facts}
+            - {pkg: github.com/irsactl/irsactl/internal/program, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/assemble, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/diagnose, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/access, desc: a collector only gathers facts}

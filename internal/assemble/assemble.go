@@ -62,7 +62,7 @@ func (b *ReportBuilder) AddIdentity(s *index.ServiceAccountUsers, traces []*chai
 			b.Add(fault, s.Key)
 		}
 		for _, unchecked := range trace.Unchecked {
-			b.LeaveUnchecked(unchecked.What, unchecked.Why, s.Key)
+			b.LeaveUnchecked(unchecked.What, unchecked.Why, s.Key).Command = unchecked.Command
 		}
 		for _, role := range trace.Trusted {
 			b.IrsaUsers[role] = sets.AppendNew(b.IrsaUsers[role], s.Key)
@@ -119,6 +119,7 @@ func (b *ReportBuilder) Add(fault finding.Finding, accounts ...facts.Key) {
 	if !seen {
 		at, b.findings[key] = len(b.Report.Findings), len(b.Report.Findings)
 		first := fault
+		first.Evidence = nil
 		first.Pods, first.Resources, first.Fixes, first.Notes, first.Commands = nil, nil, nil, nil, nil
 		if first.Severity == "" {
 			check, _ := finding.CheckByID(first.Check)
@@ -137,6 +138,7 @@ func (b *ReportBuilder) Add(fault finding.Finding, accounts ...facts.Key) {
 	}
 	merged.Pods = append(merged.Pods, fault.Pods...)
 	merged.Resources = append(merged.Resources, fault.Resources...)
+	merged.Evidence = append(merged.Evidence, fault.Evidence...)
 	merged.Fixes = append(merged.Fixes, fault.Fixes...)
 	merged.Notes = append(merged.Notes, fault.Notes...)
 	merged.Commands = append(merged.Commands, fault.Commands...)
@@ -162,7 +164,7 @@ func (b *ReportBuilder) Finish() *finding.Report {
 	for i := range b.Report.Findings {
 		fault := &b.Report.Findings[i]
 		fault.ServiceAccounts, fault.Pods = sets.Sorted(fault.ServiceAccounts), sets.Sorted(fault.Pods)
-		fault.Resources = sets.Sorted(fault.Resources)
+		fault.Resources, fault.Evidence = sets.Sorted(fault.Resources), newestOfEach(fault.Evidence)
 		fault.Notes, fault.Commands = sets.FirstOfEach(fault.Notes), sets.FirstOfEach(fault.Commands)
 	}
 	for i := range b.Report.Unchecked {
@@ -173,4 +175,16 @@ func (b *ReportBuilder) Finish() *finding.Report {
 	b.Report.Summary.Skipped = b.Index.Skipped
 	b.Report.Finish()
 	return &b.Report
+}
+
+// newestOfEach keeps one sighting of each error from each source, newest first.
+func newestOfEach(all []finding.Sighting) []finding.Sighting {
+	slices.SortStableFunc(all, func(a, b finding.Sighting) int { return b.Time.Compare(a.Time) })
+	seen := map[finding.Sighting]bool{}
+	return slices.DeleteFunc(all, func(s finding.Sighting) bool {
+		kind := finding.Sighting{Source: s.Source, Error: s.Error}
+		repeat := seen[kind]
+		seen[kind] = true
+		return repeat
+	})
 }

@@ -18,6 +18,10 @@ var kindNames = map[facts.Kind]string{
 	facts.KindFargateProfiles: "Fargate profiles",
 	facts.KindRoles:           "IAM roles",
 	facts.KindProviders:       "OIDC providers",
+	facts.KindNetworkPolicies: "network policies",
+	facts.KindNetwork:         "the cluster's DNS and CNI",
+	facts.KindCloudTrail:      "CloudTrail",
+	facts.KindRBAC:            "RBAC",
 	facts.KindVolumes:         "persistent volumes",
 	facts.KindResources:       "resources that borrow a token",
 }

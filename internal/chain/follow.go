@@ -25,7 +25,7 @@ type attempt struct {
 
 // Follow judges a use: the provider, and then the role, its trust and the caller's permission for each hop.
 func Follow(ix *index.Index, trace *Trace, use assume.Use) {
-	trace.Chain.Use, trace.inAWS = use, true
+	trace.Chain.Use, trace.inAWS, trace.hopNumber = use, true, 0
 	a := &attempt{Trace: trace, ix: ix, use: use, hop: use.Roles[0]}
 	if use.Mechanism == assume.PodIdentity {
 		a.associatedHop()
@@ -36,6 +36,7 @@ func Follow(ix *index.Index, trace *Trace, use assume.Use) {
 		a.hop, a.hopNumber = use.Roles[number], number
 		a.laterHop(number)
 	}
+	trace.inAWS = false
 }
 
 func (a *attempt) webIdentityHop() {

@@ -6,6 +6,7 @@ import (
 	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 // The names of the links.
@@ -24,6 +25,9 @@ const (
 	LinkTargetRole  = "target role"
 	linkTargetTrust = "target trust"
 	linkPermission  = "permission"
+	LinkSDK         = "sdk"
+	LinkNetwork     = "network"
+	LinkEvidence    = "evidence"
 )
 
 // Trace is one chain as it is being judged, with what was found on the way. A link
@@ -37,6 +41,10 @@ type Trace struct {
 	Container, Pod string
 	Spec           *facts.PodSpec
 
+	// Program is what calls AWS: the container itself, or a resource's controller. It is nil if that was not seen.
+	Program *Program
+	// Witnesses are the pods and resources whose logs, events and status speak of the chain.
+	Witnesses []index.Object
 	// Resources are those that a finding of the chain is about.
 	Resources []string
 
@@ -47,6 +55,21 @@ type Trace struct {
 	// inAWS and hopNumber mark the links that are added from now on.
 	inAWS     bool
 	hopNumber int
+}
+
+// Program is a container that calls AWS.
+type Program struct {
+	Namespace string
+	Pod       index.PodOrTemplate
+	Spec      *facts.PodSpec
+	Container *facts.Container
+}
+
+func (p *Program) String() string {
+	if p.Namespace == "" {
+		return p.Pod.Owner.Kubectl()
+	}
+	return p.Pod.Owner.Kubectl() + " in " + p.Namespace
 }
 
 // NewTrace starts the chain of a workload, or with a zero Ref that of any pod of the ServiceAccount.
@@ -100,6 +123,7 @@ func (t *Trace) Fail(name string, fault finding.Finding) {
 // Warn reports something whose outcome depends on the SDK or on AWS.
 func (t *Trace) Warn(name string, fault finding.Finding) {
 	t.AddLink(name, finding.Unknown, fault.Message)
+	t.Chain.Links[len(t.Chain.Links)-1].Check = fault.Check
 	fault.Severity = finding.Warning
 	t.Report(fault)
 }
@@ -149,6 +173,16 @@ func (t *Trace) Doubt(why string) {
 		if fault := &t.Findings[i]; fault.Severity == finding.Error {
 			fault.Severity, fault.Fixes = finding.Warning, nil
 			fault.Notes = append(slices.Clip(fault.Notes), why)
+		}
+	}
+}
+
+// Confirm turns one of the trace's warnings into the error that breaks its link.
+func (t *Trace) Confirm(fault *finding.Finding) {
+	fault.Severity, t.Chain.Verdict = finding.Error, finding.Broken
+	for i := range t.Chain.Links {
+		if link := &t.Chain.Links[i]; link.Check == fault.Check {
+			link.Verdict = finding.Broken
 		}
 	}
 }

@@ -31,8 +31,12 @@ func (a *app) doctor() *cobra.Command {
 		Long: `Follow each chain from a container or a resource to its role, and name the first
 link that is broken. With no target, examine the whole cluster.
 
+It also reads the status, events and recent logs of a target's pods, or in a
+sweep of the pods that are failing, and keeps only what it parses from AWS
+errors there.
 ` + targetsHelp,
 		Example: `  irsactl doctor deploy/api -n payments
+  irsactl doctor deploy/api -n payments --images --cloudtrail
   irsactl doctor --all-contexts
   helm template api ./chart -n payments |
     irsactl doctor -n payments -f - -f plan.json --issuer "$ISSUER"`,
@@ -57,16 +61,21 @@ link that is broken. With no target, examine the whole cluster.
 	a.addSelectorFlag(cmd)
 	cmd.Flags().BoolVar(&chains, "chains", false, "draw every chain, even with no target")
 	cmd.Flags().BoolVar(&allContexts, "all-contexts", false, "examine every context's cluster; or repeat --context")
+	a.addEvidenceFlags(cmd)
 	a.addSourceFlags(cmd)
 	a.addGateFlags(cmd)
 	return cmd
 }
 
 func (a *app) diagnose(args []string, allContexts bool) (*finding.Report, error) {
-	if allContexts || len(a.contexts) > 1 {
-		return a.diagnoseFleet(args, allContexts)
+	request, err := a.askForEvidence(live.Request{Needs: live.Chains})
+	if err != nil {
+		return nil, err
 	}
-	r, err := a.chainsOf(args, live.Request{Needs: live.Chains})
+	if allContexts || len(a.contexts) > 1 {
+		return a.diagnoseFleet(args, request, allContexts)
+	}
+	r, err := a.chainsOf(args, request)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +83,9 @@ func (a *app) diagnose(args []string, allContexts bool) (*finding.Report, error)
 }
 
 func (a *app) diagnoseReading(r *reading) (*finding.Report, error) {
+	if err := a.gatherEvidence(r); err != nil {
+		return nil, err
+	}
 	diagnosis, err := diagnose.Doctor(a.index(r), r.scope)
 	if err == nil {
 		a.gate.Apply(diagnosis)
@@ -84,14 +96,14 @@ func (a *app) diagnoseReading(r *reading) (*finding.Report, error) {
 // fleetWidth is how many clusters are read at a time.
 const fleetWidth = 16
 
-func (a *app) diagnoseFleet(args []string, allContexts bool) (*finding.Report, error) {
+func (a *app) diagnoseFleet(args []string, request live.Request, allContexts bool) (*finding.Report, error) {
 	targets, err := a.targets(args)
 	contexts := a.contexts
 	var set *files.Set
 	switch {
 	case err != nil:
-	case a.offline() || a.cluster != "" || a.issuer != "":
-		err = errors.New("several contexts cannot be used with --cluster, --issuer, --demo, or -f without --live")
+	case a.offline() || a.cluster != "" || a.issuer != "" || len(a.logs) > 0:
+		err = errors.New("several contexts cannot be used with --cluster, --issuer, --log, --demo, or -f without --live")
 	case len(a.files) > 0:
 		set, err = a.readFiles(a.sources)
 	}
@@ -108,7 +120,9 @@ func (a *app) diagnoseFleet(args []string, allContexts bool) (*finding.Report, e
 	collector.Fleet = true
 	rows, reports := make([]finding.ClusterRow, len(contexts)), make([]*finding.Report, len(contexts))
 	parallel.Each(contexts, fleetWidth, func(i int, context string) {
-		rows[i], reports[i] = a.diagnoseContext(collector, live.Request{Needs: live.Chains, Context: context, Targets: targets}, set)
+		own := request
+		own.Context, own.Targets = context, targets
+		rows[i], reports[i] = a.diagnoseContext(collector, own, set)
 	})
 	if !slices.ContainsFunc(reports, func(r *finding.Report) bool { return r != nil }) {
 		hints := make([]string, len(rows))

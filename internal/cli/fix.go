@@ -35,7 +35,7 @@ It exits as doctor would once the script has run.
 			}
 			fixer.Grants = append(fixer.Grants, key.String())
 		}
-		r, err := a.chainsOf(args, live.Request{Needs: live.Chains.With(facts.KindServiceAccounts)})
+		r, err := a.chainsOf(args, live.Request{Needs: live.Chains.With(live.Network...).With(facts.KindServiceAccounts)})
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/files"
 	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/repair"
@@ -19,17 +20,20 @@ const toPodIdentity = "pod-identity"
 
 func (a *app) migrate() *cobra.Command {
 	var to string
-	cmd := a.command(&cobra.Command{
+	var images bool
+	var cmd *cobra.Command
+	cmd = a.command(&cobra.Command{
 		Use:   "migrate --to pod-identity|CONTEXT|ISSUER [sa/NAME...]",
 		Short: "Plan a move to Pod Identity, or to another cluster",
 		Long: `Give each service account a state (ready, blocked, done or unknown) and print
 the steps as a shell script, in stages that can each be rolled back. Run it
 again at any point, and it goes on from there.
 
-To pod-identity, it adds trust, associates and restarts. It removes IRSA trust
-only for service accounts that are already done. To a context or an issuer, it
-adds the providers, trust and associations that the new cluster lacks.
-
+To pod-identity, it adds trust, associates and restarts. It blocks an image
+whose SDK is too old. Where it cannot see the SDK, the script checks each
+workload as it moves, and moves it back if it fails. It removes IRSA trust only
+for service accounts that are already done. To a context or an issuer, it adds
+the providers, trust and associations that the new cluster lacks.
 It exits 1 if something is blocked, and 3 if something is unknown or a step is
 left for review.`,
 		Example:           "  irsactl migrate --to pod-identity -n payments > migrate.sh\n  irsactl migrate --context blue --to green > migrate.sh",
@@ -46,26 +50,37 @@ left for review.`,
 		case "":
 			return hint.With(errors.New("migrate needs --to"), "give --to pod-identity, or the context or issuer of the new cluster")
 		case toPodIdentity:
-			needs := live.Chains.With(live.Placement...).With(facts.KindRoles, facts.KindServiceAccounts)
-			r, err := a.chainsOf(args, live.Request{Needs: needs})
-			if err != nil {
-				return err
-			}
-			plan, err := repair.ToPodIdentity(r.Snapshot, r.scopeOfScript(), a.Now())
-			if err != nil {
-				return err
-			}
-			return a.showPlan(r, "migrate", plan)
+			return a.migrateToPodIdentity(args, images && (cmd.Flags().Changed("images") || !a.offline()))
 		}
 		return a.migrateToCluster(args, to)
 	})
 	cmd.Flags().StringVar(&to, "to", "", "`WHERE` to: pod-identity, or the new cluster's context or issuer URL")
 	completeFlag(cmd, "to", func(prefix string) []string { return append(a.completeContexts(prefix), toPodIdentity) })
+	cmd.Flags().BoolVar(&images, "images", true, "read the SDKs inside the images; with -f alone, only if this is given")
 	a.addNamespaceFlags(cmd)
 	a.addSourceFlags(cmd)
 	return cmd
 }
 
+func (a *app) migrateToPodIdentity(args []string, readImages bool) error {
+	needs := live.Chains.With(live.Placement...).With(live.Network...).With(facts.KindRoles, facts.KindServiceAccounts)
+	r, err := a.chainsOf(args, live.Request{Needs: needs})
+	if err != nil {
+		return err
+	}
+	if readImages {
+		chains, err := diagnose.Doctor(a.index(r), r.scopeOfScript())
+		if err != nil {
+			return err
+		}
+		a.readImages(r, chains.UnreadImages)
+	}
+	plan, err := repair.ToPodIdentity(r.Snapshot, r.scopeOfScript(), a.Now())
+	if err != nil {
+		return err
+	}
+	return a.showPlan(r, "migrate", plan)
+}
 func (a *app) migrateToCluster(args []string, to string) error {
 	var given facts.Cluster
 	request := live.Request{Needs: live.Issuer.With(facts.KindAssociations, facts.KindAddons, facts.KindAgents)}

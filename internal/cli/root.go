@@ -36,6 +36,7 @@ type app struct {
 	Environment
 	sources
 	gating
+	witnesses
 	output string
 
 	// ctx ends at Ctrl-C or after --timeout, and interrupted only at the first.

@@ -54,7 +54,7 @@ If something could not be read, it says what, saves the rest and exits 3.`,
 }
 
 func (a *app) takeSnapshot(save func(text []byte) error) error {
-	needs := live.Chains.With(live.Placement...).With(facts.KindRoles, facts.KindProviders, facts.KindQuotas)
+	needs := live.Chains.With(live.Placement...).With(live.Network...).With(facts.KindRoles, facts.KindProviders, facts.KindQuotas)
 	r, err := a.chainsOf(nil, live.Request{Needs: needs})
 	if err != nil {
 		return err

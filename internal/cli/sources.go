@@ -124,7 +124,8 @@ func (s *sources) flags(context string) facts.Flags {
 	}
 	flags.Cluster = slices.Concat(pairs("--kubeconfig", s.kubeconfig), pairs("--context", context),
 		pairs("--cluster", s.cluster), pairs("--region", s.region), pairs("--profile", s.profile))
-	flags.Source = slices.Concat(pairs("-f", s.files...), flags.Cluster, pairs("--account", s.accounts...), pairs("--issuer", s.issuer))
+	flags.Accounts = slices.Concat(pairs("--account", s.accounts...), pairs("--issuer", s.issuer))
+	flags.Source = slices.Concat(pairs("-f", s.files...), flags.Cluster, flags.Accounts)
 	if s.live {
 		flags.Source = append(flags.Source, "--live")
 	}

@@ -28,7 +28,7 @@ func (a *app) whoami() *cobra.Command {
 	var o whoamiOptions
 	cmd := a.command(&cobra.Command{
 		Use:   "whoami",
-		Short: "Inside a pod, say which credentials it gets, and where the way fails",
+		Short: "Inside a pod, say which credentials it gets, or why none",
 		Long: `Say which source an SDK's default chain picks and which it passes over, decode
 the token, try DNS, TCP and TLS, get the credentials, and print the caller. It
 needs no kubeconfig and no rights, and prints no token or credential.

@@ -155,3 +155,19 @@ func (c *Builder) AllowMinting(controller, serviceAccount facts.Key) []string {
 		c.Kubectl(serviceAccount.Namespace, "create", "rolebinding", name, "--role", name, "--serviceaccount", controller.Namespace+":"+controller.Name),
 	}
 }
+
+// Whoami returns the command that runs this program's `whoami` inside a container that has a shell.
+func (c *Builder) Whoami(pod facts.Key, container, roleARN string) string {
+	const copied = "/tmp/irsactl"
+	inside := "cat >" + copied + " && chmod +x " + copied + " && " + shell.Command(copied, "whoami", "--role", roleARN)
+	return c.Kubectl(pod.Namespace, "exec", "-i", pod.Name, "-c", container, "--", "sh", "-c", inside) + ` <"$(command -v irsactl)"`
+}
+
+// LiveIrsactl returns an irsactl command that reads the cluster itself, whatever this run read.
+func (c *Builder) LiveIrsactl(args ...string) string {
+	flags := c.snapshot.Flags.Cluster
+	if context := c.snapshot.Cluster.Context; context != "" && !slices.Contains(flags, "--context") {
+		flags = append([]string{"--context", context}, flags...)
+	}
+	return shell.Command(slices.Concat([]string{"irsactl"}, args, flags, c.snapshot.Flags.Accounts)...)
+}

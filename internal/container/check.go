@@ -27,9 +27,11 @@ func newCheck(ix *index.Index, s *index.ServiceAccountUsers, r index.PodOrTempla
 	check.Container = c.Name
 	if r.Owner.Name != "" {
 		check.Spec = spec
+		check.Program = &chain.Program{Namespace: s.Key.Namespace, Pod: r, Spec: spec, Container: c}
 	}
 	if r.Pod != nil {
 		check.Pod = r.Pod.Name
+		check.Witnesses = ix.Witnesses(r)
 	}
 	v := sdk.VariablesOf(c)
 	check.Chain.Effective = v.Mechanism()

@@ -19,6 +19,7 @@ import (
 type obstacle struct {
 	certain   bool
 	noWebhook bool
+	staleCA   bool
 	why, help string
 }
 
@@ -29,6 +30,9 @@ func whyNotInjected(ix *index.Index, namespace string, spec *facts.PodSpec) obst
 	var blocked obstacle
 	for i := range ix.Webhooks {
 		found := excludedBy(ix, &ix.Webhooks[i], namespace, spec)
+		if !found.certain && ix.StaleWebhook() != nil {
+			return obstacle{staleCA: true, why: "the webhook's caBundle lacks the cluster's active CA, so new pods may be missed"}
+		}
 		if !found.certain {
 			return found
 		}
@@ -166,6 +170,9 @@ func (check *containerCheck) notInjected(v sdk.Variables) {
 	case slices.Contains(admission.SkippedContainers(check.spec), check.container.Name):
 		fault.Notes = []string{"the annotation " + facts.SkipContainersAnnotation + " lists its containers"}
 		fault.Help = "take the container out of that annotation in the pod template"
+	case found.staleCA && !v.Declared:
+		fault = StaleCA(check.ix)
+		fault.Pods = check.podNames()
 	case v.Declared:
 		fault.Notes = []string{"the container declares a credential variable itself, and the webhook then adds none"}
 		fault.Help = "remove the variable from the pod template"
@@ -189,4 +196,16 @@ func (check *containerCheck) missingWebhook() finding.Finding {
 		fault.Help = "restore the MutatingWebhookConfiguration pod-identity-webhook from another EKS cluster or through AWS Support, then re-create the pods"
 	}
 	return fault
+}
+
+// StaleCA is the finding for a webhook that the API server may be unable to call.
+func StaleCA(ix *index.Index) finding.Finding {
+	return finding.Finding{
+		Check:   finding.WebhookCAStale,
+		Message: "the pod identity webhook's caBundle lacks the cluster's active CA, so new pods start without credentials",
+		Origin:  ix.StaleWebhook().Origin,
+		Help:    "put the active CA into the caBundle of the MutatingWebhookConfiguration pod-identity-webhook, and only then re-create the pods",
+		Commands: []string{ix.Commands.AWS(ix.Cluster.Account, "eks", "describe-cluster", "--name", ix.Cluster.Name, "--region", ix.Cluster.Region,
+			"--query", "cluster.certificateAuthority.data")},
+	}
 }

@@ -2,6 +2,7 @@ package container
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/irsactl/irsactl/internal/admission"
 	"github.com/irsactl/irsactl/internal/chain"
@@ -30,6 +31,10 @@ func (check *containerCheck) token(name string, file facts.EnvVar) *facts.Projec
 		return found.Token
 	case found.Token != nil:
 		return found.Token
+	case found.Volume != nil && check.displacesToken(found):
+		fault := check.unusableToken("its own empty volume " + found.Volume.Name + " has the name of the webhook's, which then adds none")
+		fault.Help = "rename that volume in the pod template, or remove it"
+		check.Fail(chain.LinkToken, fault)
 	case found.Volume != nil && found.Volume.Opaque:
 		check.Unknown(chain.LinkToken, fmt.Sprintf("%s is in volume %s, which is not a projected token", file.Value, found.Volume.Name))
 	case found.Mount == nil && check.pod.Pod == nil && check.users.ServiceAccount == nil && sdk.UnixPath(file.Value) == admission.Default.IRSA.Path():
@@ -55,4 +60,22 @@ func (check *containerCheck) unusableToken(why string, notes ...string) finding.
 		Notes:   append(notes, "in container "+check.container.Name),
 		Help:    help,
 	}
+}
+
+// displacesToken reports whether an emptyDir stands where the webhook's volume would, and no other container could fill it.
+func (check *containerCheck) displacesToken(found sdk.Location) bool {
+	name := found.Volume.Name
+	if !found.Volume.Writable || name != admission.Default.IRSA.Volume && name != admission.Default.PodIdentity.Volume {
+		return false
+	}
+	containers, fromTemplate := check.spec.Containers, check.pod.Workload != nil
+	if fromTemplate {
+		containers = check.pod.Workload.Template.Containers
+	}
+	return !slices.ContainsFunc(containers, func(c facts.Container) bool {
+		return slices.ContainsFunc(c.Mounts, func(m facts.Mount) bool {
+			// The webhook's own mounts are read-only, and all at one path.
+			return m.Volume == name && (m.Path != found.Mount.Path || fromTemplate && c.Name != check.container.Name)
+		})
+	})
 }

@@ -80,6 +80,9 @@ func Usages(ix *index.Index) []*Usage {
 			rule(j, resource)
 		}
 	}
+	for _, usage := range j.usages {
+		usage.place(ix)
+	}
 	return slices.DeleteFunc(j.usages, func(u *Usage) bool { return u.needsNoRole })
 }
 
@@ -94,6 +97,26 @@ func (j *judge) noteReferences(resource *facts.Resource) {
 	}
 	for _, request := range resource.Requests {
 		note("", request.Authentication)
+	}
+}
+
+// place says which program makes the calls, and where its errors would show.
+func (u *Usage) place(ix *index.Index) {
+	for _, resource := range u.Through {
+		if object := (index.Object{Namespace: resource.Namespace, Ref: resource.Ref()}); ix.HasEvidence(object) {
+			u.Witnesses = append(u.Witnesses, object)
+		}
+	}
+	if u.Mounter != nil {
+		u.Witnesses = append(u.Witnesses, ix.Witnesses(u.Mounter.Pod)...)
+	}
+	if u.Controller != nil {
+		program, witnesses := u.Controller.asProgram(ix)
+		u.Witnesses = append(u.Witnesses, witnesses...)
+		// Mountpoint calls AWS from mount pods of its own.
+		if u.Controller.settings.Name != facts.MountpointS3 {
+			u.Program = program
+		}
 	}
 }
 

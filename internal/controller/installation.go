@@ -20,7 +20,9 @@ type Installation struct {
 	pods     []index.PodOrTemplate
 	settings *facts.ControllerSettings
 	// own is the chain of its container that fares worst, once it is judged.
-	own *chain.Trace
+	own       *chain.Trace
+	program   *chain.Program
+	witnesses []index.Object
 }
 
 // Key names the ServiceAccount that it runs as.
@@ -76,6 +78,17 @@ func (i *Installation) ownChain(ix *index.Index) *chain.Trace {
 		i.own.Unknown(chain.LinkInjection, "the webhook leaves the container "+i.settings.Container+" out")
 	}
 	return i.own
+}
+
+// asProgram returns the controller's container, and those of its pods about which something was recorded.
+func (i *Installation) asProgram(ix *index.Index) (*chain.Program, []index.Object) {
+	if i.program == nil {
+		spec := i.pods[0].Spec()
+		at := max(0, slices.IndexFunc(spec.Containers, func(c facts.Container) bool { return c.Name == i.settings.Container }))
+		i.program = &chain.Program{Namespace: i.users.Key.Namespace, Pod: i.pods[0], Spec: spec, Container: &spec.Containers[at]}
+		i.witnesses = ix.Witnesses(i.pods...)
+	}
+	return i.program, i.witnesses
 }
 
 // installationsOf returns a controller's workloads that were seen, in order.

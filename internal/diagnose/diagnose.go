@@ -13,6 +13,7 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
+	"github.com/irsactl/irsactl/internal/program"
 )
 
 // Doctor judges every identity in scope.
@@ -26,12 +27,7 @@ func Doctor(ix *index.Index, scope index.Scope) (*finding.Report, error) {
 	}
 	accounts = borrowed.join(ix, accounts)
 	matchAssociations(ix, accounts, all)
-	var unbound []*index.ServiceAccountUsers
-	for _, s := range accounts {
-		if !judgeUsers(b, s, borrowed) {
-			unbound = append(unbound, s)
-		}
-	}
+	unbound := judgeIdentities(b, scope, accounts, borrowed)
 	judgeUnbound(b, unbound, all, borrowed)
 	judgeRoles(b, scope)
 	judgeQuotas(b, scope)
@@ -46,35 +42,51 @@ func Doctor(ix *index.Index, scope index.Scope) (*finding.Report, error) {
 	return report, nil
 }
 
-// judgeUsers reports false for a ServiceAccount with no sign of AWS about it.
-func judgeUsers(b *assemble.ReportBuilder, s *index.ServiceAccountUsers, borrowed *borrowings) bool {
-	uses := borrowed.traces[s.Key]
-	// With no pod in scope, the resources are all that uses it.
-	if len(uses) > 0 && len(s.Pods)+len(s.Unread) == 0 {
-		b.AddIdentity(s, uses)
-		return true
-	}
-	// A target that is there to serve resources, or to mount a volume, needs no role of its own.
-	if borrowed.served[s.Key] && !s.IsBound() {
-		s.IsTarget = false
-	}
-	if s.Missing && len(s.Pods) == 0 {
-		switch {
-		case s.Association == nil:
-		case s.Association.Proposed && s.MeantFor != facts.Key{}:
-			fault := container.UnmatchedAssociation(s)
-			fault.Severity = finding.Error
-			b.Add(fault, s.Key)
-		default:
-			b.Add(unusedAssociation(b, s), s.Key)
+// judgeIdentities returns the ServiceAccounts with no sign of AWS about them.
+func judgeIdentities(b *assemble.ReportBuilder, scope index.Scope, accounts []*index.ServiceAccountUsers, borrowed *borrowings) []*index.ServiceAccountUsers {
+	var unbound []*index.ServiceAccountUsers
+	var all []*chain.Trace
+	traces := make([][]*chain.Trace, len(accounts))
+	for i, s := range accounts {
+		if s.Missing && len(s.Pods)+len(borrowed.traces[s.Key]) == 0 {
+			judgeMissing(b, s)
+			continue
 		}
-		return true
+		if traces[i] = borrowed.withOwnTraces(b.Index, s); len(traces[i]) == 0 {
+			unbound = append(unbound, s)
+		}
+		all = append(all, traces[i]...)
 	}
-	traces := append(tracesOf(b.Index, s), uses...)
-	if len(traces) > 0 {
-		b.AddIdentity(s, traces)
+	for _, fault := range program.Judge(b.Index, scope, all) {
+		b.Add(fault)
+		b.LeaveUnchecked("an error in the log", "it is not known whose it is").NotJudged = true
 	}
-	return len(traces) > 0
+	b.Report.UnreadImages = program.UnreadImages(b.Index, all)
+	for i, s := range accounts {
+		if len(traces[i]) > 0 {
+			b.AddIdentity(s, traces[i])
+		}
+	}
+	isReported := slices.ContainsFunc(b.Report.Findings, func(f finding.Finding) bool { return f.Check == finding.WebhookCAStale })
+	if b.Index.StaleWebhook() != nil && len(all) > 0 && !isReported {
+		warning := container.StaleCA(b.Index)
+		warning.Severity = finding.Warning
+		b.Add(warning)
+	}
+	return unbound
+}
+
+// judgeMissing is for a ServiceAccount that does not exist, and that nothing uses.
+func judgeMissing(b *assemble.ReportBuilder, s *index.ServiceAccountUsers) {
+	switch {
+	case s.Association == nil:
+	case s.Association.Proposed && s.MeantFor != facts.Key{}:
+		fault := container.UnmatchedAssociation(s)
+		fault.Severity = finding.Error
+		b.Add(fault, s.Key)
+	default:
+		b.Add(unusedAssociation(b, s), s.Key)
+	}
 }
 
 func tracesOf(ix *index.Index, s *index.ServiceAccountUsers) []*chain.Trace {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/assemble"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
 )
 
@@ -43,8 +44,7 @@ func noteGaps(b *assemble.ReportBuilder, scope index.Scope, accounts []*index.Se
 			b.LeaveUnchecked(role.Origin.File, "a bare policy names no role; judge it with `irsactl trust`, or give the output of `aws iam get-role`")
 		}
 	}
-	b.LeaveUnchecked("the SDK's version, the network, organisation policies and the node's role",
-		"they lie outside the chain; if a pod still fails, give its error to `irsactl explain`, or run `irsactl probe`").Everywhere = true
+	noteOutsideTheChain(b)
 }
 
 // noteOutOfScope names the bindings in saved output that -n leaves out.
@@ -62,4 +62,23 @@ func noteOutOfScope(b *assemble.ReportBuilder, scope index.Scope) {
 	for i := range b.Index.Associations {
 		note(b.Index.Associations[i].Key, b.Index.Associations[i].Origin)
 	}
+}
+
+// noteOutsideTheChain names what no chain shows, and what was done to learn of it anyway.
+func noteOutsideTheChain(b *assemble.ReportBuilder) {
+	what := "the network beyond the cluster, organisation policies and the node's role"
+	sawEverySDK := len(b.Report.Identities) > 0 && !slices.ContainsFunc(b.Report.Identities, func(i finding.Identity) bool {
+		return slices.ContainsFunc(i.Chains, func(c finding.Chain) bool { return !c.SDKSeen })
+	})
+	why := "they lie outside the chain"
+	if !sawEverySDK {
+		what = "the SDK's version, the network, organisation policies and the node's role"
+		if len(b.Index.Images) == 0 {
+			why += "; --images reads the SDKs"
+		}
+	}
+	if !slices.ContainsFunc(b.Index.Coverage, func(c facts.Coverage) bool { return c.Kind == facts.KindLogs && c.Gap == "" }) {
+		why += "; if a pod still fails, name it as a live target or give its log with --log"
+	}
+	b.LeaveUnchecked(what, why).Everywhere = true
 }

@@ -43,6 +43,20 @@ func borrowingsIn(b *assemble.ReportBuilder, scope index.Scope) *borrowings {
 	return found
 }
 
+// withOwnTraces returns every chain of a ServiceAccount.
+func (found *borrowings) withOwnTraces(ix *index.Index, s *index.ServiceAccountUsers) []*chain.Trace {
+	uses := found.traces[s.Key]
+	// With no pod in scope, the resources are all that uses it.
+	if len(uses) > 0 && len(s.Pods)+len(s.Unread) == 0 {
+		return uses
+	}
+	// A target that is there to serve resources, or to mount a volume, needs no role of its own.
+	if found.served[s.Key] && !s.IsBound() {
+		s.IsTarget = false
+	}
+	return append(tracesOf(ix, s), uses...)
+}
+
 // join adds the ServiceAccounts that are in scope only because their token is borrowed.
 func (found *borrowings) join(ix *index.Index, accounts []*index.ServiceAccountUsers) []*index.ServiceAccountUsers {
 	present := map[facts.Key]bool{}

@@ -140,6 +140,7 @@ func TestADamagedFileNeverPasses(t *testing.T) {
 
 // harmlessFailures are the calls that a healthy setup can do without, and why.
 var harmlessFailures = map[string]string{
+	"events":                         "the absence of evidence changes no verdict",
 	"iam:ListRoles":                  "the bound roles are read one by one; the others can only be too broad, which is a warning",
 	"iam:GetRole":                    "the listing has the role",
 	"iam:ListOpenIDConnectProviders": "the cluster's provider is read by its ARN",
@@ -202,7 +203,9 @@ func TestAFailedCallNeverPasses(t *testing.T) {
 				fault.call, fault.laterPage, fault.struck = call, call == "pods" && random.IntN(2) == 0, false
 				fault.Unlock()
 				o, _ := doctor(t, flags...)
-				if _, harmless := harmlessFailures[call]; o.exit == 0 && fault.struck && (whole.exit != 0 || !harmless) {
+				// What only the policies show is lost with them, and the report says so.
+				isNamed := call == "networkpolicies" && strings.Contains(o.out, `"network policies"`)
+				if _, harmless := harmlessFailures[call]; o.exit == 0 && fault.struck && !isNamed && (whole.exit != 0 || !harmless) {
 					t.Errorf("%s failed, and %s", call, run(t, append([]string{"doctor"}, flags...)...))
 				}
 			}

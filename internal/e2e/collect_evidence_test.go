@@ -51,13 +51,6 @@ func withLogs() *lab.World {
 	return w
 }
 
-func startWithLogs(t *testing.T, w *lab.World) *bench {
-	t.Helper()
-	b := start(t, w)
-	must(t, b.kube.ServeLogs(t.Context(), w.Logs))
-	return b
-}
-
 func collectEvidence(t *testing.T, namespace string, targets ...facts.Ref) *facts.Snapshot {
 	t.Helper()
 	result, err := live.New(t.Context(), live.Options{}).Collect(live.Request{
@@ -79,7 +72,7 @@ func wantSightings(t *testing.T, s *facts.Snapshot, want ...string) {
 }
 
 func TestCollectEvidenceOfTargetsAndOfFailingPods(t *testing.T) {
-	startWithLogs(t, withLogs())
+	start(t, withLogs())
 	for _, s := range []*facts.Snapshot{collectEvidence(t, "shop", deployAPI), collectEvidence(t, "")} {
 		wantSightings(t, s, "api event web-identity-refused 4", "api previous-log web-identity-refused 1")
 		for _, kind := range []facts.Kind{facts.KindEvents, facts.KindNetwork, facts.KindNetworkPolicies} {
@@ -109,7 +102,7 @@ func withAgentLog() *lab.World {
 }
 
 func TestCollectEvidenceFromTheAgentIsOnlyThePods(t *testing.T) {
-	startWithLogs(t, withAgentLog())
+	start(t, withAgentLog())
 	wantSightings(t, collectEvidence(t, "shop", deployAPI), "api agent-log no-association-found 1")
 }
 
@@ -169,7 +162,7 @@ func (w *waves) hold(request string) {
 
 func TestCollectEvidenceInFiveRoundTrips(t *testing.T) {
 	for _, world := range []*lab.World{withLogs(), withAgentLog()} {
-		b, trips := startWithLogs(t, world), &waves{}
+		b, trips := start(t, world), &waves{}
 		b.proxy(func(_ http.ResponseWriter, r *http.Request) bool { trips.hold(r.URL.Path); return false })
 		b.aws.Intercept = func(call *lab.Call) bool { trips.hold(call.Action); return false }
 		s := collectEvidence(t, "shop", deployAPI)

@@ -173,7 +173,7 @@ func server(t *testing.T, issuer string) *lab.Kube {
 func start(t *testing.T, w *lab.World, more ...*lab.Cluster) *bench {
 	t.Helper()
 	b := &bench{World: w, t: t, kube: server(t, w.Cluster.Issuer)}
-	must(t, b.kube.Load(t.Context(), w.Objects))
+	must(t, b.kube.LoadWorld(t.Context(), w))
 	b.aws = lab.StartAWS(w, more...)
 	t.Cleanup(b.aws.Close)
 	for name, value := range lab.AWSEnv(b.aws.URL, w.Cluster.Account) {

@@ -251,9 +251,11 @@ func TestMigrationToPodIdentity(t *testing.T) {
 	flags := []string{"--to", "pod-identity", "--account", lab.OtherAccountID + "=other"}
 	migrate := append([]string{"migrate"}, flags...)
 
-	b.apply(run(t, migrate...).want(1, "runs on Fargate", "create-addon", "update-addon", "--target-role-arn", "To roll back", "boto3").lacks("Remove IRSA"))
-	agent := lab.NewWorld().Objects[2]
-	must(t, b.kube.Add(t.Context(), agent, lab.NewPod(addon.Deployment, addon.Account, w.Cluster, "node-a", 1)))
+	first := run(t, migrate...).want(1, "runs on Fargate", "create-addon", "update-addon", "--target-role-arn", "To roll back", "boto3").lacks("Remove IRSA")
+	// The stand-in starts no pod for an add-on.
+	must(t, b.kube.Add(t.Context(), lab.NewWorld().Objects[2]))
+	b.apply(first)
+	must(t, b.kube.Add(t.Context(), lab.NewPod(addon.Deployment, addon.Account, w.Cluster, "node-a", 1)))
 	want := map[string]repair.State{setups.Who: repair.Done, "payments/batch": repair.Blocked, "shop/abroad": repair.Done, "kube-system/ebs-csi-controller-sa": repair.Done}
 	if got := states(t, flags...); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Fatalf("want %v, got %s", want, run(t, migrate...))

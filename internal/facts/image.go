@@ -19,3 +19,6 @@ type Package struct {
 	// Path is the program or the folder that it belongs to, within the image.
 	Path string `json:"path,omitempty"`
 }
+
+// ImageRef names the image that a container runs, or would. Digest and Architecture are empty where they are not known.
+type ImageRef struct{ Name, Digest, Architecture string }

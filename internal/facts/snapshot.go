@@ -64,8 +64,9 @@ type Snapshot struct {
 // Flags are what a printed command needs in order to see the same facts.
 type Flags struct {
 	Kubeconfig string
-	// Cluster are irsactl's flags that choose a live cluster, and Source all that choose the facts.
-	Cluster, Source []string
+	// Cluster are irsactl's flags that choose a live cluster, Accounts those that reach
+	// its accounts, and Source all that choose the facts.
+	Cluster, Accounts, Source []string
 }
 
 // Cluster identifies the cluster. Every field is empty when it is not known.

@@ -238,7 +238,7 @@ var Checks = []Check{
 	},
 	{
 		PodStaleRole, Error, "A pod still has an earlier role",
-		"A pod keeps the variables that it was created with. It is only a note when the annotation is gone altogether, since something else may be injecting the role.",
+		"A pod keeps the variables that it was created with. It is only a note when the annotation is gone altogether, since something else may be injecting the role. `whoami` reports it when the caller is not the role of `--role`.",
 		"Re-create the pod.",
 	},
 	{
@@ -278,7 +278,7 @@ var Checks = []Check{
 	},
 	{
 		AgentNotReady, Error, "The agent on the pod's node is not ready",
-		"Pods on other nodes work, so the fault looks random. On nodes with IPv6 disabled, the agent cannot start until it is told to bind to `169.254.170.23` only.",
+		"Pods on other nodes work, so the fault looks random. `whoami` reports it when the agent does not answer. On nodes with IPv6 disabled, the agent cannot start until it is told to bind to `169.254.170.23` only.",
 		"Read the agent's log.",
 	},
 	{
@@ -358,12 +358,12 @@ var Checks = []Check{
 	},
 	{
 		ProbeRefused, Error, "AWS itself refuses the pod's identity",
-		"`irsactl probe` asked STS with a real token or, for Pod Identity, asked the policy simulator about the node's role. If every link of the chain holds, the cause is one that no policy shows, such as an organisation's resource control policy.",
+		"`irsactl probe` or `whoami` asked with a real token. `probe` asks STS or, for Pod Identity, the policy simulator about the node's role. If every link of the chain holds, the cause is one that no policy shows, such as an organisation's resource control policy.",
 		"Mend any broken link first. Otherwise, ask the organisation's administrators, and look the call up in CloudTrail.",
 	},
 	{
 		ActionDenied, Error, "The role may not do what was asked",
-		"`irsactl probe --action` asked the IAM policy simulator. The pod can have its role and still be refused by the role's own policies. The simulator does not see resource policies, such as a bucket's.",
+		"A log shows the denial, or `irsactl probe --action` asked the IAM policy simulator. The pod can have its role and still be refused by the role's own policies. The simulator does not see resource policies, such as a bucket's.",
 		"Allow the action in one of the role's policies.",
 	},
 	{

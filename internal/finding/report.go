@@ -27,6 +27,8 @@ type Report struct {
 	Clusters []ClusterRow `json:"clusters,omitempty"`
 	// Config is the settings file that the run obeyed.
 	Config string `json:"-"`
+	// UnreadImages are those of the programs that have a role, and whose SDK only a registry could tell.
+	UnreadImages []facts.ImageRef `json:"-"`
 }
 
 // Summary counts what a report holds and what it leaves out.
@@ -113,6 +115,8 @@ type Chain struct {
 	Links   []Link  `json:"links"`
 	// Specs are those of the pods, or of the one to come.
 	Specs []*facts.PodSpec `json:"-"`
+	// SDKSeen is whether the program's SDK was judged.
+	SDKSeen bool `json:"-"`
 	// Use is what AWS is asked. It has no roles if the chain does not get that far.
 	Use assume.Use `json:"-"`
 }
@@ -142,6 +146,8 @@ type Link struct {
 	Name    string  `json:"name"`
 	Verdict Verdict `json:"verdict"`
 	Detail  string  `json:"detail,omitempty"`
+	// Check is that of the warning which leaves it unknown.
+	Check CheckID `json:"-"`
 	// InAWS marks a link that comes after the token has left Kubernetes.
 	InAWS bool `json:"-"`
 	// Hop is the number of the role that a link in AWS is about, from 0.
@@ -288,4 +294,6 @@ type Sighting struct {
 	Source facts.EvidenceSource `json:"source"`
 	Time   time.Time            `json:"time,omitzero"`
 	Error  facts.ErrorKind      `json:"error"`
+	// Said words it for a report.
+	Said string `json:"-"`
 }

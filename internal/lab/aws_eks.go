@@ -21,6 +21,7 @@ func eksOperation(method string, path []string) string {
 		"GET/*/addons": "ListAddons", "GET/*/addons/*": "DescribeAddon",
 		"GET/*/fargate-profiles": "ListFargateProfiles", "GET/*/fargate-profiles/*": "DescribeFargateProfile",
 		"POST/*/pod-identity-associations": "CreatePodIdentityAssociation", "POST/*/addons": "CreateAddon", "POST/*/addons/*/update": "UpdateAddon",
+		"DELETE/*/pod-identity-associations/*": "DeletePodIdentityAssociation",
 	}[route]
 }
 
@@ -89,6 +90,10 @@ func (a *AWS) inCluster(c *Call, cluster *Cluster, name string) bool {
 	case "eks:DescribePodIdentityAssociation":
 		at := slices.IndexFunc(cluster.Associations, func(association *Association) bool { return association.ID == name })
 		return at >= 0 && WriteJSON(c, output{Association: cluster.Associations[at]})
+	case "eks:DeletePodIdentityAssociation":
+		before := len(cluster.Associations)
+		cluster.Associations = slices.DeleteFunc(cluster.Associations, func(association *Association) bool { return association.ID == name })
+		return len(cluster.Associations) < before && WriteJSON(c, output{})
 	case "eks:ListAddons":
 		names := []string{}
 		for _, addon := range cluster.Addons {

@@ -41,12 +41,13 @@ func (k *Kube) LoadWorld(ctx context.Context, w *World) error {
 	return k.ServeLogs(ctx, w.Logs)
 }
 
-// ServeLogs stands in for the kubelet of every node, until the next Load. Without it, no node has an address.
+// ServeLogs stands in for the kubelet of every node, until the next Load. Without it, no
+// node has an address. The log under the zero key is that of every other pod.
 func (k *Kube) ServeLogs(ctx context.Context, logs map[facts.Key]Log) error {
 	k.stopKubelet()
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
-		serveLog(w, r, logs[facts.Key{Namespace: r.PathValue("namespace"), Name: r.PathValue("pod")}])
+		serveLog(w, r, cmp.Or(logs[facts.Key{Namespace: r.PathValue("namespace"), Name: r.PathValue("pod")}], logs[facts.Key{}]))
 	})
 	k.kubelet = httptest.NewTLSServer(routes)
 	address := k.kubelet.Listener.Addr().(*net.TCPAddr)

@@ -285,7 +285,9 @@ func NewPod(d *appsv1.Deployment, account *corev1.ServiceAccount, cluster *Clust
 		}
 		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: folder})
 	}
-	pod.Spec.Volumes = append(pod.Spec.Volumes, TokenVolume(volume, file, audience))
+	if !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume }) {
+		pod.Spec.Volumes = append(pod.Spec.Volumes, TokenVolume(volume, file, audience))
+	}
 	return pod
 }
 

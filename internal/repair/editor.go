@@ -59,6 +59,8 @@ func newEditor(s *facts.Snapshot, now time.Time) *editor {
 		annotations: map[facts.Key]string{}, restarts: map[workloadKey]bool{},
 	}
 	e.edited.Add(s)
+	// What went wrong before a change says nothing of how things will be after it.
+	e.edited.Evidence = slices.DeleteFunc(e.edited.Evidence, func(e facts.Evidence) bool { return e.Error != facts.RoleAssumed })
 	e.Index = index.New(&e.edited, now)
 	return e
 }
@@ -93,7 +95,7 @@ func (e *editor) list() []Change {
 		change.ServiceAccounts = slices.Compact(change.ServiceAccounts)
 		changes = append(changes, *change)
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(slices.Index(Order, a.Kind), slices.Index(Order, b.Kind)) })
+	slices.SortStableFunc(changes, inScriptOrder)
 	return changes
 }
 
@@ -162,6 +164,8 @@ func (e *editor) restart(who facts.Key, owner facts.Ref) bool {
 // rolloutDoubt says why a rollout restart might not do what it is meant to, or is "".
 func (e *editor) rolloutDoubt(namespace string, owner facts.Ref) string {
 	switch workload := e.Workload(namespace, owner); {
+	case e.StaleWebhook() != nil:
+		return "the webhook's caBundle is stale, so the new pods may get no credentials"
 	case workload == nil:
 		return owner.Kubectl() + " was not seen, and is only inferred from its pods"
 	case workload.RolloutHold != "":

@@ -64,6 +64,9 @@ type Change struct {
 	Guards []Guard `json:"-"`
 	// unapplied marks a trust policy that is only in a plan, so no command can edit it.
 	unapplied bool
+	// trial names the ServiceAccount that moves on trial by this change, and workload what it restarts.
+	trial    string
+	workload facts.Ref
 }
 
 // Guard is a check, at the time that a script runs, of what irsactl could not prove.
@@ -81,6 +84,7 @@ const (
 	RequireCluster   GuardKind = "require_cluster"
 	RequireAddon     GuardKind = "require_addon"
 	RequireWorkloads GuardKind = "require_workloads"
+	RequireDoctor    GuardKind = "require_doctor"
 )
 
 // Applicable reports whether commands can make the change.

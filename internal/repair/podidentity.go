@@ -45,21 +45,36 @@ func ToPodIdentity(s *facts.Snapshot, scope index.Scope, now time.Time) (*Plan, 
 		return nil, err
 	}
 	m.retireIRSA(e, ix)
+	var unseen []string
+	for _, identity := range m.identities {
+		if hasUnseenSDK(identity) {
+			unseen = append(unseen, identity.Key().String())
+		}
+	}
+	unchecked := []finding.Unchecked{
+		{What: "the nodes' own access", Why: "they need eks-auth:AssumeRoleForPodIdentity and a route to EKS Auth; `irsactl probe` checks the first"},
+	}
+	if len(unseen) > 0 {
+		unchecked = append(unchecked, unseenSDKs(unseen))
+	}
+	return m.plan(e, held, unchecked...), nil
+}
+
+func unseenSDKs(accounts []string) finding.Unchecked {
 	var minimums []string
 	for _, row := range explain.SDKVersions.Rows[1:] {
 		minimums = append(minimums, row[0]+" "+row[2])
 	}
-	return m.plan(e, held,
-		finding.Unchecked{What: "SDK versions", Why: "no API shows them, and Pod Identity needs at least " + strings.Join(minimums, ", ")},
-		finding.Unchecked{What: "the nodes' own access", Why: "they need eks-auth:AssumeRoleForPodIdentity and a route to EKS Auth; `irsactl probe` checks the first"},
-	), nil
+	return finding.Unchecked{What: "SDK versions", Why: "they were not seen, and Pod Identity needs at least " + strings.Join(minimums, ", "), ServiceAccounts: accounts}
 }
-
 func readiness(ix *index.Index, identity *finding.Identity) verdict {
 	key := identity.Key()
 	association := ix.Association(key)
 	if ix.Cluster.OutsideEKS() {
 		return verdict{Blocked, "the cluster is not an EKS cluster"}
+	}
+	if ix.StaleWebhook() != nil {
+		return verdict{Blocked, "the webhook's caBundle is stale, so new pods may get no credentials"}
 	}
 	if at := slices.IndexFunc(identity.Chains, func(c finding.Chain) bool { return c.Use.NeedsIRSA != "" }); at >= 0 {
 		return verdict{Blocked, identity.Chains[at].Use.NeedsIRSA}
@@ -179,18 +194,23 @@ func (e *editor) moveToPodIdentity(identity *finding.Identity) verdict {
 	if err := e.trustAssociation(e.Cluster, &association, today); err != nil {
 		return verdict{Blocked, err.Error()}
 	}
+	var made *Change
 	switch {
 	case existing != nil:
 	case addon != nil:
 		e.associateThrough(e.Index, addon, association)
 	default:
-		e.associate(e.Index, association).Guards = e.workloadGuards(identity)
+		made = e.associate(e.Index, association)
+		made.Guards = e.workloadGuards(identity)
 	}
 	if existing == nil {
 		e.edited.Associations = append(e.edited.Associations, association)
 	}
 	if manual := e.restartAll(identity, addon != nil); len(manual) > 0 {
 		reason += "; re-create the pods of " + strings.Join(manual, " and ") + " yourself"
+	}
+	if hasUnseenSDK(identity) {
+		e.moveOnTrial(identity, made)
 	}
 	change, _ := e.record("", key, Change{Kind: Verify, Summary: "check the chains and the workloads' own logs, then run `irsactl migrate --to pod-identity` again to remove the IRSA trust"})
 	change.Commands = append(change.Commands, e.Commands.IrsactlAbout("doctor", key))

@@ -51,6 +51,9 @@ func (p *Printer) finding(fault *finding.Finding) {
 	if len(fault.Pods) > 0 {
 		p.hanging("   pods: ", abbreviate(fault.Pods))
 	}
+	for _, seen := range fault.Evidence[:min(len(fault.Evidence), mostListed)] {
+		p.hanging("   seen: ", seen.Said)
+	}
 	for _, note := range fault.Notes[:min(len(fault.Notes), mostListed)] {
 		p.hanging("   note: ", note)
 	}

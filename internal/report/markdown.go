@@ -96,6 +96,9 @@ func markdownFinding(out *strings.Builder, fault *finding.Finding) {
 	item("Where", place(fault))
 	item("Affects", abbreviate(fault.ServiceAccounts))
 	item("Resources", abbreviate(fault.Resources))
+	for _, seen := range fault.Evidence[:min(len(fault.Evidence), mostListed)] {
+		item("Seen", seen.Said)
+	}
 	for _, note := range fault.Notes[:min(len(fault.Notes), mostListed)] {
 		item("Note", note)
 	}

@@ -116,15 +116,17 @@ func (s *script) steps(review bool) {
 		if change.Review != review {
 			continue
 		}
-		if next := stageTitles[change.Kind]; next != title && !review {
+		// A service account that moves on trial is associated just before its own restarts.
+		isBetweenRestarts := change.Kind == repair.Associate && previous == repair.Restart
+		if next := stageTitles[change.Kind]; next != title && !review && !isBetweenRestarts {
 			stage, title = stage+1, next
 			s.section(fmt.Sprintf("%d. %s", stage, title))
 		}
 		// IAM and the webhook each take a few seconds to see what was just made.
-		if previous != "" && previous != change.Kind && (previous == repair.CreateRole || change.Kind == repair.Associate || change.Kind == repair.Restart) {
+		if previous != "" && previous != change.Kind && !isBetweenRestarts && (previous == repair.CreateRole || change.Kind == repair.Associate || change.Kind == repair.Restart) {
 			s.gap()
 			s.comment("", "Let the changes above take effect.")
-			s.run(review, `sleep "${IRSACTL_SETTLE_SECONDS:-10}"`)
+			s.run(review, repair.Settle)
 		}
 		previous = change.Kind
 		s.step(change)

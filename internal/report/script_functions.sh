@@ -23,6 +23,14 @@ require_cluster() {
   exit 1
 }
 
+# Usage: require_doctor [KUBECTL OPTIONS]
+# A check that cannot read the logs would pass a workload that is failing.
+require_doctor() {
+  command -v irsactl >/dev/null && kubectl "$@" auth can-i get pods --subresource log --quiet && return
+  echo "these steps need irsactl on the PATH, and the right to read pods' logs" >&2
+  exit 1
+}
+
 # Usage: require_addon CLUSTER ADDON "SERVICE ACCOUNTS" [AWS OPTIONS]
 # Refuses an add-on that is missing, or whose version takes no association for one of them.
 require_addon() {

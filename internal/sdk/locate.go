@@ -16,17 +16,17 @@ func UnixPath(path string) string {
 	return strings.ReplaceAll(path, `\`, "/")
 }
 
-// location is what lies behind a path in a container.
-type location struct {
+// Location is what lies behind a path in a container.
+type Location struct {
 	Mount  *facts.Mount
 	Volume *facts.Volume
 	Token  *facts.Projection
 }
 
 // Locate follows a path through its mount to a projected token.
-func Locate(spec *facts.PodSpec, c *facts.Container, file string) location {
+func Locate(spec *facts.PodSpec, c *facts.Container, file string) Location {
 	file = path.Clean(UnixPath(file))
-	var found location
+	var found Location
 	within, longest := "", -1
 	for i := range c.Mounts {
 		mount := strings.TrimSuffix(path.Clean(UnixPath(c.Mounts[i].Path)), "/")

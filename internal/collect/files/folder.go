@@ -92,6 +92,9 @@ func (f *folderReading) readEntry(path string) error {
 		return nil
 	case err == nil && info.Mode().IsRegular() && isImageInFolder(path):
 		return f.readFile(path)
+	// Any other packed file is a backup.
+	case err == nil && info.Mode().IsRegular() && isPackedJSON(path) && strings.Contains(filepath.Base(path), "_CloudTrail_"):
+		return f.readTrailFile(path)
 	// Documents, programs and backups hold examples and old versions, not facts.
 	case err != nil, !info.Mode().IsRegular(), !isData && !isSource:
 		f.skipFile()
@@ -116,6 +119,13 @@ func (f *folderReading) readEntry(path string) error {
 	}
 	if err != nil {
 		return f.notRead(path, err)
+	}
+	return nil
+}
+
+func (f *folderReading) readTrailFile(path string) error {
+	if err := f.readFile(path); err != nil {
+		f.notes().Coverage = append(f.notes().Coverage, facts.Coverage{Kind: facts.KindCloudTrail, Name: path, Gap: err.Error()})
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
 	"github.com/irsactl/irsactl/internal/collect/document"
@@ -143,6 +145,13 @@ func (s *Set) readFile(path string) error {
 	if err != nil {
 		return err
 	}
+	if isPackedJSON(path) {
+		unpacked, err := gzip.NewReader(file)
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", path, err)
+		}
+		return s.readPipe(unpacked, path)
+	}
 	if info.Mode().IsRegular() && isImageArchive(file) {
 		return s.readImageArchive(file, path)
 	}
@@ -154,6 +163,9 @@ func (s *Set) readFile(path string) error {
 	}
 	return s.readStream(file, path, document.NoLimit)
 }
+
+// isPackedJSON knows the name under which a trail delivers its files.
+func isPackedJSON(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".json.gz") }
 
 var jsonStart = document.Pattern(`^(\{\s*["}]|\[\s*[\[{"\]]|[{\[]$)`)
 

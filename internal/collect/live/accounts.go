@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,6 +29,15 @@ func (c *Collector) open(profile, region string, askCode func() (string, error))
 		c.opened[key] = account
 	}
 	return c.opened[key], nil
+}
+
+// ECRLogin logs in to a private registry with the credentials of --profile or of the environment, for a run that reads no cluster.
+func (c *Collector) ECRLogin(ctx context.Context, account, region string) (user, password string, err error) {
+	session, err := c.open(c.Profile, region, nil)
+	if err != nil {
+		return "", "", err
+	}
+	return session.ECRLogin(ctx, account, region)
 }
 
 // askCode returns the way to an MFA code, or nil without a terminal. The

@@ -2,6 +2,7 @@ package setups
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -14,8 +15,10 @@ import (
 	"github.com/irsactl/irsactl/internal/lab"
 )
 
-// All are the setups of a container's chain.
-var All = []Setup{
+// All are the setups of a container's chain, and of what lies beyond it.
+var All = slices.Concat(containers, beyondTheChain)
+
+var containers = []Setup{
 	{Name: "healthy", Verdict: finding.OK},
 	{Name: "no audience condition", Verdict: finding.OK, Build: Web(SubjectIsAPI)},
 	{Name: "pattern for generated names", Verdict: finding.OK, Build: Web(`"StringLike":{"ISS:sub":"system:serviceaccount:payments:a*"}`)},

@@ -1,0 +1,252 @@
+package program
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/assume"
+	"github.com/irsactl/irsactl/internal/chain"
+	"github.com/irsactl/irsactl/internal/egress"
+	"github.com/irsactl/irsactl/internal/explain"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/policy"
+)
+
+// nameOf is what a message calls the user of a chain.
+func nameOf(trace *chain.Trace) string {
+	switch {
+	case trace.Chain.Resource != "":
+		return trace.Chain.Resource
+	case trace.Program != nil:
+		return trace.Program.String()
+	}
+	return trace.ServiceAccount.String()
+}
+
+// diagnose names the cause of an error on a chain that has no broken link.
+func (j *judge) diagnose(trace *chain.Trace, e *facts.Evidence) finding.Finding {
+	who, mechanism := nameOf(trace), trace.Chain.Use.Mechanism
+	fault := func(check finding.CheckID, message, help string) finding.Finding {
+		return finding.Finding{Check: check, Message: who + " " + message, Help: help}
+	}
+	isSTS := e.Host == "" || isSTSHost(e.Host)
+	switch kind := e.Error; {
+	case kind == facts.AccessDenied:
+		return j.denial(trace, e)
+	case kind == facts.NoCredentials && len(trace.Chain.Use.Roles) > 0:
+		return j.ignored(trace, e, "finds no credentials, although it has a token")
+	case kind == facts.ProfileUnusable:
+		return fault(finding.RoleIgnored, "asks for an AWS profile that cannot be used, and never gets to its role",
+			"remove AWS_PROFILE, the credentials file, or the profile in the program's own settings")
+	case (kind == facts.SDKRefusesAgent || kind == facts.AgentGotNoToken) && mechanism == assume.PodIdentity:
+		return fault(finding.SDKUnsupported, "has an SDK that is too old for Pod Identity",
+			"upgrade the program, or use IRSA until then; `irsactl explain sdk-versions` has the minimums")
+	case kind == facts.STSModuleMissing:
+		return fault(finding.SDKUnsupported, "lacks its SDK's STS module, without which IRSA is passed over", helpOf(e))
+	case kind == facts.TokenFileDenied:
+		return fault(finding.TokenNotMounted, "may not read its token file", "set securityContext.fsGroup on the pod, so that a user other than root can read it")
+	case kind == facts.TokenFileMissing:
+		return fault(finding.TokenNotMounted, "looks for its token where there is none", "let the program take the path from "+facts.EnvWebIdentityToken)
+	case kind == facts.TokenExpired:
+		return fault(finding.TokenExpired, "sends a token that has expired", "upgrade the SDK, or make the program read the token file for each request; check the node's clock too")
+	case kind == facts.NotSTS:
+		return fault(finding.EndpointOverridden, "sends its token to something that is not STS",
+			"remove the endpoint from the program's settings; one that is meant for S3 or another service is used for STS too")
+	case kind == facts.NameUnresolved && isSTS:
+		return j.behindPolicy(trace, e, fault(finding.DNSUnavailable, "cannot resolve "+cmp.Or(e.Host, "STS"),
+			"check the region in that name, the cluster's DNS pods, and the pod's dnsPolicy"))
+	case kind == facts.HostUnreachable && isSTS:
+		return j.behindPolicy(trace, e, fault(finding.STSUnreachable, "cannot reach "+cmp.Or(e.Host, "STS"), reachHelp(e.Host)))
+	case kind == facts.CertificateRefused && isSTS:
+		return fault(finding.STSUnreachable, "does not trust the certificate that it gets from "+cmp.Or(e.Host, "STS"),
+			"add CA certificates to the image, or the CA of a proxy that is in the way")
+	case kind == facts.NodeMayNotAuth:
+		return finding.Finding{
+			Check: finding.ActionDenied, Message: "the node's role may not call eks-auth:AssumeRoleForPodIdentity, so the agent gets no credentials",
+			Help: "attach AmazonEKSWorkerNodePolicy to the node's role, or allow that action on the cluster",
+		}
+	}
+	return j.unexplained(trace, e)
+}
+
+func reachHelp(host string) string {
+	if host == "sts.amazonaws.com" {
+		return "set " + facts.EnvRegionalSTS + "=regional and a region, since a VPC endpoint does not serve the global host; or give the subnet a route out"
+	}
+	return "a private cluster needs a VPC endpoint for STS; otherwise check the security groups, the route out and any proxy"
+}
+
+// behindPolicy blames a network policy whose rules alone left the way in doubt.
+func (j *judge) behindPolicy(trace *chain.Trace, e *facts.Evidence, fault finding.Finding) finding.Finding {
+	if trace.Program == nil {
+		return fault
+	}
+	selecting, to := j.network.selecting(trace.Program), toSTS
+	if e.Error == facts.NameUnresolved {
+		to = j.network.toDNS(trace.Program)
+	}
+	switch egress.Allows(selecting, to.Destination) {
+	case policy.No:
+		return blocked(trace, selecting, to)
+	case policy.Maybe:
+		fault.Notes = []string{"the network policy " + selecting[0].String() + " selects it, and may not allow " + to.name}
+	case policy.Yes:
+	}
+	return fault
+}
+
+// helpOf lists the causes that no check of the chain could have seen.
+func helpOf(e *facts.Evidence) string {
+	var unseen []string
+	for _, cause := range explain.Causes(*e).Causes {
+		if cause.Check == "" || !slices.Contains(ruledOut, cause.Check) {
+			unseen = append(unseen, cause.Cause)
+		}
+	}
+	return strings.Join(unseen[:min(len(unseen), 3)], "; or ")
+}
+
+// ruledOut are the checks that a chain which holds has passed.
+var ruledOut = []finding.CheckID{
+	finding.NoIdentity, finding.AnnotationMisplaced, finding.PodNotInjected, finding.PodStaleRole, finding.TokenNotMounted, finding.RoleARNInvalid,
+	finding.RoleNotFound, finding.RoleARNMismatch, finding.ProviderMissing, finding.ProviderAudienceMissing, finding.TrustPrincipalMismatch,
+	finding.TrustActionMissing, finding.TrustConditionKeyMismatch, finding.TrustSubjectMismatch, finding.TrustAudienceMismatch,
+	finding.TrustWildcardLiteral, finding.TrustConditionUnmet, finding.TrustDenied, finding.AssociationMissing, finding.AgentMissing,
+	finding.AgentNotReady, finding.ComputeUnsupported, finding.AgentProxied,
+}
+
+// unexplained is the warning for an error that the facts neither explain nor rule out.
+func (j *judge) unexplained(trace *chain.Trace, e *facts.Evidence) finding.Finding {
+	fault := finding.Finding{Check: finding.AWSError, Message: nameOf(trace) + " gets an AWS error that its chain does not explain", Help: helpOf(e)}
+	use := &trace.Chain.Use
+	isRefusal := slices.Contains([]facts.ErrorKind{
+		facts.WebIdentityRefused, facts.PodIdentityRefused, facts.NoProviderFound, facts.AudienceRefused, facts.NoAssociationFound, facts.AnnotationWanted,
+	}, e.Error)
+	verdict, doubt := trace.Chain.UpTo(0)
+	switch asked := askedFor(e); {
+	case !isRefusal:
+	case len(use.Roles) > 0 && asked.Name != "" && asked != roleKey(use.Roles[0].RoleARN):
+		fault.Message = nameOf(trace) + " asks for another role than the one that it is bound to, and is refused"
+		fault.Expected, fault.Found = finding.Labelled("bound to", use.Roles[0].RoleARN), finding.Labelled("asked for", e.Resource)
+		fault.Help = "look for that ARN in the program's own settings, or in a pod from before the binding changed"
+	case verdict != finding.OK:
+		fault.Help = "the likely cause is what could not be checked: " + doubt
+	default:
+		fault.Message = nameOf(trace) + " was refused a role that its chain now admits"
+		fault.Help = "if the binding or the policy was mended after that, look again in a few minutes; " +
+			"otherwise the program names another role itself, or a policy of the organisation denies the call"
+	}
+	fault.Help = cmp.Or(fault.Help, "read the whole error in the program's own log")
+	return fault
+}
+
+// denial tells a role that is not used from one that may not do something.
+func (j *judge) denial(trace *chain.Trace, e *facts.Evidence) finding.Finding {
+	who := callerOf(e)
+	switch {
+	case len(trace.Chain.Use.Roles) > 0 && who.isNode:
+		return j.ignored(trace, e, "calls AWS as its node, and not with its role")
+	case len(trace.Chain.Use.Roles) > 0 && who.isUser:
+		return j.ignored(trace, e, "calls AWS as an IAM user, and not with its role")
+	// S3A's own chain has no web identity in it.
+	case e.Caller == "" && e.Library == facts.HadoopS3A && trace.Chain.Use.Mechanism == assume.IRSA:
+		fault := j.ignored(trace, e, "is refused by S3 through Hadoop S3A, which passes over IRSA unless it is told otherwise")
+		fault.Notes = append(fault.Notes, "S3 does not name the caller; if the provider is already set, the role lacks the permission")
+		return fault
+	case e.Caller == "":
+		return finding.Finding{
+			Check: finding.AWSError, Message: nameOf(trace) + " is denied " + cmp.Or(e.Action, "a call") + ", and AWS does not say as whom",
+			Help: "either the role lacks the permission, or the program does not use the role" + libraryHint(e),
+		}
+	case who.role.Name != "" && who.role == askedFor(e):
+		return finding.Finding{
+			Check: finding.RoleAssumesItself, RoleARN: e.Resource,
+			Message: fmt.Sprintf("%s already has role %s, and tries to assume it again", nameOf(trace), facts.RoleName(e.Resource)),
+			Help:    "remove the role's ARN from the program's own settings; they are only for a second role",
+		}
+	}
+	return j.actionDenied(trace, e)
+}
+
+func libraryHint(e *facts.Evidence) string {
+	if e.Library == "" {
+		return ""
+	}
+	return "; " + string(e.Library) + " finds credentials by rules of its own"
+}
+
+// ignored gives the likeliest reason that a program passes over a role which it has.
+func (j *judge) ignored(trace *chain.Trace, e *facts.Evidence, message string) finding.Finding {
+	fault := finding.Finding{Check: finding.RoleIgnored, Message: nameOf(trace) + " " + message, RoleARN: trace.Chain.Use.LastRole()}
+	if who := callerOf(e); who.isNode || who.isUser {
+		fault.Expected, fault.Found = finding.Labelled("role is", fault.RoleARN), finding.Labelled("caller is", e.Caller)
+	}
+	var file string
+	if trace.Program != nil {
+		for _, name := range []string{facts.EnvSharedProfileName, facts.EnvSharedConfigFile, facts.EnvSharedCredentials} {
+			if v, _ := trace.Program.Container.Var(name); v.IsSet() {
+				file = name
+			}
+		}
+	}
+	switch {
+	case e.Library == facts.HadoopS3A:
+		fault.Help = "set fs.s3a.aws.credentials.provider to the SDK's web identity provider, or to its default chain"
+	case file != "":
+		fault.Notes = []string{"the container sets " + file + ", and a program that loads a profile or a file by itself passes over the token"}
+		fault.Help = "remove " + file + " and the file; a chart often mounts one by default, as Velero's does with credentials.useSecret"
+	case callerOf(e).isUser:
+		fault.Help = "remove the access key from a Secret behind envFrom, from the image, or from the program's settings"
+	case e.Library != "":
+		fault.Help = string(e.Library) + " finds credentials by rules of its own; choose its web identity or default provider, or upgrade it"
+	case trace.Chain.SDKSeen:
+		fault.Help = "its SDK is new enough, so make the program use the default credential chain, and pass its environment on to child processes"
+	default:
+		fault.Help = "run again with --images, in case the SDK is too old or lacks its STS module; otherwise the program does not use the default credential chain"
+	}
+	return fault
+}
+
+var whoChanges = map[facts.PolicyLayer]string{
+	facts.ResourcePolicy:        "ask the owner of the resource to change its policy",
+	facts.PermissionsBoundary:   "allow it in the role's permissions boundary, which the account's administrators usually own",
+	facts.SessionPolicy:         "allow it in the session policy, which is on the association or in the program",
+	facts.ServiceControlPolicy:  "ask the organisation's administrators; no policy of the role can override it",
+	facts.ResourceControlPolicy: "ask the administrators of the resource's organisation; no policy of the role can override it",
+	facts.EndpointPolicy:        "allow it in the policy of the VPC endpoint",
+}
+
+func (j *judge) actionDenied(trace *chain.Trace, e *facts.Evidence) finding.Finding {
+	role := callerOf(e).role
+	name := role.Name
+	fault := finding.Finding{Check: finding.ActionDenied, Help: cmp.Or(whoChanges[e.DeniedBy], "allow the action in one of the role's policies")}
+	if known := j.ix.RoleByKey(role); known != nil {
+		fault.RoleARN, name = known.ARN, facts.RoleName(known.ARN)
+	}
+	fault.Message = "role " + name + " may not call " + cmp.Or(e.Action, "an action")
+	if e.Resource != "" {
+		fault.Message += " on " + e.Resource
+	}
+	switch {
+	case e.ExplicitDeny && e.DeniedBy == facts.IdentityPolicy:
+		fault.Notes, fault.Help = []string{"AWS blames a Deny in one of the role's own policies"}, "ask the role's owner; a Deny beats every Allow"
+	case e.ExplicitDeny && e.DeniedBy != "":
+		fault.Notes = []string{"AWS blames a Deny in a " + string(e.DeniedBy)}
+	case e.DeniedBy != "":
+		fault.Notes = []string{"AWS says that no " + string(e.DeniedBy) + " allows it"}
+	case askedFor(e).Name != "":
+		fault.Help = "allow " + e.Action + " in the trust policy of role " + facts.RoleName(e.Resource) + ", and in a policy of the caller"
+	default:
+		fault.Notes = []string{"AWS names no policy; the resource's own, such as a key's or a bucket's, can be the cause too"}
+	}
+	if e.Action == policy.TagSession && trace.Chain.Use.Mechanism == assume.PodIdentity {
+		fault.Notes = append(fault.Notes, "Pod Identity's session tags pass on to every later role")
+	}
+	if role != roleKey(trace.Chain.Use.LastRole()) {
+		fault.Notes = append(fault.Notes, "this is not the role that "+nameOf(trace)+" is bound to; the program assumed it, or has it from elsewhere")
+	}
+	return fault
+}

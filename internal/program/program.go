@@ -1,0 +1,102 @@
+// Package program judges what lies beyond a chain that holds: the program's SDK,
+// its way through the network, and the evidence of what really happened.
+package program
+
+import (
+	"github.com/irsactl/irsactl/internal/chain"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/index"
+)
+
+type judge struct {
+	ix      *index.Index
+	scope   index.Scope
+	network *network
+	// userAgents are the SDKs with which each ServiceAccount was seen to call STS.
+	userAgents map[facts.Key][]facts.Package
+	// images are those that run as each ServiceAccount with a user agent.
+	images map[facts.Key]map[string]bool
+}
+
+// Judge adds the last links to each trace. It returns the evidence that belongs to none of them, as findings.
+func Judge(ix *index.Index, scope index.Scope, traces []*chain.Trace) []finding.Finding {
+	j := &judge{ix: ix, scope: scope, network: newNetwork(ix), userAgents: map[facts.Key][]facts.Package{}, images: map[facts.Key]map[string]bool{}}
+	for i := range ix.Evidence {
+		if e := &ix.Evidence[i]; e.Source == facts.FromCloudTrail && e.SDK.Version != "" && j.isThisClusters(e) {
+			j.userAgents[e.ServiceAccount] = append(j.userAgents[e.ServiceAccount], e.SDK)
+			j.images[e.ServiceAccount] = map[string]bool{}
+		}
+	}
+	for _, trace := range traces {
+		if images := j.images[trace.ServiceAccount]; images != nil && trace.Program != nil {
+			images[trace.Program.Container.Image] = true
+		}
+	}
+	for _, trace := range traces {
+		if trace.Program == nil || len(trace.Chain.Use.Roles) == 0 {
+			continue
+		}
+		if !trace.Stopped() {
+			j.sdk(trace)
+		}
+		if !trace.Stopped() {
+			j.network.judge(trace)
+		}
+	}
+	unplaced := j.join(traces)
+	j.noteFailingPods(traces)
+	return unplaced
+}
+
+func podsOf(trace *chain.Trace) []string {
+	if trace.Program == nil || trace.Program.Pod.Pod == nil {
+		return nil
+	}
+	return []string{trace.Program.Pod.Pod.String()}
+}
+
+// whoami is the command that shows what a running container really gets, if the trace has one.
+func (j *judge) whoami(trace *chain.Trace) []string {
+	p := trace.Program
+	if p == nil || p.Pod.Pod == nil || p.Pod.Finished || p.Pod.Pod.Failing != "" || trace.Chain.Resource != "" || p.Spec.WindowsSelector {
+		return nil
+	}
+	if role := trace.Chain.Use.LastRole(); facts.IsRoleARN(role) {
+		return []string{j.ix.Commands.Whoami(p.Pod.Pod.Key, p.Container.Name, role)}
+	}
+	return nil
+}
+
+// noteFailingPods points out a pod whose trouble nothing explains, and offers a look inside one that is in doubt.
+func (j *judge) noteFailingPods(traces []*chain.Trace) {
+	explained := map[facts.Key]bool{}
+	for _, trace := range traces {
+		key := facts.Key{Namespace: trace.ServiceAccount.Namespace, Name: trace.Pod}
+		for i := range trace.Findings {
+			explained[key] = explained[key] || trace.Stopped() || len(trace.Findings[i].Evidence) > 0
+		}
+	}
+	offered := map[facts.Ref]bool{}
+	for _, trace := range traces {
+		if trace.Program == nil || trace.Program.Pod.Pod == nil || trace.Chain.Resource != "" {
+			continue
+		}
+		pod := trace.Program.Pod.Pod
+		if pod.Failing != "" && !explained[pod.Key] {
+			trace.Report(finding.Finding{
+				Check: finding.PodFailing, Severity: finding.Note, Pods: podsOf(trace), Origin: trace.Program.Pod.Origin(),
+				Message:  "pods of " + trace.Program.String() + " are failing (" + pod.Failing + "), and nothing that was read ties that to AWS",
+				Help:     "read their events and logs",
+				Commands: []string{j.ix.Commands.Kubectl(pod.Namespace, "describe", "pod", pod.Name)},
+			})
+		}
+		inDoubt := len(j.scope.Targets) > 0 && trace.Chain.Verdict == finding.Unknown && !explained[pod.Key] && !offered[trace.Chain.Workload]
+		if command := j.whoami(trace); inDoubt && command != nil {
+			offered[trace.Chain.Workload] = true
+			trace.Unchecked = append(trace.Unchecked, finding.Unchecked{
+				What: "what " + trace.Program.String() + " really gets", Why: "a Linux build of irsactl can ask from inside the pod", Command: command[0],
+			})
+		}
+	}
+}
