@@ -33,7 +33,8 @@ type insidePod struct {
 
 func (p *insidePod) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	credentials := func(key string) {
-		_, _ = fmt.Fprintf(w, `{"Code":"Success","AccessKeyId":%q,"SecretAccessKey":%q,"Token":%[2]q,"Expiration":"2099-01-01T00:00:00Z"}`, key, podSecret)
+		_, _ = fmt.Fprintf(w, `{"Code":"Success","AccessKeyId":%q,"SecretAccessKey":%q,"Token":%[2]q,"Expiration":"2099-01-01T00:00:00Z"}`,
+			key, podSecret)
 	}
 	isMetadata, action := strings.HasPrefix(r.URL.Path, "/latest/"), r.FormValue("Action")
 	if isMetadata {
@@ -59,11 +60,14 @@ func (p *insidePod) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			p.refusal, map[string]string{"AccessDenied": "Not authorized to perform sts:" + action}[p.refusal], r.FormValue("WebIdentityToken"))
 	case strings.HasPrefix(action, "AssumeRole"):
 		_, _ = fmt.Fprintf(w, "<%sResponse><%[1]sResult><Credentials><AccessKeyId>POD</AccessKeyId><SecretAccessKey>%s</SecretAccessKey>"+
-			"<SessionToken>%[2]s</SessionToken><Expiration>2099-01-01T00:00:00Z</Expiration></Credentials></%[1]sResult></%[1]sResponse>", action, podSecret)
+			"<SessionToken>%[2]s</SessionToken><Expiration>2099-01-01T00:00:00Z</Expiration></Credentials></%[1]sResult></%[1]sResponse>",
+			action, podSecret)
 	default:
 		_, scope, _ := strings.Cut(r.Header.Get("Authorization"), "Credential=")
 		key, _, _ := strings.Cut(scope, "/")
-		caller := map[string]string{"POD": "assumed-role/api/s", "NODE": "assumed-role/node/i-0123456789abcdef0", "USER": "user/ci", "OTHER": "assumed-role/other/s"}[key]
+		caller := map[string]string{
+			"POD": "assumed-role/api/s", "NODE": "assumed-role/node/i-0123456789abcdef0", "USER": "user/ci", "OTHER": "assumed-role/other/s",
+		}[key]
 		_, _ = fmt.Fprintf(w, "<%sResponse><%[1]sResult><Arn>arn:aws:sts::%s:%s</Arn></%[1]sResult></%[1]sResponse>", action, lab.AccountID, caller)
 	}
 }

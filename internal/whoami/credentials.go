@@ -54,7 +54,9 @@ func (a *attempt) refusal(asked endpoint, err error) finding.Finding {
 	if !asked.isSTS {
 		who = "the agent"
 	}
-	fault := finding.Finding{Check: finding.AWSError, Message: who + " answers: " + said, Help: "ask `irsactl doctor`, from outside the pod, which link it is"}
+	fault := finding.Finding{
+		Check: finding.AWSError, Message: who + " answers: " + said, Help: "ask `irsactl doctor`, from outside the pod, which link it is",
+	}
 	if account := a.result.Token.ServiceAccount; account != (facts.Key{}) {
 		fault.Commands = []string{"irsactl doctor " + shell.Quote("sa/"+account.Name) + " -n " + shell.Quote(account.Namespace)}
 	}
@@ -103,7 +105,8 @@ type statusError interface {
 // notFromSTS knows the codes of S3-compatible stores, and the SDK's for an answer with none.
 func notFromSTS(code string) bool {
 	switch code {
-	case "", "UnknownError", "InvalidAction", "InvalidParameterValue", "InvalidArgument", "InvalidRequest", "BadRequest", "MethodNotAllowed", "NotImplemented":
+	case "", "UnknownError", "InvalidAction", "InvalidParameterValue", "InvalidArgument",
+		"InvalidRequest", "BadRequest", "MethodNotAllowed", "NotImplemented":
 		return true
 	}
 	return false

@@ -53,7 +53,8 @@ func (a *attempt) configure(link string) bool {
 		UseDualStack: aws.Bool(o.EndpointOptions.UseDualStackEndpoint == aws.DualStackEndpointStateEnabled),
 	})
 	if o.BaseEndpoint != nil && (err != nil || resolved.URI.Hostname() == "") {
-		return a.stop(link, "the endpoint for STS cannot be used", overridden("the endpoint that is set for STS is not a URL, or is set beside FIPS or dual-stack"))
+		return a.stop(link, "the endpoint for STS cannot be used",
+			overridden("the endpoint that is set for STS is not a URL, or is set beside FIPS or dual-stack"))
 	}
 	if err != nil {
 		return a.badSettings(link, err)

@@ -19,7 +19,8 @@ func (a *attempt) chooseSource(link string) bool {
 	if a.env, err = config.NewEnvConfig(); err != nil {
 		return a.badSettings(link, err)
 	}
-	a.secrets = []string{a.env.Credentials.AccessKeyID, a.env.Credentials.SecretAccessKey, a.env.Credentials.SessionToken, a.env.ContainerAuthorizationToken}
+	keys := a.env.Credentials
+	a.secrets = []string{keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken, a.env.ContainerAuthorizationToken}
 	// A profile that cannot be used is reported when the SDK loads it.
 	a.profile, _ = config.LoadSharedConfigProfile(a.ctx, a.profileName(), func(o *config.LoadSharedConfigOptions) {
 		o.ConfigFiles = []string{cmp.Or(a.env.SharedConfigFile, config.DefaultSharedConfigFilename())}
@@ -38,8 +39,9 @@ func (a *attempt) chooseSource(link string) bool {
 	switch {
 	case a.env.RoleARN != "" && (a.result.Source == finding.NoSource || a.result.Source == finding.SourceMetadata):
 		return a.stop(link, facts.EnvRoleARN+" is set, with no token file", finding.Finding{
-			Check: finding.TokenNotMounted, Message: facts.EnvRoleARN + " is set and " + facts.EnvWebIdentityToken + " is not, so an SDK passes over the role",
-			Help: "set both, or leave both to the webhook and re-create the pod",
+			Check:   finding.TokenNotMounted,
+			Message: facts.EnvRoleARN + " is set and " + facts.EnvWebIdentityToken + " is not, so an SDK passes over the role",
+			Help:    "set both, or leave both to the webhook and re-create the pod",
 		})
 	case a.result.Source == finding.NoSource:
 		return a.stop(link, "none is there", a.withoutRole("the process finds no credentials"))

@@ -39,7 +39,8 @@ func (a *attempt) checkToken(link string) bool {
 	path = a.clean(path)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return unusable(fmt.Sprintf("user %d may not read %s", os.Getuid(), path), "set fsGroup in the pod's securityContext, or widen the volume's defaultMode")
+		return unusable(fmt.Sprintf("user %d may not read %s", os.Getuid(), path),
+			"set fsGroup in the pod's securityContext, or widen the volume's defaultMode")
 	case err != nil:
 		return unusable(fmt.Sprintf("cannot read %s: %s", path, a.cause(err)), remount)
 	}
