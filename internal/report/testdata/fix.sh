@@ -69,5 +69,5 @@ replace_trust arn:aws:iam::111122223333:role/next \
 
 # == Not checked ==
 # - the SDK's version, the network, organisation policies and the node's role:
-#   they lie outside the chain; if a pod still fails, give its error to `irsactl
-#   explain`, or run `irsactl probe`
+#   they lie outside the chain; --images reads the SDKs; if a pod still fails,
+#   name it as a live target or give its log with --log

@@ -35,6 +35,14 @@ require_cluster() {
   exit 1
 }
 
+# Usage: require_doctor [KUBECTL OPTIONS]
+# A check that cannot read the logs would pass a workload that is failing.
+require_doctor() {
+  command -v irsactl >/dev/null && kubectl "$@" auth can-i get pods --subresource log --quiet && return
+  echo "these steps need irsactl on the PATH, and the right to read pods' logs" >&2
+  exit 1
+}
+
 # Usage: replace_trust ROLE_ARN IS_OLD NEW_POLICY [AWS OPTIONS]
 # Refuses a policy that has changed since irsactl read it, and saves the old one.
 # IS_OLD is a test of the policy, for the AWS CLI's own --query.
@@ -58,6 +66,7 @@ replace_trust() {
 # Stop unless the tools reach what was examined.
 require_account 111122223333
 require_cluster /id/6754AF9632A2745E85C293E5AAC08633 ''
+require_doctor -n payments
 
 # == 1. Add trust ==
 
@@ -112,10 +121,22 @@ aws eks create-pod-identity-association --cluster-name prod --namespace payments
 # Let the changes above take effect.
 sleep "${IRSACTL_SETTLE_SECONDS:-10}"
 
-# Re-create the pods of deployment/api in payments, and wait for them.
+# Re-create the pods of deployment/api in payments, and wait for them; check
+# them, since the SDK was not seen, and go back to IRSA if they fail.
 # To roll back: undo the association, and restart again.
 kubectl -n payments rollout restart deployment/api
-kubectl -n payments rollout status deployment/api --timeout 10m
+if ! {
+  kubectl -n payments rollout status deployment/api --timeout 10m &&
+  sleep "${IRSACTL_SETTLE_SECONDS:-60}" &&
+  irsactl doctor deployment/api -n payments --fail-on error '--allow-unknown=false'
+}; then
+  aws eks delete-pod-identity-association --cluster-name prod --region eu-west-1 --association-id "$(aws eks list-pod-identity-associations --cluster-name prod --namespace payments --service-account api --query 'associations[0].associationId' --output text --region eu-west-1)"
+  sleep "${IRSACTL_SETTLE_SECONDS:-10}"
+  kubectl -n payments rollout restart deployment/api
+  kubectl -n payments rollout status deployment/api --timeout 10m
+  echo 'deployment/api in payments did not pass its check under Pod Identity, and payments/api is back on IRSA' >&2
+  exit 1
+fi
 
 # == 4. Verify ==
 
@@ -124,10 +145,11 @@ kubectl -n payments rollout status deployment/api --timeout 10m
 #   irsactl doctor sa/api -n payments
 
 # == Not checked ==
-# - SDK versions: no API shows them, and Pod Identity needs at least Go v1
-#   1.47.11, Go v2 release-2023-11-14, Java v1 1.12.746, Java v2 2.21.30, boto3
-#   1.34.41, AWS CLI 1.30.0 or 2.15.0, JavaScript v2 2.1550.0, JavaScript v3
-#   3.458.0, .NET 3.7.734.0, Ruby 3.188.0, PHP 3.289.0, Kotlin 1.0.1, PowerShell
-#   4.1.502, Rust release-2024-03-13, C++ 1.11.263
+# - SDK versions for payments/api, system/controller: they were not seen, and
+#   Pod Identity needs at least Go v1 1.47.11, Go v2 release-2023-11-14, Java v1
+#   1.12.746, Java v2 2.21.30, boto3 1.34.41, AWS CLI 1.30.0 or 2.15.0,
+#   JavaScript v2 2.1550.0, JavaScript v3 3.458.0, .NET 3.7.734.0, Ruby 3.188.0,
+#   PHP 3.289.0, Kotlin 1.0.1, PowerShell 4.1.502, Rust release-2024-03-13, C++
+#   1.11.263
 # - the nodes' own access: they need eks-auth:AssumeRoleForPodIdentity and a
 #   route to EKS Auth; `irsactl probe` checks the first
