@@ -21,6 +21,7 @@ var anchorWords = []string{
 // cramped are the errors that have no one rare word of the length that an anchor needs.
 var cramped = []string{
 	"class path", "token cannot", "load region", "access denied", "claim: aud", "arn is invalid", "request is invalid", "a region", "missing region",
+	"invalid address", "imds role",
 	"region is missing", "aws region", "many requests", "invalid host", "unsupported hostname", "allowed ip", "size of session", "statuscode: 403",
 }
 
