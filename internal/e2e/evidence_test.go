@@ -35,16 +35,22 @@ func TestALogNamesTheCause(t *testing.T) {
 		exit       int
 		check      finding.CheckID
 	}{
-		"the node's role":      {"healthy", asTheNode, 1, finding.RoleIgnored},
-		"no credentials":       {"healthy", "botocore.exceptions.NoCredentialsError: Unable to locate credentials", 1, finding.RoleIgnored},
-		"a permission":         {"healthy", deniedAs("payments-api/17", "kms:Decrypt", "arn:aws:kms:eu-west-1:111122223333:key/1"), 1, finding.ActionDenied},
-		"its own role again":   {"healthy", deniedAs("payments-api/17", "sts:AssumeRole", setups.APIRole), 1, finding.RoleAssumesItself},
-		"no route":             {"healthy", fetchFailed + "dial tcp 203.0.113.7:443: i/o timeout", 1, finding.STSUnreachable},
-		"no name":              {"healthy", fetchFailed + "dial tcp: lookup sts.eu-west-1.amazonaws.com: no such host", 1, finding.DNSUnavailable},
-		"a mended refusal":     {"healthy", refusal, 3, finding.AWSError},
-		"a standing refusal":   {"wrong subject", refusal, 1, finding.TrustSubjectMismatch},
-		"a policy borne out":   {"no egress under an unseen CNI", fetchFailed + "dial tcp: i/o timeout", 1, finding.EgressBlocked},
-		"a key that is in use": {"static key", strings.Replace(asTheNode, "sts::111122223333:assumed-role/nodes/i-0123456789abcdef0", "iam::111122223333:user/deploy", 1), 1, finding.CredentialsShadowed},
+		"the node's role":       {"healthy", asTheNode, 1, finding.RoleIgnored},
+		"no credentials":        {"healthy", "botocore.exceptions.NoCredentialsError: Unable to locate credentials", 1, finding.RoleIgnored},
+		"a permission":          {"healthy", deniedAs("payments-api/17", "kms:Decrypt", "arn:aws:kms:eu-west-1:111122223333:key/1"), 1, finding.ActionDenied},
+		"its own role again":    {"healthy", deniedAs("payments-api/17", "sts:AssumeRole", setups.APIRole), 1, finding.RoleAssumesItself},
+		"no route":              {"healthy", fetchFailed + "dial tcp 203.0.113.7:443: i/o timeout", 1, finding.STSUnreachable},
+		"no name":               {"healthy", fetchFailed + "dial tcp: lookup sts.eu-west-1.amazonaws.com: no such host", 1, finding.DNSUnavailable},
+		"a signer with no key":  {"healthy", "[error] [signv4] Provider returned no credentials, service=logs", 1, finding.RoleIgnored},
+		"a program's own words": {"healthy", "[error] exporter: unable to obtain temporary AWS credentials", 3, finding.AWSError},
+		"a provider's frame":    {"healthy", "System.ArgumentException: bad value\n   at Amazon.Runtime.RefreshingAWSCredentials.GenerateNewCredentials()", 3, finding.AWSError},
+		"a refused signature":   {"healthy", "api error SignatureDoesNotMatch: Signature expired", 3, finding.AWSError},
+		"a denial in C++":       {"healthy", "AWS Error ACCESS_DENIED during GetObject operation", 3, finding.AWSError},
+		"an unsigned call":      {"healthy", "User: anonymous is not authorized to perform: es:ESHttpGet", 3, finding.AWSError},
+		"a mended refusal":      {"healthy", refusal, 3, finding.AWSError},
+		"a standing refusal":    {"wrong subject", refusal, 1, finding.TrustSubjectMismatch},
+		"a policy borne out":    {"no egress under an unseen CNI", fetchFailed + "dial tcp: i/o timeout", 1, finding.EgressBlocked},
+		"a key that is in use":  {"static key", strings.Replace(asTheNode, "sts::111122223333:assumed-role/nodes/i-0123456789abcdef0", "iam::111122223333:user/deploy", 1), 1, finding.CredentialsShadowed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			args := []string{"deploy/api", "-n", "payments", "-f", saved(t, setups.Named(c.setup).World()), "--log", write(t, "pod.log", "card=4111 "+c.log+"\n")}

@@ -169,6 +169,7 @@ var byKind = map[facts.ErrorKind]Match{
 		Causes: []Cause{
 			{finding.CredentialsShadowed, "a static key that is wrong, deleted or expired comes before the role"},
 			unseen("the program copied the role's credentials once, and they have expired; let the SDK refresh them"),
+			unseen("if the signature is refused, the node's clock is wrong, or a proxy changes the request"),
 		},
 	},
 	facts.AnnotationWanted: {

@@ -16,6 +16,7 @@ var anchorWords = []string{
 	"securitytoken", "profile", "aws_region", "noregion", "missingregion", "awsaccesskeyid", "regions", "threshold", "exceeded",
 	"throttling", "slowdown", "forbidden", "amazons3", "s3exception", "permissiondenied", "cross-account", "assumerole", "unrecognizedclient",
 	"fetched_role_arn", "noauthwithaws", "ec2rolerequest", "ec2imds", "regionendpoint", "authorizationerror",
+	"signature", "requesttimetooskewed", "access_denied", "aws_access_key_id", "security_exception",
 }
 
 // cramped are the errors that have no one rare word of the length that an anchor needs.
@@ -23,6 +24,7 @@ var cramped = []string{
 	"class path", "token cannot", "load region", "access denied", "claim: aud", "arn is invalid", "request is invalid", "a region", "missing region",
 	"invalid address", "imds role",
 	"region is missing", "aws region", "many requests", "invalid host", "unsupported hostname", "allowed ip", "size of session", "statuscode: 403",
+	"sts assume role",
 }
 
 const (

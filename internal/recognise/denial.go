@@ -40,7 +40,7 @@ func (m *message) denials(about facts.Evidence) []facts.Evidence {
 		}
 		e.ExplicitDeny = strings.Contains(lower, "explicit deny")
 		// An application may use the same words, but not with an ARN, or an action and AWS's code.
-		fromAWS := e.Caller != "" || e.Action != "" && (e.Resource != "" || isSTSAction(e.Action) || m.has("accessdenied"))
+		fromAWS := e.Caller != "" || e.Action != "" && (e.Resource != "" || isSTSAction(e.Action) || m.has("accessdenied", "user: anonymous "))
 		if fromAWS && !seen[e] {
 			seen[e] = true
 			found = append(found, e)

@@ -66,6 +66,11 @@ func isFrame(line []byte) bool {
 	return starts(line, "at ") && bytes.IndexByte(line, '(') > 0 || starts(line, `File "`)
 }
 
+// isTelling knows the frames that say what an exception's own text does not.
+func isTelling(frame []byte) bool {
+	return bytes.Contains(frame, []byte("fs.s3a.")) || bytes.Contains(frame, []byte("Credentials.GenerateNewCredentials"))
+}
+
 var ownTime = lazy(`(?:^\[?|(?:^|[\s{,])"?(?:ts|t|time|timestamp|@timestamp|@t|asctime)"?\s*[:=]\s*"?)` +
 	`(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d{1,9}))? ?(Z|UTC|[+-]\d\d:?\d\d)`)
 

@@ -54,6 +54,9 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 	if e.Error == "" {
 		e.Error = firstOf(wrappers, m)
 	}
+	if e.Error == "" && m.lacksCredentials(level) {
+		e.Error = facts.CredentialsNotFetched
+	}
 	if e.Error == facts.MetadataUnreachable && m.has("credentials") {
 		e.Error = facts.NoCredentials
 	}
@@ -61,6 +64,14 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 		return false
 	}
 	return level != info || e.Error != facts.MetadataUnreachable && m.has("error", "err=", `"err"`, "exception", "failed")
+}
+
+var credentialsFailed = lazy(`(?:could not|couldn't|cannot|can't|unable to|failed to|error|failed) ` +
+	`(?:load|get|fetch|retriev|obtain|resolv|refresh|find|acquir)[a-z]* (?:[a-z]+ ){0,2}(?:aws|iam|sts) credentials`)
+
+// lacksCredentials knows a program's own words for it, so that a wording which no rule has is not taken for health.
+func (m *message) lacksCredentials(level level) bool {
+	return level != info && m.has(" credentials") && credentialsFailed().MatchString(m.lower)
 }
 
 func (m *message) tokenFileError() facts.ErrorKind {
@@ -89,7 +100,7 @@ func (m *message) fetchesCredentials() bool {
 
 // codedRefusal finds the refusals that have only a code or a status.
 func (m *message) codedRefusal(e *facts.Evidence) facts.ErrorKind {
-	denied := m.has("accessdenied", "access denied", "unauthorizedoperation", "authorizationerror")
+	denied := m.has("accessdenied", "access denied", "aws error access_denied", "unauthorizedoperation", "authorizationerror")
 	if m.fetchesCredentials() {
 		switch {
 		case m.has("invalididentitytoken"):
@@ -108,7 +119,8 @@ func (m *message) codedRefusal(e *facts.Evidence) facts.ErrorKind {
 		".s3.", "//s3.", "host id:", "client-s3", "aws-sdk/lib/services/s3", "when calling the head", "during headobject operation",
 		"bucket: access denied", "s3 object: access denied")
 	forbidden := s3 && m.has("code: 403", "status: 403", "403 forbidden", "(403)", "forbidden", "code 403")
-	coded := denied && (s3 || m.has("when calling the ", "https response error statuscode", ", request id:", "; request id:", "aws::"))
+	coded := denied && (s3 || m.has("when calling the ", "https response error statuscode", ", request id:", "; request id:", "aws::",
+		"aws error access_denied", "$fault"))
 	if !forbidden && !coded || m.callsOnlyOthers() {
 		return ""
 	}

@@ -4,7 +4,6 @@ package recognise
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"strings"
@@ -81,7 +80,7 @@ func (s *scanner) startLine(line []byte, number int) {
 	if number == 1 || !continues(line) {
 		s.flush()
 		s.text, s.line, s.stamp = s.text[:0], number, append(s.stamp[:0], stamp...)
-	} else if isFrame(line) && !bytes.Contains(line, []byte("fs.s3a.")) {
+	} else if isFrame(line) && !isTelling(line) {
 		return
 	}
 	s.add(line)
