@@ -22,12 +22,18 @@ func denial(e facts.Evidence) Match {
 			{finding.CredentialsShadowed, "a static key comes before the role"},
 			{finding.RoleIgnored, "the image or the program's configuration holds a key"},
 		}, doctor}
+	case e.Action == "" && facts.IsRoleARN(e.Caller):
+		return Match{"A service's own access control refused a role", []Cause{
+			{finding.ActionDenied, "the role is not mapped in the service, as to a backend role in OpenSearch"},
+			{finding.RoleIgnored, "the role in the message is the node's"},
+		}, doctor}
 	case e.Action == "sts:TagSession":
 		return Match{"Not authorized to perform sts:TagSession", []Cause{{
 			finding.TrustActionMissing,
 			"Pod Identity's session tags pass on to a role that the program assumes itself; allow sts:TagSession on both sides. " + beforeDisablingTags,
 		}}, "irsactl explain irsa-vs-pod-identity"}
-	case e.Action == "sts:AssumeRole" && isRole && account(e.Caller) == account(e.Resource) && strings.HasSuffix(e.Resource, "/"+role):
+	case e.Action == "sts:AssumeRole" && isRole && account(e.Caller) == account(e.Resource) &&
+		(strings.HasSuffix(e.Resource, "/"+role) || strings.HasSuffix(e.Resource, ":role:"+role)):
 		return Match{"A role tried to assume itself", []Cause{
 			{finding.RoleAssumesItself, "the program is told to assume the role that it already has; take the role out of its own settings"},
 		}, doctor}

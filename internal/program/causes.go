@@ -147,7 +147,7 @@ func (j *judge) unexplained(trace *chain.Trace, e *facts.Evidence) finding.Findi
 func (j *judge) denial(trace *chain.Trace, e *facts.Evidence) finding.Finding {
 	who := callerOf(e)
 	switch {
-	case len(trace.Chain.Use.Roles) > 0 && who.isNode:
+	case len(trace.Chain.Use.Roles) > 0 && (who.isNode || j.isNodeRole(trace, e)):
 		return j.ignored(trace, e, "calls AWS as its node, and not with its role")
 	case len(trace.Chain.Use.Roles) > 0 && who.isUser:
 		return j.ignored(trace, e, "calls AWS as an IAM user, and not with its role")
@@ -161,14 +161,26 @@ func (j *judge) denial(trace *chain.Trace, e *facts.Evidence) finding.Finding {
 			Check: finding.AWSError, Message: nameOf(trace) + " is denied " + cmp.Or(e.Action, "a call") + ", and AWS does not say as whom",
 			Help: "either the role lacks the permission, or the program does not use the role" + libraryHint(e),
 		}
-	case who.role.Name != "" && who.role == askedFor(e):
+	case who.role.Name != "" && who.role == askedFor(e), e.Action == "sts:AssumeRole" && who.role.Name != "" && who.role == roleKey(withSlash(e.Resource)):
 		return finding.Finding{
-			Check: finding.RoleAssumesItself, RoleARN: e.Resource,
-			Message: fmt.Sprintf("%s already has role %s, and tries to assume it again", nameOf(trace), facts.RoleName(e.Resource)),
+			Check: finding.RoleAssumesItself, RoleARN: withSlash(e.Resource),
+			Message: fmt.Sprintf("%s already has role %s, and tries to assume it again", nameOf(trace), facts.RoleName(withSlash(e.Resource))),
 			Help:    "remove the role's ARN from the program's own settings; they are only for a second role",
 		}
 	}
 	return j.actionDenied(trace, e)
+}
+
+// withSlash mends a common slip in a role's ARN, which STS repeats as it was given.
+func withSlash(arn string) string { return strings.Replace(arn, ":role:", ":role/", 1) }
+
+// isNodeRole knows a caller with no session to tell by: it is not the chain's role, and EC2 may assume it.
+func (j *judge) isNodeRole(trace *chain.Trace, e *facts.Evidence) bool {
+	if !facts.IsRoleARN(e.Caller) || roleKey(e.Caller) == roleKey(trace.Chain.Use.LastRole()) {
+		return false
+	}
+	role := j.ix.RoleByKey(roleKey(e.Caller))
+	return role != nil && strings.Contains(role.Trust, `"ec2.amazonaws.com"`)
 }
 
 func libraryHint(e *facts.Evidence) string {
@@ -181,7 +193,7 @@ func libraryHint(e *facts.Evidence) string {
 // ignored gives the likeliest reason that a program passes over a role which it has.
 func (j *judge) ignored(trace *chain.Trace, e *facts.Evidence, message string) finding.Finding {
 	fault := finding.Finding{Check: finding.RoleIgnored, Message: nameOf(trace) + " " + message, RoleARN: trace.Chain.Use.LastRole()}
-	if who := callerOf(e); who.isNode || who.isUser {
+	if who := callerOf(e); who.isNode || who.isUser || j.isNodeRole(trace, e) {
 		fault.Expected, fault.Found = finding.Labelled("role is", fault.RoleARN), finding.Labelled("caller is", e.Caller)
 	}
 	var file string
@@ -204,6 +216,9 @@ func (j *judge) ignored(trace *chain.Trace, e *facts.Evidence, message string) f
 		fault.Help = string(e.Library) + " finds credentials by rules of its own; choose its web identity or default provider, or upgrade it"
 	case trace.Chain.SDKSeen:
 		fault.Help = "its SDK is new enough, so make the program use the default credential chain, and pass its environment on to child processes"
+	case trace.Chain.Use.Mechanism == assume.PodIdentity:
+		fault.Help = "its SDK is most likely too old for Pod Identity: run again with --images, or see `irsactl explain sdk-versions`; " +
+			"otherwise the program does not use the default credential chain"
 	default:
 		fault.Help = "run again with --images, in case the SDK is too old or lacks its STS module; otherwise the program does not use the default credential chain"
 	}
@@ -231,6 +246,9 @@ func (j *judge) actionDenied(trace *chain.Trace, e *facts.Evidence) finding.Find
 		fault.Message += " on " + e.Resource
 	}
 	switch {
+	case e.Action == "" && facts.IsRoleARN(e.Caller):
+		fault.Message = "role " + name + " is refused by the service's own access control"
+		fault.Help = "grant it there, as with a backend role in OpenSearch; no IAM policy will help"
 	case e.ExplicitDeny && e.DeniedBy == facts.IdentityPolicy:
 		fault.Notes, fault.Help = []string{"AWS blames a Deny in one of the role's own policies"}, "ask the role's owner; a Deny beats every Allow"
 	case e.ExplicitDeny && e.DeniedBy != "":

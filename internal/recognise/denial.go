@@ -50,4 +50,16 @@ func (m *message) denials(about facts.Evidence) []facts.Evidence {
 	return found
 }
 
+// domainDenial parses the refusal of OpenSearch's own access control, which names a role and not its session.
+func (m *message) domainDenial(e facts.Evidence) []facts.Evidence {
+	if !m.has("no permissions for [") {
+		return nil
+	}
+	if e.Caller = callerIn(word(m.after("user [name="))); e.Caller == "" {
+		return nil
+	}
+	e.Error = facts.AccessDenied
+	return []facts.Evidence{e}
+}
+
 func isSTSAction(action string) bool { return strings.HasPrefix(action, "sts:") }

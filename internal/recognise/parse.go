@@ -17,6 +17,9 @@ func parse(raw []byte, e facts.Evidence) []facts.Evidence {
 	if e.Error = firstOf(answers, m); e.Error == "" {
 		found = m.denials(e)
 	}
+	if e.Error == "" && found == nil {
+		found = m.domainDenial(e)
+	}
 	if found == nil {
 		if e.Error == "" && !m.lesserError(&e, level) {
 			return nil
