@@ -49,6 +49,7 @@ func TestALogNamesTheCause(t *testing.T) {
 		"an unsigned call":       {"healthy", "User: anonymous is not authorized to perform: es:ESHttpGet", 3, finding.AWSError},
 		"a domain's own rules":   {"healthy", "no permissions for [indices:admin/get] and User [name=" + setups.APIRole + ", backend_roles=[]]", 1, finding.ActionDenied},
 		"its own role, mistyped": {"healthy", deniedAs("payments-api/17", "sts:AssumeRole", strings.Replace(setups.APIRole, "role/", "role:", 1)), 1, finding.RoleAssumesItself},
+		"one lost connection":    {"healthy", `retrying, attempt 1: Post "https://sts.eu-west-1.amazonaws.com/": connection reset by peer`, 3, finding.AWSError},
 		"a mended refusal":       {"healthy", refusal, 3, finding.AWSError},
 		"a standing refusal":     {"wrong subject", refusal, 1, finding.TrustSubjectMismatch},
 		"a policy borne out":     {"no egress under an unseen CNI", fetchFailed + "dial tcp: i/o timeout", 1, finding.EgressBlocked},
@@ -73,6 +74,12 @@ dial tcp: lookup redis.payments.svc.cluster.local: no such host
 x509: certificate signed by unknown authority (https://partner.example.test)
 pods is forbidden: User "system:serviceaccount:payments:api" cannot list resource "pods"
 jwt: token is expired
+2026-01-01T10:00:00.000Z	debug	detect	no EC2 IMDS role found
+[2026/01/01 10:00:00] [debug] [aws] could not load AWS credentials from the profile
+{"level":20,"msg":"CredentialsProviderError: no profile"}
+DEBUG AwsRegionProviderChain - Unable to load region from a provider
+software.amazon.awssdk.core.exception.SdkClientException: Unable to contact EC2 metadata service.
+ERROR GET http://minio.storage:9000/a: InvalidAccessKeyId
 INFO botocore.credentials Found credentials in environment variables.
 INFO assumed arn:aws:sts::111122223333:assumed-role/payments-api/17
 `, 200)

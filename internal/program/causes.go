@@ -44,7 +44,7 @@ func (j *judge) diagnose(trace *chain.Trace, e *facts.Evidence) finding.Finding 
 	case (kind == facts.SDKRefusesAgent || kind == facts.AgentGotNoToken) && mechanism == assume.PodIdentity:
 		return fault(finding.SDKUnsupported, "has an SDK that is too old for Pod Identity",
 			"upgrade the program, or use IRSA until then; `irsactl explain sdk-versions` has the minimums")
-	case kind == facts.STSModuleMissing:
+	case kind == facts.STSModuleMissing && mechanism != assume.PodIdentity:
 		return fault(finding.SDKUnsupported, "lacks its SDK's STS module, without which IRSA is passed over", helpOf(e))
 	case kind == facts.TokenFileDenied:
 		return fault(finding.TokenNotMounted, "may not read its token file", "set securityContext.fsGroup on the pod, so that a user other than root can read it")

@@ -50,7 +50,7 @@ func continues(line []byte) bool {
 	}
 	if line[0] == ' ' || line[0] == '\t' {
 		// Some loggers pad the level, and an indented line with one is a message of its own.
-		return levelOf(string(line[:min(len(line), 8)])) == unlevelled
+		return levelWord(string(line[:min(len(line), 8)])) == unlevelled
 	}
 	for _, prefix := range continuations {
 		if line[0] == prefix[0] && starts(line, prefix) {
@@ -108,7 +108,20 @@ const (
 	serious
 )
 
-// levelOf takes the first word that names a level, in capitals or as the value of a key.
+// markedLevel finds a level in lower case where its place shows it to be one: in brackets, after the time, first, or as pino's number.
+var markedLevel = lazy(`\[ ?(trace|debug|info|warn|warning|error) ?\]|^(?:\d\S+ )?(trace|debug|info|warn|error):? |^"level": ?([1-6]0)\b`)
+
+var markedLevels = map[string]level{
+	"trace": debug, "debug": debug, "10": debug, "20": debug, "info": info, "30": info,
+	"warn": serious, "warning": serious, "error": serious, "40": serious, "50": serious, "60": serious,
+}
+
+// followsChainWalk knows the exception that Java prints under a debug line for each provider that it passes over.
+func followsChainWalk(above, line []byte) bool {
+	return (starts(line, "software.amazon.awssdk.") || starts(line, "com.amazonaws.")) && bytes.IndexByte(above, '\n') == len(above)-1 &&
+		bytes.Contains(above, []byte("Unable to load ")) && levelOf(string(above)) == debug
+}
+
 func levelOf(text string) level {
 	if len(text) > 5 && text[0] == 'I' && strings.Trim(text[1:5], "0123456789") == "" {
 		return info
@@ -116,6 +129,14 @@ func levelOf(text string) level {
 	if at := strings.Index(text, `"level":`); at >= 0 {
 		text = text[at:] // JSON may have it after the message.
 	}
+	if named := markedLevel().FindStringSubmatch(head(text, 80)); named != nil && levelWord(head(text, 80)) != serious {
+		return markedLevels[strings.Join(named[1:], "")]
+	}
+	return levelWord(text)
+}
+
+// levelWord takes the first word that names a level, in capitals or as the value of a key.
+func levelWord(text string) level {
 	keyed := false
 	for word := range strings.FieldsFuncSeq(text[:min(len(text), 160)], func(r rune) bool { return !isLetter(r) }) {
 		if keyed {

@@ -129,3 +129,11 @@ func (m *message) firstAWSHost() string {
 func (m *message) callsOnlyOthers() bool {
 	return m.has("http://", "https://") && !m.has(".amazonaws.com", "aws.amazon.com", "amazons3\"", "apache.org")
 }
+
+// callsAnotherStore knows by name the stores that use S3's codes for their own keys. Any other address might be a link to help.
+func (m *message) callsAnotherStore() bool {
+	return !m.has(".amazonaws.com") &&
+		m.has("//minio", ".aliyuncs.com", "storage.googleapis.com", ".r2.cloudflarestorage.com", ".digitaloceanspaces.com", ".backblazeb2.com")
+}
+
+var firstAttempt = lazy(`\battempt[ =:#"]{1,3}1\b`)

@@ -26,6 +26,9 @@ func parse(raw []byte, e facts.Evidence) []facts.Evidence {
 		}
 		found = []facts.Evidence{e}
 	}
+	if e.Error == facts.CredentialsInvalid && m.callsAnotherStore() {
+		return nil
+	}
 	for i := range found {
 		m.describe(&found[i])
 	}
@@ -45,6 +48,10 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 	if e.Error == "" {
 		e.Error, e.Host = m.networkError()
 	}
+	// One lost connection proves nothing. If it lasts, the next attempt names the cause.
+	if e.Error == facts.HostUnreachable && strings.HasPrefix(e.Host, "sts.") && m.has("retrying", "will retry") && firstAttempt().MatchString(m.lower) {
+		e.Error, e.Host = facts.CredentialsNotFetched, ""
+	}
 	if e.Error == "" {
 		e.Error = firstOf(troubles, m)
 	}
@@ -60,7 +67,7 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 	if e.Error == "" && m.lacksCredentials(level) {
 		e.Error = facts.CredentialsNotFetched
 	}
-	if e.Error == facts.MetadataUnreachable && m.has("credentials") {
+	if e.Error == facts.MetadataUnreachable && (m.has(" credentials") || level != info && m.has("credentials")) {
 		e.Error = facts.NoCredentials
 	}
 	if e.Error == "" || m.has("falling back", "fall back to", "fallback to", "trying next", "next provider") {

@@ -77,7 +77,7 @@ func (s *scanner) startLine(line []byte, number int) {
 		return
 	}
 	stamp, line := cutPrefix(line)
-	if number == 1 || !continues(line) {
+	if number == 1 || !continues(line) && !followsChainWalk(s.text, line) {
 		s.flush()
 		s.text, s.line, s.stamp = s.text[:0], number, append(s.stamp[:0], stamp...)
 	} else if isFrame(line) && !isTelling(line) {
