@@ -41,7 +41,7 @@ func TestALogNamesTheCause(t *testing.T) {
 		"its own role again":     {"healthy", deniedAs("payments-api/17", "sts:AssumeRole", setups.APIRole), 1, finding.RoleAssumesItself},
 		"no route":               {"healthy", fetchFailed + "dial tcp 203.0.113.7:443: i/o timeout", 1, finding.STSUnreachable},
 		"no name":                {"healthy", fetchFailed + "dial tcp: lookup sts.eu-west-1.amazonaws.com: no such host", 1, finding.DNSUnavailable},
-		"a signer with no key":   {"healthy", "[error] [signv4] Provider returned no credentials, service=logs", 1, finding.RoleIgnored},
+		"a signer with no key":   {"healthy", "[error] [signv4] Provider returned no credentials, service=logs", 3, finding.AWSError},
 		"a program's own words":  {"healthy", "[error] exporter: unable to obtain temporary AWS credentials", 3, finding.AWSError},
 		"a provider's frame":     {"healthy", "System.ArgumentException: bad value\n   at Amazon.Runtime.RefreshingAWSCredentials.GenerateNewCredentials()", 3, finding.AWSError},
 		"a refused signature":    {"healthy", "api error SignatureDoesNotMatch: Signature expired", 3, finding.AWSError},

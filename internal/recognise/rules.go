@@ -101,7 +101,6 @@ var wrappers = []rule{
 		"no signing credentials available", "the credential provider was not enabled", "failed to resolve aws credentials",
 		"noauthwithawsexception", "no aws credentials provided by", "missingcredentialserror", "ec2rolerequesterror",
 		"no valid aws credentials", "no aws credentials found", "no aws_access_key_id set"),
-	when(facts.NoCredentials, "provider returned no credentials").with("signv4", "sigv4"),
 	// A storage library asks instance metadata only for want of other credentials.
 	when(facts.NoCredentials, "169.254.169.254/latest/").with("generic s3 error"),
 	when(facts.MetadataUnreachable, "ec2metadataerror", "failed to make ec2metadata request", "operation error ec2imds"),
@@ -113,5 +112,7 @@ var wrappers = []rule{
 		"error retrieving credential from ecs", "error retrieving credentials from container metadata",
 		"sts assume role request failed", "an error occurred while loading credentials", "awscredentials.generatenewcredentials",
 		"webidentitycredentials.generatenewcredentials"),
+	// A signer says this after a refusal by STS too, so it does not show that the role is ignored.
+	when(facts.CredentialsNotFetched, "provider returned no credentials").with("signv4", "sigv4"),
 	when(facts.CredentialsNotFetched, "failed to retrieve credentials").with(awsSigns...),
 }
