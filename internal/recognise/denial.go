@@ -40,7 +40,7 @@ func (m *message) denials(about facts.Evidence) []facts.Evidence {
 		}
 		e.ExplicitDeny = strings.Contains(lower, "explicit deny")
 		// An application may use the same words, but not with an ARN, or an action and AWS's code.
-		fromAWS := e.Caller != "" || e.Action != "" && (e.Resource != "" || isSTSAction(e.Action) || m.has("accessdenied"))
+		fromAWS := e.Caller != "" || e.Action != "" && (e.Resource != "" || isSTSAction(e.Action) || m.has("accessdenied", "user: anonymous "))
 		if fromAWS && !seen[e] {
 			seen[e] = true
 			found = append(found, e)
@@ -48,6 +48,18 @@ func (m *message) denials(about facts.Evidence) []facts.Evidence {
 		at = next
 	}
 	return found
+}
+
+// domainDenial parses the refusal of OpenSearch's own access control, which names a role and not its session.
+func (m *message) domainDenial(e facts.Evidence) []facts.Evidence {
+	if !m.has("no permissions for [") {
+		return nil
+	}
+	if e.Caller = callerIn(word(m.after("user [name="))); e.Caller == "" {
+		return nil
+	}
+	e.Error = facts.AccessDenied
+	return []facts.Evidence{e}
 }
 
 func isSTSAction(action string) bool { return strings.HasPrefix(action, "sts:") }
