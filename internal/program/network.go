@@ -198,10 +198,10 @@ func (n *network) judgeEgress(trace *chain.Trace, to route) bool {
 }
 
 func (n *network) enforces(p *chain.Program) (enforced, known bool) {
-	switch compute := n.ix.Compute(p.Namespace, p.Spec); {
-	case compute == facts.ComputeFargate:
+	switch n.ix.Compute(p.Namespace, p.Spec) {
+	case facts.ComputeFargate:
 		return false, true
-	case compute == facts.ComputeAuto, compute == facts.ComputeWindows:
+	case facts.ComputeAuto, facts.ComputeWindows:
 		return false, false
 	}
 	return n.cni != "" && n.cni != facts.VPCCNI, n.cni != "" && (n.isListed(facts.KindNetwork, "") || n.isListed(facts.KindPods, ""))
