@@ -15,6 +15,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/lab"
+	"github.com/irsactl/irsactl/internal/lab/setups"
 )
 
 const refusedLine = "An error occurred (AccessDenied) when calling the AssumeRoleWithWebIdentity operation: " +
@@ -173,4 +174,29 @@ func TestCollectEvidenceInFiveRoundTrips(t *testing.T) {
 		}
 		trips.mu.Unlock()
 	}
+}
+
+func TestAContainerThatWasPassedOverIsHeardToo(t *testing.T) {
+	for log, exit := range map[string]int{asTheNode: 1, "listening on :8080": 0} {
+		start(t, setups.Setup{Build: func(s *setups.Scene) {
+			s.Template().Containers = append(s.Template().Containers, corev1.Container{Name: "logs", Image: "logs:1"})
+			s.Deployment.Spec.Template.Annotations = map[string]string{"eks.amazonaws.com/skip-containers": "logs"}
+			s.SetLog(s.RunOn("node-a"), lab.Log{Container: "logs", Current: log})
+		}}.World())
+		if o := run(t, "doctor", "deploy/api", "-n", "payments").want(exit); exit != 0 {
+			o.want(exit, "error[pod-not-injected]: container logs", "skip-containers")
+		}
+	}
+}
+
+func TestAFailedPodThatIsNamedIsReadWhateverItsAge(t *testing.T) {
+	var name string
+	start(t, setups.Setup{Build: func(s *setups.Scene) {
+		pod := s.RunOn("node-a")
+		name, pod.Status.Phase = pod.Name, corev1.PodFailed
+		s.SetLog(pod, lab.Log{Current: time.Now().Add(-9*time.Hour).UTC().Format(time.RFC3339) + " " + asTheNode})
+	}}.World())
+	run(t, "doctor", "pod/"+name, "-n", "payments").want(1, "role-ignored", "9 hours ago")
+	run(t, "doctor", "pod/"+name, "-n", "payments", "--since", "2h").want(0, "pod-failing")
+	run(t, "doctor", "deploy/api", "-n", "payments").want(0)
 }

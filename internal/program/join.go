@@ -47,6 +47,7 @@ func (j *judge) join(traces []*chain.Trace) (unplaced []finding.Finding) {
 		case isStray:
 			unplaced = append(unplaced, j.unplaced(e))
 		case trace == nil:
+			j.blameUninjected(l.byWitness[index.Object{Namespace: e.Namespace, Ref: e.Object}], e)
 		case e.Error == facts.RoleAssumed:
 			successes = append(successes, e)
 			j.confirmWorking(trace, e)

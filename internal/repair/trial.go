@@ -55,7 +55,8 @@ func (e *editor) moveOnTrial(identity *finding.Identity, association *Change) {
 		} else {
 			restart.Summary += "; check them, since the SDK was not seen, and go back to IRSA if they fail"
 			failed += ", and " + key.String() + " is back on IRSA"
-			undo = slices.Concat(association.Rollback, []string{Settle}, moved)
+			// kubectl refuses a second restart within the same second.
+			undo = slices.Concat(association.Rollback, []string{Settle + " && sleep 1"}, moved)
 		}
 		undo = append(undo, shell.Command("echo", failed)+" >&2", "exit 1")
 		restart.Commands = []string{start, "if ! {\n  " + strings.Join([]string{wait, watch, check}, " &&\n  ") + "\n}; then\n  " + strings.Join(undo, "\n  ") + "\nfi"}

@@ -11,7 +11,7 @@ import (
 const (
 	mostLogPods       = 20
 	mostLogReplicas   = 3
-	mostLogContainers = 3
+	mostLogContainers = 5
 )
 
 // logPods chooses the pods whose logs to read, and counts the workloads that the cap left out. The lock must be held.
@@ -98,29 +98,16 @@ func hasIdentity(spec *facts.PodSpec) bool {
 	return slices.ContainsFunc(spec.Containers, hasCredentials)
 }
 
-// logContainers are those that may call AWS. Of a pod that was not injected, any may.
+// logContainers are those that may call AWS. One that the webhook passed over may be trying to.
 func logContainers(pod *facts.Pod) []facts.Container {
-	injected := hasIdentity(&pod.Spec)
-	var main, init []facts.Container
-	for _, c := range pod.Spec.Containers {
-		switch controller := pod.Spec.Controller; {
-		case controller != nil && c.Name != controller.Container, controller == nil && injected && !hasCredentials(c):
-		case !c.Init:
-			main = append(main, c)
-		case pod.Failing != "":
-			init = append(init, c)
-		}
-	}
-	// The webhook injects every sidecar too, so the one that crashes goes first.
-	all := slices.Concat(main, init)
-	slices.SortStableFunc(all, func(a, b facts.Container) int {
-		switch {
-		case a.Restarted == b.Restarted:
-			return 0
-		case a.Restarted:
-			return -1
-		}
-		return 1
+	controller := pod.Spec.Controller
+	all := slices.DeleteFunc(slices.Clone(pod.Spec.Containers), func(c facts.Container) bool {
+		return controller != nil && c.Name != controller.Container || c.Init && pod.Failing == ""
 	})
+	// The webhook injects every sidecar too, so the one that crashes goes first.
+	rank := func(c facts.Container) int {
+		return slices.Index([]bool{c.Restarted, !c.Init && hasCredentials(c), !c.Init, true}, true)
+	}
+	slices.SortStableFunc(all, func(a, b facts.Container) int { return cmp.Compare(rank(a), rank(b)) })
 	return all[:min(len(all), mostLogContainers)]
 }

@@ -37,7 +37,7 @@ type logReading struct {
 func (r *Reading) Logs(since time.Time, reads *sync.WaitGroup) {
 	r.mu.Lock()
 	chosen, leftOut := r.logPods()
-	failed := slices.Clone(r.failedPods)
+	failed, finished := slices.Clone(r.failedPods), slices.Clone(r.found.FinishedPods)
 	r.mu.Unlock()
 	if leftOut > 0 {
 		why := fmt.Sprintf("only %d pods' logs are read, which left out %d workloads; give one as a target", mostLogPods, leftOut)
@@ -51,7 +51,14 @@ func (r *Reading) Logs(since time.Time, reads *sync.WaitGroup) {
 		behindAgent := map[string][]*facts.Pod{}
 		for i := range chosen {
 			pod := &chosen[i]
-			all.Go(func() { l.pod(pod, slices.ContainsFunc(failed, func(p facts.Pod) bool { return p.Key == pod.Key })) })
+			isThis := func(p facts.Pod) bool { return p.Key == pod.Key }
+			own, unlisted := l, slices.ContainsFunc(failed, isThis)
+			// A run that has failed is asked about by name, however long ago it ended.
+			isNamed := slices.Contains(r.targets, podRef(pod)) || pod.Owner.Kind == facts.Job && slices.Contains(r.targets, pod.Owner)
+			if isNamed && (unlisted || pod.Failing != "" && slices.ContainsFunc(finished, isThis)) {
+				own.since = time.Time{}
+			}
+			all.Go(func() { own.pod(pod, unlisted) })
 			// A pod on the host's network shares its address.
 			if pod.Failing != "" && pod.IP != "" && !pod.Spec.HostNetwork && pod.Spec.CallsAgent() {
 				behindAgent[pod.Spec.Node] = append(behindAgent[pod.Spec.Node], pod)

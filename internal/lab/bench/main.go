@@ -97,7 +97,9 @@ func measure(env, words []string) (took time.Duration, mebibytes int, err error)
 	err = command.Run()
 	took = time.Since(started)
 	lines := strings.Fields(stderr.String())
-	if code := command.ProcessState.ExitCode(); code != 0 && code != 1 || len(lines) == 0 {
+	// Only irsactl and grep exit 1 after doing their work.
+	mayExitOne := words[0] == *binary || words[0] == "grep"
+	if code := command.ProcessState.ExitCode(); code != 0 && (code != 1 || !mayExitOne) || len(lines) == 0 {
 		return 0, 0, fmt.Errorf("%s: %w: %s", words, err, &stderr)
 	}
 	_, err = fmt.Sscan(lines[len(lines)-1], &mebibytes)

@@ -131,7 +131,7 @@ if ! {
   irsactl doctor deployment/api -n payments --fail-on error '--allow-unknown=false'
 }; then
   aws eks delete-pod-identity-association --cluster-name prod --region eu-west-1 --association-id "$(aws eks list-pod-identity-associations --cluster-name prod --namespace payments --service-account api --query 'associations[0].associationId' --output text --region eu-west-1)"
-  sleep "${IRSACTL_SETTLE_SECONDS:-10}"
+  sleep "${IRSACTL_SETTLE_SECONDS:-10}" && sleep 1
   kubectl -n payments rollout restart deployment/api
   kubectl -n payments rollout status deployment/api --timeout 10m
   echo 'deployment/api in payments did not pass its check under Pod Identity, and payments/api is back on IRSA' >&2
