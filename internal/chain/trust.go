@@ -107,7 +107,7 @@ func (a *attempt) evaluateToken(role *facts.Role, token policy.WebIdentity) (_ p
 		return token, result, false
 	}
 	for i, candidate := range possibleTokens(role, parsed, token) {
-		next := parsed.Evaluate(candidate.Request())
+		next := a.ix.Admits(role, candidate)
 		isCloser := next.Refusal != nil && result.Refusal != nil && policy.Closer(next.Refusal, result.Refusal) < 0
 		if i == 0 || next.Allowed > result.Allowed || isCloser {
 			result, token = next, candidate

@@ -98,8 +98,11 @@ func ParseEKSIssuer(issuer string) (region, id string, ok bool) {
 
 // OutsideEKS reports whether the cluster is known not to be an EKS cluster.
 func (c Cluster) OutsideEKS() bool {
+	if c.ARN != "" || c.Issuer == "" {
+		return false
+	}
 	_, _, hosted := ParseEKSIssuer(c.Issuer)
-	return c.ARN == "" && c.Issuer != "" && !hosted
+	return !hosted
 }
 
 // PartitionOf returns the partition that a region belongs to.

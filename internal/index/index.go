@@ -35,6 +35,7 @@ type Index struct {
 	permissions  map[permissionKey]*facts.Permission
 	policies     map[*facts.Role]parsedPolicy
 	grants       map[grantsKey][]policy.Grant
+	admissions   map[tokenKey]policy.Result
 	largestTrust map[facts.Account]int
 	// agents are the Pod Identity agent's pods, by node.
 	agents        map[string][]*facts.Pod
@@ -91,6 +92,7 @@ func New(s *facts.Snapshot, now time.Time) *Index {
 		providers:       map[facts.Account]map[string]*facts.Provider{},
 		policies:        map[*facts.Role]parsedPolicy{},
 		grants:          map[grantsKey][]policy.Grant{},
+		admissions:      map[tokenKey]policy.Result{},
 		agents:          map[string][]*facts.Pod{},
 		AssociatedNames: map[string]bool{},
 		nearMissBudget:  nearMissBudget,

@@ -61,6 +61,22 @@ func (ix *Index) Grants(role *facts.Role, token policy.WebIdentity) []policy.Gra
 	return grants
 }
 
+type tokenKey struct {
+	role  *facts.Role
+	token policy.WebIdentity
+}
+
+// Admits evaluates a token against a role whose policy can be read, once for all the pods that share it.
+func (ix *Index) Admits(role *facts.Role, token policy.WebIdentity) policy.Result {
+	key := tokenKey{role, token}
+	result, done := ix.admissions[key]
+	if !done {
+		result = ix.policies[role].policy.Evaluate(token.Request())
+		ix.admissions[key] = result
+	}
+	return result
+}
+
 // LargestTrust returns the size of the largest trust policy that IAM is known to have stored for an account.
 func (ix *Index) LargestTrust(account facts.Account) int {
 	if ix.largestTrust == nil {

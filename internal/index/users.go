@@ -11,7 +11,7 @@ import (
 // AllUsers returns every ServiceAccount, with its pods in order. The result is shared, and must not be changed.
 func (ix *Index) AllUsers() []*ServiceAccountUsers {
 	if ix.allUsers == nil {
-		ix.allUsers = ix.ServiceAccountUsers(Scope{})
+		ix.allUsers = ix.gather(Scope{})
 		for _, users := range ix.allUsers {
 			slices.SortFunc(users.Pods, ComparePods)
 		}
@@ -74,6 +74,18 @@ type runningKey struct {
 // ServiceAccountUsers returns every ServiceAccount that exists or is named in a namespace,
 // or in all of them, in order.
 func (ix *Index) ServiceAccountUsers(scope Scope) []*ServiceAccountUsers {
+	if scope.Namespace != "" || len(scope.Targets) > 0 {
+		return ix.gather(scope)
+	}
+	all := slices.Clone(ix.AllUsers())
+	for i, shared := range all {
+		own := *shared
+		own.Pods, all[i] = slices.Clone(shared.Pods), &own
+	}
+	return all
+}
+
+func (ix *Index) gather(scope Scope) []*ServiceAccountUsers {
 	g := &gathering{ix: ix, scope: scope, all: map[facts.Key]*ServiceAccountUsers{}, running: map[runningKey]bool{}}
 	for key := range ix.serviceAccounts {
 		if scope.Includes(key.Namespace, key.Name) {

@@ -92,7 +92,10 @@ func (j *judge) noteFailingPods(traces []*chain.Trace) {
 			})
 		}
 		inDoubt := len(j.scope.Targets) > 0 && trace.Chain.Verdict == finding.Unknown && !explained[pod.Key] && !offered[trace.Chain.Workload]
-		if command := j.whoami(trace); inDoubt && command != nil {
+		if !inDoubt {
+			continue
+		}
+		if command := j.whoami(trace); command != nil {
 			offered[trace.Chain.Workload] = true
 			trace.Unchecked = append(trace.Unchecked, finding.Unchecked{
 				What: "what " + trace.Program.String() + " really gets", Why: "a Linux build of irsactl can ask from inside the pod", Command: command[0],

@@ -104,7 +104,9 @@ func UnreadImages(ix *index.Index, traces []*chain.Trace) []facts.ImageRef {
 		}
 		if !listed[ref] {
 			listed[ref] = true
-			if _, answered := sdk.OfWellKnown(ref.Name); !answered {
+			// A tag that says "too old" may be a mirror's own, so only the image settles that.
+			byTag, _ := sdk.OfWellKnown(ref.Name)
+			if _, working := sdk.Judge(byTag, assume.PodIdentity); len(working) == 0 {
 				unread = append(unread, ref)
 			}
 		}

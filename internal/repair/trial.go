@@ -45,7 +45,11 @@ func (e *editor) moveOnTrial(identity *finding.Identity, association *Change) {
 	var moved []string
 	for _, restart := range restarts {
 		start, wait := restart.Commands[0], restart.Commands[1]
-		moved = append(moved, start, wait)
+		restartAgain := slices.Concat(moved, restart.Commands)
+		// A restart that is left for review has moved nothing.
+		if !restart.Review {
+			moved = restartAgain
+		}
 		check := e.Commands.LiveIrsactl("doctor", restart.workload.Kubectl(), "-n", key.Namespace, "--fail-on", "error", "--allow-unknown=false")
 		failed := fmt.Sprintf("%s in %s did not pass its check under Pod Identity", restart.workload.Kubectl(), key.Namespace)
 		var undo []string
@@ -56,7 +60,7 @@ func (e *editor) moveOnTrial(identity *finding.Identity, association *Change) {
 			restart.Summary += "; check them, since the SDK was not seen, and go back to IRSA if they fail"
 			failed += ", and " + key.String() + " is back on IRSA"
 			// kubectl refuses a second restart within the same second.
-			undo = slices.Concat(association.Rollback, []string{Settle + " && sleep 1"}, moved)
+			undo = slices.Concat(association.Rollback, []string{Settle + " && sleep 1"}, restartAgain)
 		}
 		undo = append(undo, shell.Command("echo", failed)+" >&2", "exit 1")
 		restart.Commands = []string{start, "if ! {\n  " + strings.Join([]string{wait, watch, check}, " &&\n  ") + "\n}; then\n  " + strings.Join(undo, "\n  ") + "\nfi"}
