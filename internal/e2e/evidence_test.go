@@ -50,6 +50,8 @@ func TestALogNamesTheCause(t *testing.T) {
 		"a domain's own rules":   {"healthy", "no permissions for [indices:admin/get] and User [name=" + setups.APIRole + ", backend_roles=[]]", 1, finding.ActionDenied},
 		"its own role, mistyped": {"healthy", deniedAs("payments-api/17", "sts:AssumeRole", strings.Replace(setups.APIRole, "role/", "role:", 1)), 1, finding.RoleAssumesItself},
 		"one lost connection":    {"healthy", `retrying, attempt 1: Post "https://sts.eu-west-1.amazonaws.com/": connection reset by peer`, 3, finding.AWSError},
+		"a refusal with no code": {"healthy", `level=error err="read index: GetObject on archive: Access Denied"`, 3, finding.AWSError},
+		"a status from a bucket": {"healthy", "cannot read 's3://invoices/a.csv' (HTTP 403)", 3, finding.AWSError},
 		"a mended refusal":       {"healthy", refusal, 3, finding.AWSError},
 		"a standing refusal":     {"wrong subject", refusal, 1, finding.TrustSubjectMismatch},
 		"a policy borne out":     {"no egress under an unseen CNI", fetchFailed + "dial tcp: i/o timeout", 1, finding.EgressBlocked},
@@ -80,6 +82,8 @@ jwt: token is expired
 DEBUG AwsRegionProviderChain - Unable to load region from a provider
 software.amazon.awssdk.core.exception.SdkClientException: Unable to contact EC2 metadata service.
 ERROR GET http://minio.storage:9000/a: InvalidAccessKeyId
+level=warn msg="login of alice: Access Denied"
+ERROR GET /admin (HTTP 403)
 INFO botocore.credentials Found credentials in environment variables.
 INFO assumed arn:aws:sts::111122223333:assumed-role/payments-api/17
 `, 200)

@@ -24,7 +24,7 @@ var cramped = []string{
 	"class path", "token cannot", "load region", "access denied", "claim: aud", "arn is invalid", "request is invalid", "a region", "missing region",
 	"invalid address", "imds role",
 	"region is missing", "aws region", "many requests", "invalid host", "unsupported hostname", "allowed ip", "size of session", "statuscode: 403",
-	"sts assume role", "no permissions for",
+	"sts assume role", "no permissions for", "http 403", "error 403",
 }
 
 const (

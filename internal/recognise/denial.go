@@ -63,3 +63,13 @@ func (m *message) domainDenial(e facts.Evidence) []facts.Evidence {
 }
 
 func isSTSAction(action string) bool { return strings.HasPrefix(action, "sts:") }
+
+var (
+	bareRefusal = lazy(`: Access Denied\.?(?:[";]| ?$)`)
+	storageWord = lazy(`\b(?:s3|bucket|blocks?|object stor(?:e|age)|(?:list|get|put|head|stat|delete|remove)objects?(?:v2)?)\b`)
+)
+
+// endsInS3Refusal knows the clients that pass on S3's two words with no code, after their own words about storage.
+func (m *message) endsInS3Refusal() bool {
+	return m.has(": access denied") && bareRefusal().MatchString(m.text) && storageWord().MatchString(m.lower) && !m.callsAnotherStore()
+}

@@ -127,8 +127,9 @@ func (m *message) codedRefusal(e *facts.Evidence) facts.ErrorKind {
 	}
 	s3 := m.has("amazons3", "amazon s3", "service: s3", "operation error s3:", "aws::s3::", "s3exception", "generic s3 error", "s3a://",
 		".s3.", "//s3.", "host id:", "client-s3", "aws-sdk/lib/services/s3", "when calling the head", "during headobject operation",
-		"bucket: access denied", "s3 object: access denied")
-	forbidden := s3 && m.has("code: 403", "status: 403", "403 forbidden", "(403)", "forbidden", "code 403")
+		"bucket: access denied", "s3 object: access denied") || m.endsInS3Refusal()
+	forbidden := s3 && m.has("code: 403", "status: 403", "403 forbidden", "(403)", "forbidden", "code 403") ||
+		(s3 || m.has("s3://")) && m.has("http 403", "http error 403")
 	coded := denied && (s3 || m.has("when calling the ", "https response error statuscode", ", request id:", "; request id:", "aws::",
 		"aws error access_denied", "$fault"))
 	if !forbidden && !coded || m.callsOnlyOthers() {
