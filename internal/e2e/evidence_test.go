@@ -52,6 +52,8 @@ func TestALogNamesTheCause(t *testing.T) {
 		"one lost connection":    {"healthy", `retrying, attempt 1: Post "https://sts.eu-west-1.amazonaws.com/": connection reset by peer`, 3, finding.AWSError},
 		"a refusal with no code": {"healthy", `level=error err="read index: GetObject on archive: Access Denied"`, 3, finding.AWSError},
 		"a status from a bucket": {"healthy", "cannot read 's3://invoices/a.csv' (HTTP 403)", 3, finding.AWSError},
+		"an empty key":           {"healthy", "get credentials: static credentials are empty", 1, finding.RoleIgnored},
+		"no signature":           {"healthy", "api error MissingAuthenticationToken: Request is missing Authentication Token", 1, finding.RoleIgnored},
 		"a mended refusal":       {"healthy", refusal, 3, finding.AWSError},
 		"a standing refusal":     {"wrong subject", refusal, 1, finding.TrustSubjectMismatch},
 		"a policy borne out":     {"no egress under an unseen CNI", fetchFailed + "dial tcp: i/o timeout", 1, finding.EgressBlocked},
@@ -84,6 +86,7 @@ software.amazon.awssdk.core.exception.SdkClientException: Unable to contact EC2 
 ERROR GET http://minio.storage:9000/a: InvalidAccessKeyId
 level=warn msg="login of alice: Access Denied"
 ERROR GET /admin (HTTP 403)
+ERROR 403 MissingAuthenticationTokenException: Missing Authentication Token
 INFO botocore.credentials Found credentials in environment variables.
 INFO assumed arn:aws:sts::111122223333:assumed-role/payments-api/17
 `, 200)

@@ -16,7 +16,7 @@ var anchorWords = []string{
 	"securitytoken", "profile", "aws_region", "noregion", "missingregion", "awsaccesskeyid", "regions", "threshold", "exceeded",
 	"throttling", "slowdown", "forbidden", "amazons3", "s3exception", "permissiondenied", "cross-account", "assumerole", "unrecognizedclient",
 	"fetched_role_arn", "noauthwithaws", "ec2rolerequest", "ec2imds", "regionendpoint", "authorizationerror",
-	"signature", "requesttimetooskewed", "access_denied", "aws_access_key_id", "security_exception",
+	"signature", "requesttimetooskewed", "access_denied", "aws_access_key_id", "security_exception", "missingauthentication",
 }
 
 // cramped are the errors that have no one rare word of the length that an anchor needs.

@@ -101,6 +101,9 @@ var wrappers = []rule{
 		"no signing credentials available", "the credential provider was not enabled", "failed to resolve aws credentials",
 		"noauthwithawsexception", "no aws credentials provided by", "missingcredentialserror", "ec2rolerequesterror",
 		"no valid aws credentials", "no aws credentials found", "no aws_access_key_id set"),
+	// The program built its client with an empty key, or with none.
+	when(facts.NoCredentials, "static credentials are empty"),
+	when(facts.NoCredentials, "missingauthenticationtoken").with("request is missing authentication token"),
 	// A storage library asks instance metadata only for want of other credentials.
 	when(facts.NoCredentials, "169.254.169.254/latest/").with("generic s3 error"),
 	when(facts.MetadataUnreachable, "ec2metadataerror", "failed to make ec2metadata request", "operation error ec2imds"),
