@@ -54,6 +54,8 @@ func TestALogNamesTheCause(t *testing.T) {
 		"a status from a bucket": {"healthy", "cannot read 's3://invoices/a.csv' (HTTP 403)", 3, finding.AWSError},
 		"an empty key":           {"healthy", "get credentials: static credentials are empty", 1, finding.RoleIgnored},
 		"no signature":           {"healthy", "api error MissingAuthenticationToken: Request is missing Authentication Token", 1, finding.RoleIgnored},
+		"a gateway's own fetch":  {"healthy", `[error] connect timed out, subrequest: "/aws/credentials/get"`, 3, finding.AWSError},
+		"a failure told as news": {"healthy", "[info] could not assume role using web identity", 3, finding.AWSError},
 		"a mended refusal":       {"healthy", refusal, 3, finding.AWSError},
 		"a standing refusal":     {"wrong subject", refusal, 1, finding.TrustSubjectMismatch},
 		"a policy borne out":     {"no egress under an unseen CNI", fetchFailed + "dial tcp: i/o timeout", 1, finding.EgressBlocked},

@@ -28,6 +28,9 @@ var (
 	}
 )
 
+// credentialsRoute is all that a gateway names when its own fetch of credentials fails.
+const credentialsRoute = "/aws/credentials/"
+
 // networkError finds a failure to reach the agent or one of AWS's APIs.
 func (m *message) networkError() (facts.ErrorKind, string) {
 	for _, agent := range []string{"169.254.170.23", "fd00:ec2::23"} {
@@ -58,7 +61,8 @@ func (m *message) networkError() (facts.ErrorKind, string) {
 		}
 		return kind, host
 	}
-	if m.fetchesCredentials() && m.has(untrusted...) {
+	// Of the sources of credentials, only STS has a certificate.
+	if (m.fetchesCredentials() || m.has(credentialsRoute)) && m.has(untrusted...) {
 		return facts.CertificateRefused, ""
 	}
 	return "", ""

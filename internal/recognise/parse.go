@@ -73,6 +73,9 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 	if e.Error == "" || m.has("falling back", "fall back to", "fallback to", "trying next", "next provider") {
 		return false
 	}
+	if e.Error == facts.CredentialsNotFetched && m.has("could not assume") {
+		return true
+	}
 	return level != info || e.Error != facts.MetadataUnreachable && m.has("error", "err=", `"err"`, "exception", "failed")
 }
 

@@ -115,6 +115,7 @@ var wrappers = []rule{
 		"error retrieving credential from ecs", "error retrieving credentials from container metadata",
 		"sts assume role request failed", "an error occurred while loading credentials", "awscredentials.generatenewcredentials",
 		"webidentitycredentials.generatenewcredentials"),
+	when(facts.CredentialsNotFetched, credentialsRoute).with(unreachable...),
 	// A signer says this after a refusal by STS too, so it does not show that the role is ignored.
 	when(facts.CredentialsNotFetched, "provider returned no credentials").with("signv4", "sigv4"),
 	when(facts.CredentialsNotFetched, "failed to retrieve credentials").with(awsSigns...),
