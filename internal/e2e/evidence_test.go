@@ -89,6 +89,9 @@ ERROR GET http://minio.storage:9000/a: InvalidAccessKeyId
 level=warn msg="login of alice: Access Denied"
 ERROR GET /admin (HTTP 403)
 ERROR 403 MissingAuthenticationTokenException: Missing Authentication Token
+WARN EC2MetadataUtils - Unable to retrieve the requested metadata (/latest/meta-data/instance-id)
+@aws-sdk/credential-provider-node - defaultProvider::fromEnv
+CredentialsProviderError: Unable to find environment variable credentials.
 INFO botocore.credentials Found credentials in environment variables.
 INFO assumed arn:aws:sts::111122223333:assumed-role/payments-api/17
 `, 200)

@@ -105,6 +105,7 @@ const (
 	unlevelled level = iota
 	debug
 	info
+	warning
 	serious
 )
 
@@ -113,23 +114,32 @@ var markedLevel = lazy(`\[ ?(trace|debug|info|warn|warning|error) ?\]|^(?:\d\S+ 
 
 var markedLevels = map[string]level{
 	"trace": debug, "debug": debug, "10": debug, "20": debug, "info": info, "30": info,
-	"warn": serious, "warning": serious, "error": serious, "40": serious, "50": serious, "60": serious,
+	"warn": warning, "warning": warning, "40": warning, "error": serious, "50": serious, "60": serious,
 }
 
-// followsChainWalk knows the exception that Java prints under a debug line for each provider that it passes over.
+// nodeWalk starts the debug lines of Node's default chain, which have no level.
+const nodeWalk = "@aws-sdk/credential-provider-node - defaultProvider::"
+
+// followsChainWalk knows the exception that Java or Node prints under a debug line for a provider that it passes over.
 func followsChainWalk(above, line []byte) bool {
+	if starts(line, "CredentialsProviderError: Unable to find environment") {
+		return starts(above, nodeWalk)
+	}
 	return (starts(line, "software.amazon.awssdk.") || starts(line, "com.amazonaws.")) && bytes.IndexByte(above, '\n') == len(above)-1 &&
 		bytes.Contains(above, []byte("Unable to load ")) && levelOf(string(above)) == debug
 }
 
 func levelOf(text string) level {
+	if strings.HasPrefix(text, nodeWalk) {
+		return debug
+	}
 	if len(text) > 5 && text[0] == 'I' && strings.Trim(text[1:5], "0123456789") == "" {
 		return info
 	}
 	if at := strings.Index(text, `"level":`); at >= 0 {
 		text = text[at:] // JSON may have it after the message.
 	}
-	if named := markedLevel().FindStringSubmatch(head(text, 80)); named != nil && levelWord(head(text, 80)) != serious {
+	if named := markedLevel().FindStringSubmatch(head(text, 80)); named != nil && levelWord(head(text, 80)) < warning {
 		return markedLevels[strings.Join(named[1:], "")]
 	}
 	return levelWord(text)
@@ -147,7 +157,9 @@ func levelWord(text string) level {
 			return debug
 		case "INFO", "INF", "INFORMATION":
 			return info
-		case "WARN", "WARNING", "ERROR", "FATAL", "SEVERE", "CRITICAL":
+		case "WARN", "WARNING":
+			return warning
+		case "ERROR", "FATAL", "SEVERE", "CRITICAL":
 			return serious
 		}
 		keyed = word == "level" || word == "lvl" || word == "severity" || word == "levelname"

@@ -70,6 +70,10 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 	if e.Error == facts.MetadataUnreachable && (m.has(" credentials") || level != info && m.has("credentials")) {
 		e.Error = facts.NoCredentials
 	}
+	// A program that only warns of metadata was probing where it runs, and has gone on.
+	if e.Error == facts.MetadataUnreachable && level == warning {
+		return false
+	}
 	if e.Error == "" || m.has("falling back", "fall back to", "fallback to", "trying next", "next provider") {
 		return false
 	}
