@@ -24,6 +24,7 @@ func deniedAs(session, action, resource string) string {
 
 const (
 	fetchFailed = "WebIdentityErr: failed to retrieve credentials\ncaused by: RequestError: send request failed\ncaused by: Post \"https://sts.eu-west-1.amazonaws.com/\": "
+	retried     = "level=warn msg=retrying err=Post https://sts.eu-west-1.amazonaws.com/: connection refused\n"
 	refusal     = "An error occurred (AccessDenied) when calling the AssumeRoleWithWebIdentity operation: Not authorized to perform sts:AssumeRoleWithWebIdentity"
 )
 
@@ -56,6 +57,8 @@ func TestALogNamesTheCause(t *testing.T) {
 		"no signature":           {"healthy", "api error MissingAuthenticationToken: Request is missing Authentication Token", 1, finding.RoleIgnored},
 		"a gateway's own fetch":  {"healthy", `[error] connect timed out, subrequest: "/aws/credentials/get"`, 3, finding.AWSError},
 		"a failure told as news": {"healthy", "[info] could not assume role using web identity", 3, finding.AWSError},
+		"one retry":              {"healthy", retried, 3, finding.AWSError},
+		"retries that last":      {"healthy", strings.Repeat(retried, 3), 1, finding.STSUnreachable},
 		"a mended refusal":       {"healthy", refusal, 3, finding.AWSError},
 		"a standing refusal":     {"wrong subject", refusal, 1, finding.TrustSubjectMismatch},
 		"a policy borne out":     {"no egress under an unseen CNI", fetchFailed + "dial tcp: i/o timeout", 1, finding.EgressBlocked},

@@ -49,8 +49,13 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 		e.Error, e.Host = m.networkError()
 	}
 	// One lost connection proves nothing. If it lasts, the next attempt names the cause.
-	if e.Error == facts.HostUnreachable && strings.HasPrefix(e.Host, "sts.") && m.has("retrying", "will retry") && firstAttempt().MatchString(m.lower) {
-		e.Error, e.Host = facts.CredentialsNotFetched, ""
+	if e.Error == facts.HostUnreachable && strings.HasPrefix(e.Host, "sts.") && m.has("retrying", "will retry") {
+		switch {
+		case firstAttempt().MatchString(m.lower):
+			e.Error, e.Host = facts.CredentialsNotFetched, ""
+		case level != serious && !m.has("attempt"):
+			e.Error = facts.CredentialsNotFetched // The host stays, for the tally to count the attempts.
+		}
 	}
 	if e.Error == "" {
 		e.Error = firstOf(troubles, m)

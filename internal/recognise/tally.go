@@ -2,6 +2,7 @@ package recognise
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/irsactl/irsactl/internal/facts"
@@ -9,6 +10,9 @@ import (
 
 // maxDistinct results keep every field. Later ones lose their detail, so that a flood cannot hide a new kind of error.
 const maxDistinct = 50
+
+// lastingRetries of a call to STS show more than a lost connection.
+const lastingRetries = 3
 
 // tally merges equal evidence.
 type tally struct {
@@ -50,8 +54,14 @@ func (t *tally) add(e facts.Evidence) {
 
 // list leaves out a wrapper whose cause was printed as another message.
 func (t *tally) list() []facts.Evidence {
-	return slices.DeleteFunc(slices.Clone(t.all), func(e facts.Evidence) bool {
-		return slices.ContainsFunc(t.all, func(cause facts.Evidence) bool {
+	all := slices.Clone(t.all)
+	for i := range all {
+		if e := &all[i]; e.Error == facts.CredentialsNotFetched && strings.HasPrefix(e.Host, "sts.") && e.Count >= lastingRetries {
+			e.Error = facts.HostUnreachable
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(e facts.Evidence) bool {
+		return slices.ContainsFunc(all, func(cause facts.Evidence) bool {
 			recent := cause.Time.IsZero() || e.Time.Sub(cause.Time) < time.Minute
 			return recent && explains(cause, e.Error)
 		})
