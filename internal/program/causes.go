@@ -36,6 +36,10 @@ func (j *judge) diagnose(trace *chain.Trace, e *facts.Evidence) finding.Finding 
 	switch kind := e.Error; {
 	case kind == facts.AccessDenied:
 		return j.denial(trace, e)
+	case kind == facts.NoCredentials && mechanism == assume.PodIdentity && predatesAgent(trace, e):
+		return fault(finding.SDKUnsupported, "finds no credentials with "+e.SDK.Name+", which is most likely too old for Pod Identity",
+			"upgrade it, or confirm with --images; `irsactl explain sdk-versions` has the minimums. "+
+				"If it is new enough, the program does not use the default credential chain")
 	case kind == facts.NoCredentials && len(trace.Chain.Use.Roles) > 0:
 		return j.ignored(trace, e, "finds no credentials, although it has a token")
 	case kind == facts.ProfileUnusable:
@@ -70,6 +74,25 @@ func (j *judge) diagnose(trace *chain.Trace, e *facts.Evidence) finding.Finding 
 		}
 	}
 	return j.unexplained(trace, e)
+}
+
+// predatesAgent suspects the SDKs of the last generation, which learnt of the agent late and hide their refusal of it.
+func predatesAgent(trace *chain.Trace, e *facts.Evidence) bool {
+	isOld := slices.Contains([]string{"aws-sdk-go", "aws-sdk-java", "aws-sdk-js"}, e.SDK.Name)
+	return isOld && !trace.Chain.SDKSeen && e.Library == "" && profileVariable(trace) == ""
+}
+
+// profileVariable names a variable that points the container at a profile or a file, if it has one.
+func profileVariable(trace *chain.Trace) string {
+	if trace.Program == nil {
+		return ""
+	}
+	for _, name := range []string{facts.EnvSharedCredentials, facts.EnvSharedConfigFile, facts.EnvSharedProfileName} {
+		if v, _ := trace.Program.Container.Var(name); v.IsSet() {
+			return name
+		}
+	}
+	return ""
 }
 
 func reachHelp(host string) string {
@@ -196,14 +219,7 @@ func (j *judge) ignored(trace *chain.Trace, e *facts.Evidence, message string) f
 	if who := callerOf(e); who.isNode || who.isUser || j.isNodeRole(trace, e) {
 		fault.Expected, fault.Found = finding.Labelled("role is", fault.RoleARN), finding.Labelled("caller is", e.Caller)
 	}
-	var file string
-	if trace.Program != nil {
-		for _, name := range []string{facts.EnvSharedProfileName, facts.EnvSharedConfigFile, facts.EnvSharedCredentials} {
-			if v, _ := trace.Program.Container.Var(name); v.IsSet() {
-				file = name
-			}
-		}
-	}
+	file := profileVariable(trace)
 	switch {
 	case e.Library == facts.HadoopS3A:
 		fault.Help = "set fs.s3a.aws.credentials.provider to the SDK's web identity provider, or to its default chain"

@@ -98,7 +98,7 @@ var wordings = []struct {
 	{"aws-sdk-go", []string{"webidentityerr", "nocredentialproviders", "credentialsendpointerror", "ec2metadataerror", "only loopback hosts"}},
 	{"botocore", []string{"botocore.", "when calling the ", "unable to locate credentials", "retrieve metadata from these hosts"}},
 	{"aws-sdk-java-v2", []string{"software.amazon.awssdk", "any of the providers in the chain", "'sts' service module"}},
-	{"aws-sdk-java", []string{"com.amazonaws.", "; status code: ", "aws-java-sdk-sts", "has an invalid host"}},
+	{"aws-sdk-java", []string{"com.amazonaws.", "; status code: ", "aws-java-sdk-sts", "has an invalid host", "aws credentials from any provider"}},
 	{"aws-sdk-js-v3", []string{"@aws-sdk/", "credentialsprovidererror", "container metadata service hostname"}},
 	{"aws-sdk-js", []string{"node_modules/aws-sdk/", "missing credentials in config"}},
 	{"aws-sdk-dotnet", []string{"amazon.runtime.", "awssdk.securitytoken", "amazon.s3.", "amazon.securitytoken."}},
