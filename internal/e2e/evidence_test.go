@@ -24,6 +24,7 @@ func deniedAs(session, action, resource string) string {
 
 const (
 	fetchFailed = "WebIdentityErr: failed to retrieve credentials\ncaused by: RequestError: send request failed\ncaused by: Post \"https://sts.eu-west-1.amazonaws.com/\": "
+	retried     = "level=warn msg=retrying err=Post https://sts.eu-west-1.amazonaws.com/: connection refused\n"
 	refusal     = "An error occurred (AccessDenied) when calling the AssumeRoleWithWebIdentity operation: Not authorized to perform sts:AssumeRoleWithWebIdentity"
 )
 
@@ -35,25 +36,34 @@ func TestALogNamesTheCause(t *testing.T) {
 		exit       int
 		check      finding.CheckID
 	}{
-		"the node's role":        {"healthy", asTheNode, 1, finding.RoleIgnored},
-		"no credentials":         {"healthy", "botocore.exceptions.NoCredentialsError: Unable to locate credentials", 1, finding.RoleIgnored},
-		"a permission":           {"healthy", deniedAs("payments-api/17", "kms:Decrypt", "arn:aws:kms:eu-west-1:111122223333:key/1"), 1, finding.ActionDenied},
-		"its own role again":     {"healthy", deniedAs("payments-api/17", "sts:AssumeRole", setups.APIRole), 1, finding.RoleAssumesItself},
-		"no route":               {"healthy", fetchFailed + "dial tcp 203.0.113.7:443: i/o timeout", 1, finding.STSUnreachable},
-		"no name":                {"healthy", fetchFailed + "dial tcp: lookup sts.eu-west-1.amazonaws.com: no such host", 1, finding.DNSUnavailable},
-		"a signer with no key":   {"healthy", "[error] [signv4] Provider returned no credentials, service=logs", 3, finding.AWSError},
-		"a program's own words":  {"healthy", "[error] exporter: unable to obtain temporary AWS credentials", 3, finding.AWSError},
-		"a provider's frame":     {"healthy", "System.ArgumentException: bad value\n   at Amazon.Runtime.RefreshingAWSCredentials.GenerateNewCredentials()", 3, finding.AWSError},
-		"a refused signature":    {"healthy", "api error SignatureDoesNotMatch: Signature expired", 3, finding.AWSError},
-		"a denial in C++":        {"healthy", "AWS Error ACCESS_DENIED during GetObject operation", 3, finding.AWSError},
-		"an unsigned call":       {"healthy", "User: anonymous is not authorized to perform: es:ESHttpGet", 3, finding.AWSError},
-		"a domain's own rules":   {"healthy", "no permissions for [indices:admin/get] and User [name=" + setups.APIRole + ", backend_roles=[]]", 1, finding.ActionDenied},
-		"its own role, mistyped": {"healthy", deniedAs("payments-api/17", "sts:AssumeRole", strings.Replace(setups.APIRole, "role/", "role:", 1)), 1, finding.RoleAssumesItself},
-		"one lost connection":    {"healthy", `retrying, attempt 1: Post "https://sts.eu-west-1.amazonaws.com/": connection reset by peer`, 3, finding.AWSError},
-		"a mended refusal":       {"healthy", refusal, 3, finding.AWSError},
-		"a standing refusal":     {"wrong subject", refusal, 1, finding.TrustSubjectMismatch},
-		"a policy borne out":     {"no egress under an unseen CNI", fetchFailed + "dial tcp: i/o timeout", 1, finding.EgressBlocked},
-		"a key that is in use":   {"static key", strings.Replace(asTheNode, "sts::111122223333:assumed-role/nodes/i-0123456789abcdef0", "iam::111122223333:user/deploy", 1), 1, finding.CredentialsShadowed},
+		"the node's role":         {"healthy", asTheNode, 1, finding.RoleIgnored},
+		"no credentials":          {"healthy", "botocore.exceptions.NoCredentialsError: Unable to locate credentials", 1, finding.RoleIgnored},
+		"a permission":            {"healthy", deniedAs("payments-api/17", "kms:Decrypt", "arn:aws:kms:eu-west-1:111122223333:key/1"), 1, finding.ActionDenied},
+		"its own role again":      {"healthy", deniedAs("payments-api/17", "sts:AssumeRole", setups.APIRole), 1, finding.RoleAssumesItself},
+		"no route":                {"healthy", fetchFailed + "dial tcp 203.0.113.7:443: i/o timeout", 1, finding.STSUnreachable},
+		"no name":                 {"healthy", fetchFailed + "dial tcp: lookup sts.eu-west-1.amazonaws.com: no such host", 1, finding.DNSUnavailable},
+		"a signer with no key":    {"healthy", "[error] [signv4] Provider returned no credentials, service=logs", 3, finding.AWSError},
+		"a program's own words":   {"healthy", "[error] exporter: unable to obtain temporary AWS credentials", 3, finding.AWSError},
+		"a provider's frame":      {"healthy", "System.ArgumentException: bad value\n   at Amazon.Runtime.RefreshingAWSCredentials.GenerateNewCredentials()", 3, finding.AWSError},
+		"a refused signature":     {"healthy", "api error SignatureDoesNotMatch: Signature expired", 3, finding.AWSError},
+		"a denial in C++":         {"healthy", "AWS Error ACCESS_DENIED during GetObject operation", 3, finding.AWSError},
+		"an unsigned call":        {"healthy", "User: anonymous is not authorized to perform: es:ESHttpGet", 3, finding.AWSError},
+		"a domain's own rules":    {"healthy", "no permissions for [indices:admin/get] and User [name=" + setups.APIRole + ", backend_roles=[]]", 1, finding.ActionDenied},
+		"its own role, mistyped":  {"healthy", deniedAs("payments-api/17", "sts:AssumeRole", strings.Replace(setups.APIRole, "role/", "role:", 1)), 1, finding.RoleAssumesItself},
+		"one lost connection":     {"healthy", `retrying, attempt 1: Post "https://sts.eu-west-1.amazonaws.com/": connection reset by peer`, 3, finding.AWSError},
+		"a refusal with no code":  {"healthy", `level=error err="read index: GetObject on archive: Access Denied"`, 3, finding.AWSError},
+		"a status from a bucket":  {"healthy", "cannot read 's3://invoices/a.csv' (HTTP 403)", 3, finding.AWSError},
+		"an empty key":            {"healthy", "get credentials: static credentials are empty", 1, finding.RoleIgnored},
+		"no signature":            {"healthy", "api error MissingAuthenticationToken: Request is missing Authentication Token", 1, finding.RoleIgnored},
+		"a gateway's own fetch":   {"healthy", `[error] connect timed out, subrequest: "/aws/credentials/get"`, 3, finding.AWSError},
+		"a failure told as news":  {"healthy", "[info] could not assume role using web identity", 3, finding.AWSError},
+		"one retry":               {"healthy", retried, 3, finding.AWSError},
+		"retries that last":       {"healthy", strings.Repeat(retried, 3), 1, finding.STSUnreachable},
+		"an SDK before the agent": {"pod identity without a provider", "CredentialsError: Missing credentials in config", 1, finding.SDKUnsupported},
+		"a mended refusal":        {"healthy", refusal, 3, finding.AWSError},
+		"a standing refusal":      {"wrong subject", refusal, 1, finding.TrustSubjectMismatch},
+		"a policy borne out":      {"no egress under an unseen CNI", fetchFailed + "dial tcp: i/o timeout", 1, finding.EgressBlocked},
+		"a key that is in use":    {"static key", strings.Replace(asTheNode, "sts::111122223333:assumed-role/nodes/i-0123456789abcdef0", "iam::111122223333:user/deploy", 1), 1, finding.CredentialsShadowed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			args := []string{"deploy/api", "-n", "payments", "-f", saved(t, setups.Named(c.setup).World()), "--log", write(t, "pod.log", "card=4111 "+c.log+"\n")}
@@ -80,6 +90,12 @@ jwt: token is expired
 DEBUG AwsRegionProviderChain - Unable to load region from a provider
 software.amazon.awssdk.core.exception.SdkClientException: Unable to contact EC2 metadata service.
 ERROR GET http://minio.storage:9000/a: InvalidAccessKeyId
+level=warn msg="login of alice: Access Denied"
+ERROR GET /admin (HTTP 403)
+ERROR 403 MissingAuthenticationTokenException: Missing Authentication Token
+WARN EC2MetadataUtils - Unable to retrieve the requested metadata (/latest/meta-data/instance-id)
+@aws-sdk/credential-provider-node - defaultProvider::fromEnv
+CredentialsProviderError: Unable to find environment variable credentials.
 INFO botocore.credentials Found credentials in environment variables.
 INFO assumed arn:aws:sts::111122223333:assumed-role/payments-api/17
 `, 200)

@@ -49,8 +49,13 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 		e.Error, e.Host = m.networkError()
 	}
 	// One lost connection proves nothing. If it lasts, the next attempt names the cause.
-	if e.Error == facts.HostUnreachable && strings.HasPrefix(e.Host, "sts.") && m.has("retrying", "will retry") && firstAttempt().MatchString(m.lower) {
-		e.Error, e.Host = facts.CredentialsNotFetched, ""
+	if e.Error == facts.HostUnreachable && strings.HasPrefix(e.Host, "sts.") && m.has("retrying", "will retry") {
+		switch {
+		case firstAttempt().MatchString(m.lower):
+			e.Error, e.Host = facts.CredentialsNotFetched, ""
+		case level != serious && !m.has("attempt"):
+			e.Error = facts.CredentialsNotFetched // The host stays, for the tally to count the attempts.
+		}
 	}
 	if e.Error == "" {
 		e.Error = firstOf(troubles, m)
@@ -70,8 +75,15 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 	if e.Error == facts.MetadataUnreachable && (m.has(" credentials") || level != info && m.has("credentials")) {
 		e.Error = facts.NoCredentials
 	}
+	// A program that only warns of metadata was probing where it runs, and has gone on.
+	if e.Error == facts.MetadataUnreachable && level == warning {
+		return false
+	}
 	if e.Error == "" || m.has("falling back", "fall back to", "fallback to", "trying next", "next provider") {
 		return false
+	}
+	if e.Error == facts.CredentialsNotFetched && m.has("could not assume") {
+		return true
 	}
 	return level != info || e.Error != facts.MetadataUnreachable && m.has("error", "err=", `"err"`, "exception", "failed")
 }
@@ -127,8 +139,9 @@ func (m *message) codedRefusal(e *facts.Evidence) facts.ErrorKind {
 	}
 	s3 := m.has("amazons3", "amazon s3", "service: s3", "operation error s3:", "aws::s3::", "s3exception", "generic s3 error", "s3a://",
 		".s3.", "//s3.", "host id:", "client-s3", "aws-sdk/lib/services/s3", "when calling the head", "during headobject operation",
-		"bucket: access denied", "s3 object: access denied")
-	forbidden := s3 && m.has("code: 403", "status: 403", "403 forbidden", "(403)", "forbidden", "code 403")
+		"bucket: access denied", "s3 object: access denied") || m.endsInS3Refusal()
+	forbidden := s3 && m.has("code: 403", "status: 403", "403 forbidden", "(403)", "forbidden", "code 403") ||
+		(s3 || m.has("s3://")) && m.has("http 403", "http error 403")
 	coded := denied && (s3 || m.has("when calling the ", "https response error statuscode", ", request id:", "; request id:", "aws::",
 		"aws error access_denied", "$fault"))
 	if !forbidden && !coded || m.callsOnlyOthers() {
