@@ -72,6 +72,9 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 	if e.Error == "" && m.lacksCredentials(level) {
 		e.Error = facts.CredentialsNotFetched
 	}
+	if e.Error == "" {
+		e.Error = m.unlistedError(level)
+	}
 	if e.Error == facts.MetadataUnreachable && (m.has(" credentials") || level != info && m.has("credentials")) {
 		e.Error = facts.NoCredentials
 	}

@@ -104,6 +104,8 @@ var wrappers = []rule{
 	// The program built its client with an empty key, or with none.
 	when(facts.NoCredentials, "static credentials are empty"),
 	when(facts.NoCredentials, "missingauthenticationtoken").with("request is missing authentication token"),
+	// The program asks for Java's web identity provider by name, and has no such token.
+	when(facts.NoCredentials, "aws.webidentitytokenfile must be set"),
 	// A storage library asks instance metadata only for want of other credentials.
 	when(facts.NoCredentials, "169.254.169.254/latest/").with("generic s3 error"),
 	when(facts.MetadataUnreachable, "ec2metadataerror", "failed to make ec2metadata request", "operation error ec2imds"),
