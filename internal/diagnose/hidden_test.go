@@ -17,8 +17,9 @@ import (
 
 // okButUnchecked are the exceptions: a fault that, once hidden, leaves an ok and this entry under "Not checked".
 var okButUnchecked = map[string]string{
-	"issuer may not mint":          "the right to mint a token",
-	"secrets volume gets no token": "a volume's token",
+	"issuer may not mint":              "the right to mint a token",
+	"secrets volume gets no token":     "a volume's token",
+	"egress to the agent under Cilium": "egress to the Pod Identity agent",
 }
 
 func leavesUnchecked(report *finding.Report, what string) bool {

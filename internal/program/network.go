@@ -53,7 +53,7 @@ func newNetwork(ix *index.Index) *network {
 // judge adds a link only where something stands between the program and its credentials.
 func (n *network) judge(trace *chain.Trace) {
 	if trace.Chain.Use.Mechanism == assume.PodIdentity {
-		n.judgeEgress(trace, n.toAgent(trace.Program))
+		n.judgeWayToAgent(trace)
 		return
 	}
 	if n.judgeEndpoint(trace) || usesProxy(trace.Program.Container) {
@@ -67,6 +67,17 @@ func (n *network) judge(trace *chain.Trace) {
 			trace.Fail(chain.LinkNetwork, fault)
 		} else {
 			trace.Warn(chain.LinkNetwork, fault)
+		}
+	}
+}
+
+func (n *network) judgeWayToAgent(trace *chain.Trace) {
+	if n.judgeEgress(trace, toAgent(trace.Program, n.cni)) || n.cni != "" {
+		return
+	}
+	if selecting := n.selecting(trace.Program); len(selecting) > 0 {
+		if to := toAgent(trace.Program, facts.Cilium); egress.Allows(selecting, to.Destination) == policy.No {
+			trace.LeaveUnchecked("egress to "+to.name, "an ipBlock allows it, which Cilium would not honour, and the CNI was not seen")
 		}
 	}
 }
@@ -142,7 +153,7 @@ func (n *network) toDNS(p *chain.Program) route {
 	return route{egress.DNS(p.Namespace, systemLabels, podLabels), "DNS", "UDP and TCP 53 to the DNS pods in kube-system"}
 }
 
-func (n *network) toAgent(p *chain.Program) route {
+func toAgent(p *chain.Program, cni facts.NetworkPart) route {
 	address := netip.MustParseAddr("169.254.170.23")
 	uri, _ := p.Container.Var(facts.EnvContainerURI)
 	if parsed, err := url.Parse(uri.Value); err == nil {
@@ -151,10 +162,10 @@ func (n *network) toAgent(p *chain.Program) route {
 		}
 	}
 	rule := "TCP 80 to " + netip.PrefixFrom(address, address.BitLen()).String()
-	if n.cni == facts.Cilium {
+	if cni == facts.Cilium {
 		rule = "TCP 80 with no `to`, or use a CiliumNetworkPolicy with toEntities: [host]; under Cilium no ipBlock matches the agent"
 	}
-	return route{egress.Agent(address, n.cni), "the Pod Identity agent", rule}
+	return route{egress.Agent(address, cni), "the Pod Identity agent", rule}
 }
 
 func (n *network) selecting(p *chain.Program) []*facts.NetworkPolicy {

@@ -52,7 +52,8 @@ func TestMessages(t *testing.T) {
 			"message":  Message(text, facts.Evidence{}),
 			"in noise": read(t, healthy+text+healthy, time.Time{}),
 			"stamped":  read(t, stamped, time.Time{}),
-			"CRLF":     read(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"), time.Time{}),
+			"pasted":   Message(strings.ReplaceAll(text, " is not ", "\u00a0is\u00a0not\u00a0"), facts.Evidence{}),
+			"CRLF": read(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"), time.Time{}),
 		} {
 			if got := summary(found); got != want {
 				t.Errorf("%s: %s got %q\nwant %q", form, text, got, want)

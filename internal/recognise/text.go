@@ -56,6 +56,11 @@ func unescape(raw []byte) string {
 				continue
 			}
 		}
+		// A log that was pasted from a web page has no-break spaces.
+		if c == 0xc2 && starts(raw[i:], "\u00a0") {
+			c = ' '
+			i++
+		}
 		switch {
 		case c == 0x1b && i+1 < len(raw) && raw[i+1] == '[':
 			for i += 2; i < len(raw) && raw[i] < '@'; {
