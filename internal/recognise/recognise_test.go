@@ -53,7 +53,7 @@ func TestMessages(t *testing.T) {
 			"in noise": read(t, healthy+text+healthy, time.Time{}),
 			"stamped":  read(t, stamped, time.Time{}),
 			"pasted":   Message(strings.ReplaceAll(text, " is not ", "\u00a0is\u00a0not\u00a0"), facts.Evidence{}),
-			"CRLF": read(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"), time.Time{}),
+			"CRLF":     read(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"), time.Time{}),
 		} {
 			if got := summary(found); got != want {
 				t.Errorf("%s: %s got %q\nwant %q", form, text, got, want)
