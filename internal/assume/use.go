@@ -125,3 +125,8 @@ const (
 	PodIdentity Mechanism = "pod-identity"
 	NoMechanism Mechanism = "none"
 )
+
+var mechanismTitles = map[Mechanism]string{IRSA: "IRSA", PodIdentity: "Pod Identity", NoMechanism: "no role"}
+
+// Title is what a report calls the mechanism.
+func (m Mechanism) Title() string { return mechanismTitles[m] }

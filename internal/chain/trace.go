@@ -44,7 +44,7 @@ type Trace struct {
 	// Program is what calls AWS: the container itself, or a resource's controller. It is nil if that was not seen.
 	Program *Program
 	// Witnesses are the pods and resources whose logs, events and status speak of the chain.
-	Witnesses []index.Object
+	Witnesses []facts.Reference
 	// Resources are those that a finding of the chain is about.
 	Resources []string
 

@@ -129,9 +129,5 @@ func (a *app) readImages(r *reading, unread []facts.ImageRef) {
 	if r.Session != nil {
 		options.ECR = r.Session.ECRLogin
 	}
-	wanted := make([]image.Wanted, len(unread))
-	for i, ref := range unread {
-		wanted[i] = image.Wanted(ref)
-	}
-	r.Images = append(r.Images, image.Read(a.ctx, wanted, options)...)
+	r.Images = append(r.Images, image.Read(a.ctx, unread, options)...)
 }

@@ -69,7 +69,7 @@ func Usages(ix *index.Index) []*Usage {
 		}
 	}
 	slices.SortFunc(resources, func(a, b *facts.Resource) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), index.CompareKeys(a.Key, b.Key), cmp.Compare(a.Group, b.Group))
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), facts.CompareKeys(a.Key, b.Key), cmp.Compare(a.Group, b.Group))
 	})
 	j.volumes()
 	for _, resource := range resources {
@@ -103,7 +103,7 @@ func (j *judge) noteReferences(resource *facts.Resource) {
 // place says which program makes the calls, and where its errors would show.
 func (u *Usage) place(ix *index.Index) {
 	for _, resource := range u.Through {
-		if object := (index.Object{Namespace: resource.Namespace, Ref: resource.Ref()}); ix.HasEvidence(object) {
+		if object := (facts.Reference{Namespace: resource.Namespace, Ref: resource.Ref()}); ix.HasEvidence(object) {
 			u.Witnesses = append(u.Witnesses, object)
 		}
 	}

@@ -22,7 +22,7 @@ type Installation struct {
 	// own is the chain of its container that fares worst, once it is judged.
 	own       *chain.Trace
 	program   *chain.Program
-	witnesses []index.Object
+	witnesses []facts.Reference
 }
 
 // Key names the ServiceAccount that it runs as.
@@ -81,7 +81,7 @@ func (i *Installation) ownChain(ix *index.Index) *chain.Trace {
 }
 
 // asProgram returns the controller's container, and those of its pods about which something was recorded.
-func (i *Installation) asProgram(ix *index.Index) (*chain.Program, []index.Object) {
+func (i *Installation) asProgram(ix *index.Index) (*chain.Program, []facts.Reference) {
 	if i.program == nil {
 		spec := i.pods[0].Spec()
 		at := max(0, slices.IndexFunc(spec.Containers, func(c facts.Container) bool { return c.Name == i.settings.Container }))

@@ -68,7 +68,7 @@ func (found *borrowings) join(ix *index.Index, accounts []*index.ServiceAccountU
 			accounts = append(accounts, ix.UsersOf(key))
 		}
 	}
-	slices.SortFunc(accounts, func(a, b *index.ServiceAccountUsers) int { return index.CompareKeys(a.Key, b.Key) })
+	slices.SortFunc(accounts, func(a, b *index.ServiceAccountUsers) int { return facts.CompareKeys(a.Key, b.Key) })
 	return accounts
 }
 

@@ -12,8 +12,8 @@ const probeAction = probe + " --action ACTION --resource ARN"
 
 // denial reasons from who called, what was asked for, and the layer that refused.
 func denial(e facts.Evidence) Match {
-	_, session, isRole := strings.Cut(e.Caller, ":assumed-role/")
-	role, name, _ := strings.Cut(session, "/")
+	roleARN, name, isRole := facts.ParseSessionARN(e.Caller)
+	role := facts.RoleName(roleARN)
 	switch {
 	case strings.HasPrefix(name, "i-") || strings.HasPrefix(name, "mi-"):
 		return Match{"A call was made with the node's role", slices.Concat(ownChain(e.Library), noCredentials), doctor}

@@ -148,3 +148,13 @@ func SameIssuer(a, b string) bool {
 	_, idB, _ := ParseEKSIssuer(b)
 	return IssuerKey(a) == IssuerKey(b) || hosted && idA == idB
 }
+
+// ParseSessionARN returns the ARN of a session's role, which lacks its path, and the session's name.
+func ParseSessionARN(text string) (roleARN, session string, ok bool) {
+	prefix, rest, ok := strings.Cut(text, ":assumed-role/")
+	if !ok {
+		return "", "", false
+	}
+	name, session, _ := strings.Cut(rest, "/")
+	return strings.Replace(prefix, ":sts:", ":iam:", 1) + ":role/" + name, session, true
+}

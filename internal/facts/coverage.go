@@ -34,7 +34,6 @@ const (
 	KindEvents          Kind = "events"
 	KindNetworkPolicies Kind = "networkPolicies"
 	KindNetwork         Kind = "network" // the pods of the cluster's DNS, and a workload or a pod of its CNI
-	KindImages          Kind = "images"
 	KindCloudTrail      Kind = "cloudTrail"
 	KindPermissions     Kind = "permissions"
 )

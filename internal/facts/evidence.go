@@ -50,6 +50,9 @@ type Evidence struct {
 	Origin Origin `json:"origin,omitzero"`
 }
 
+// About is the pod or the resource whose evidence it is.
+func (e *Evidence) About() Reference { return Reference{Ref: e.Object, Namespace: e.Namespace} }
+
 // ErrorKind is a sort of thing that happened. Scripts may depend on these.
 type ErrorKind string
 

@@ -20,5 +20,6 @@ type Package struct {
 	Path string `json:"path,omitempty"`
 }
 
-// ImageRef names the image that a container runs, or would. Digest and Architecture are empty where they are not known.
+// ImageRef names the image that a container runs, or would. Digest is the running one,
+// or a whole imageID, and Architecture is the node's; either may be empty.
 type ImageRef struct{ Name, Digest, Architecture string }

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
@@ -276,4 +277,9 @@ func ParseSubject(subject string) (Key, bool) {
 		return Key{namespace, name}, true
 	}
 	return Key{}, false
+}
+
+// CompareKeys orders by namespace, and then by name.
+func CompareKeys(a, b Key) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }

@@ -24,7 +24,7 @@ type Index struct {
 	// workloads has each sort of pod of a workload, with any template that it borrows filled in.
 	workloads    map[objectKey][]*facts.Workload
 	resources    map[objectKey]*facts.Resource
-	witnesses    map[Object]bool
+	witnesses    map[facts.Reference]bool
 	images       map[string]*facts.Image
 	selectors    map[string]labels.Selector
 	envSources   map[objectKey]*facts.EnvSource

@@ -6,31 +6,25 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// Object names a pod or a resource.
-type Object struct {
-	Namespace string
-	facts.Ref
-}
-
 // HasEvidence reports whether something was recorded about an object.
-func (ix *Index) HasEvidence(object Object) bool {
+func (ix *Index) HasEvidence(object facts.Reference) bool {
 	if ix.witnesses == nil {
-		ix.witnesses = map[Object]bool{}
+		ix.witnesses = map[facts.Reference]bool{}
 		for i := range ix.Evidence {
-			ix.witnesses[Object{ix.Evidence[i].Namespace, ix.Evidence[i].Object}] = true
+			ix.witnesses[ix.Evidence[i].About()] = true
 		}
 	}
 	return ix.witnesses[object]
 }
 
 // Witnesses returns those of the pods about which something was recorded.
-func (ix *Index) Witnesses(pods ...PodOrTemplate) []Object {
-	var found []Object
+func (ix *Index) Witnesses(pods ...PodOrTemplate) []facts.Reference {
+	var found []facts.Reference
 	for _, pod := range pods {
 		if pod.Pod == nil {
 			continue
 		}
-		if object := (Object{pod.Pod.Namespace, facts.Ref{Kind: facts.PodKind, Name: pod.Pod.Name}}); ix.HasEvidence(object) {
+		if object := (facts.Reference{Namespace: pod.Pod.Namespace, Ref: facts.Ref{Kind: facts.PodKind, Name: pod.Pod.Name}}); ix.HasEvidence(object) {
 			found = append(found, object)
 		}
 	}

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -22,7 +21,7 @@ func (ix *Index) AllUsers() []*ServiceAccountUsers {
 // AllUsersOf returns one of AllUsers.
 func (ix *Index) AllUsersOf(key facts.Key) *ServiceAccountUsers {
 	all := ix.AllUsers()
-	if at, found := slices.BinarySearchFunc(all, key, func(s *ServiceAccountUsers, key facts.Key) int { return CompareKeys(s.Key, key) }); found {
+	if at, found := slices.BinarySearchFunc(all, key, func(s *ServiceAccountUsers, key facts.Key) int { return facts.CompareKeys(s.Key, key) }); found {
 		return all[at]
 	}
 	return ix.UsersOf(key)
@@ -100,12 +99,7 @@ func (ix *Index) gather(scope Scope) []*ServiceAccountUsers {
 	g.addPods()
 	g.addTemplates()
 	g.addUnread()
-	return slices.SortedFunc(maps.Values(g.all), func(a, b *ServiceAccountUsers) int { return CompareKeys(a.Key, b.Key) })
-}
-
-// CompareKeys orders by namespace, and then by name.
-func CompareKeys(a, b facts.Key) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	return slices.SortedFunc(maps.Values(g.all), func(a, b *ServiceAccountUsers) int { return facts.CompareKeys(a.Key, b.Key) })
 }
 
 func (g *gathering) of(key facts.Key) *ServiceAccountUsers {

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 func text(key, value string) *node { return &node{kind: '"', key: key, text: value} }
@@ -193,4 +195,10 @@ func (p *Policy) WithoutSubjects(w WebIdentity, subjects map[string]bool) (*Poli
 		}
 	}
 	return p.withStatements(statements)
+}
+
+// SameJSON reports whether two documents differ only in white space and the order of their keys.
+func SameJSON(a, b string) bool {
+	x, y := jsontext.Value(a), jsontext.Value(b)
+	return a == b || x.Canonicalize() == nil && y.Canonicalize() == nil && string(x) == string(y)
 }

@@ -9,19 +9,18 @@ import (
 	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
-	"github.com/irsactl/irsactl/internal/index"
 )
 
 // lookup finds the traces that a piece of evidence may be about.
 type lookup struct {
 	all       []*chain.Trace
-	byWitness map[index.Object][]*chain.Trace
+	byWitness map[facts.Reference][]*chain.Trace
 	byAccount map[facts.Key][]*chain.Trace
 	byRole    map[facts.RoleKey][]*chain.Trace
 }
 
 func newLookup(traces []*chain.Trace) *lookup {
-	l := &lookup{traces, map[index.Object][]*chain.Trace{}, map[facts.Key][]*chain.Trace{}, map[facts.RoleKey][]*chain.Trace{}}
+	l := &lookup{traces, map[facts.Reference][]*chain.Trace{}, map[facts.Key][]*chain.Trace{}, map[facts.RoleKey][]*chain.Trace{}}
 	for _, trace := range traces {
 		for _, witness := range trace.Witnesses {
 			l.byWitness[witness] = append(l.byWitness[witness], trace)
@@ -47,7 +46,7 @@ func (j *judge) join(traces []*chain.Trace) (unplaced []finding.Finding) {
 		case isStray:
 			unplaced = append(unplaced, j.unplaced(e))
 		case trace == nil:
-			j.blameUninjected(l.byWitness[index.Object{Namespace: e.Namespace, Ref: e.Object}], e)
+			j.blameUninjected(l.byWitness[e.About()], e)
 		case e.Error == facts.RoleAssumed:
 			successes = append(successes, e)
 			j.confirmWorking(trace, e)
@@ -110,7 +109,7 @@ func (j *judge) candidates(l *lookup, e *facts.Evidence) (_ []*chain.Trace, isSt
 	case e.Source == facts.FromCloudTrail:
 		return l.byRole[callerOf(e).role], false
 	case e.Object.Name != "":
-		return witnessed(l.byWitness[index.Object{Namespace: e.Namespace, Ref: e.Object}], e), false
+		return witnessed(l.byWitness[e.About()], e), false
 	case len(j.scope.Targets) > 0, len(l.byAccount) == 1:
 		return l.all, false
 	}
@@ -185,12 +184,10 @@ type caller struct {
 }
 
 func callerOf(e *facts.Evidence) caller {
-	prefix, session, assumed := strings.Cut(e.Caller, ":assumed-role/")
+	arn, session, assumed := facts.ParseSessionARN(e.Caller)
 	if !assumed {
 		return caller{role: roleKey(e.Caller), isUser: strings.Contains(e.Caller, ":user/")}
 	}
-	name, session, _ := strings.Cut(session, "/")
-	arn := strings.Replace(prefix, ":sts:", ":iam:", 1) + ":role/" + name
 	return caller{role: roleKey(arn), isNode: strings.HasPrefix(session, "i-")}
 }
 

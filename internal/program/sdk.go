@@ -13,8 +13,6 @@ import (
 	"github.com/irsactl/irsactl/internal/sdk"
 )
 
-var mechanismNames = map[assume.Mechanism]string{assume.IRSA: "IRSA", assume.PodIdentity: "Pod Identity"}
-
 // sdk judges the SDKs that the program is known to have.
 func (j *judge) sdk(trace *chain.Trace) {
 	mechanism, container := trace.Chain.Use.Mechanism, trace.Program.Container
@@ -78,7 +76,7 @@ func unsupported(trace *chain.Trace, flaws []sdk.Flaw, where string) finding.Fin
 		fault.Expected, fault.Help = finding.Labelled("needs", flaw.MissingModule), "add "+flaw.MissingModule+" to the program's dependencies"
 		return fault
 	}
-	fault.Message = trace.Program.String() + " has an SDK that is too old for " + mechanismNames[mechanism]
+	fault.Message = trace.Program.String() + " has an SDK that is too old for " + mechanism.Title()
 	fault.Expected, fault.Help = finding.Labelled("needs", flaw.Package.Name+" "+flaw.Needs), "upgrade it and build the image again"
 	if mechanism == assume.PodIdentity {
 		fault.Help += ", or use IRSA until then"

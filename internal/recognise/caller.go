@@ -5,10 +5,11 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 var (
-	goOperation = lazy(`^([A-Za-z0-9 -]{2,40}): ([A-Z][A-Za-z0-9]{2,63}),`)
+	goOperation = input.Pattern(`^([A-Za-z0-9 -]{2,40}): ([A-Z][A-Za-z0-9]{2,63}),`)
 	// prefixes are IAM's names for the services whose SDK name is not just that with spaces and capitals.
 	prefixes = map[string]string{
 		"cloudwatchlogs": "logs", "eksauth": "eks-auth", "elasticloadbalancingv2": "elasticloadbalancing", "efs": "elasticfilesystem",

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 const notAuthorized = "is not authorized to perform"
@@ -65,8 +66,8 @@ func (m *message) domainDenial(e facts.Evidence) []facts.Evidence {
 func isSTSAction(action string) bool { return strings.HasPrefix(action, "sts:") }
 
 var (
-	bareRefusal = lazy(`: Access Denied\.?(?:[";]| ?$)`)
-	storageWord = lazy(`\b(?:s3|bucket|blocks?|object stor(?:e|age)|(?:list|get|put|head|stat|delete|remove)objects?(?:v2)?)\b`)
+	bareRefusal = input.Pattern(`: Access Denied\.?(?:[";]| ?$)`)
+	storageWord = input.Pattern(`\b(?:s3|bucket|blocks?|object stor(?:e|age)|(?:list|get|put|head|stat|delete|remove)objects?(?:v2)?)\b`)
 )
 
 // endsInS3Refusal knows the clients that pass on S3's two words with no code, after their own words about storage.

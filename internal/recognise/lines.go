@@ -2,15 +2,11 @@ package recognise
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
-)
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
+	"github.com/irsactl/irsactl/internal/input"
+)
 
 func starts(line []byte, prefix string) bool {
 	return len(line) >= len(prefix) && string(line[:len(prefix)]) == prefix
@@ -71,7 +67,7 @@ func isTelling(frame []byte) bool {
 	return bytes.Contains(frame, []byte("fs.s3a.")) || bytes.Contains(frame, []byte("Credentials.GenerateNewCredentials"))
 }
 
-var ownTime = lazy(`(?:^\[?|(?:^|[\s{,])"?(?:ts|t|time|timestamp|@timestamp|@t|asctime)"?\s*[:=]\s*"?)` +
+var ownTime = input.Pattern(`(?:^\[?|(?:^|[\s{,])"?(?:ts|t|time|timestamp|@timestamp|@t|asctime)"?\s*[:=]\s*"?)` +
 	`(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d{1,9}))? ?(Z|UTC|[+-]\d\d:?\d\d)`)
 
 // timeOf is zero for a time with no zone, which could be hours out.
@@ -110,7 +106,7 @@ const (
 )
 
 // markedLevel finds a level in lower case where its place shows it to be one: in brackets, after the time, first, or as pino's number.
-var markedLevel = lazy(`\[ ?(trace|debug|info|warn|warning|error) ?\]|^(?:\d\S+ )?(trace|debug|info|warn|error):? |^"level": ?([1-6]0)\b`)
+var markedLevel = input.Pattern(`\[ ?(trace|debug|info|warn|warning|error) ?\]|^(?:\d\S+ )?(trace|debug|info|warn|error):? |^"level": ?([1-6]0)\b`)
 
 var markedLevels = map[string]level{
 	"trace": debug, "debug": debug, "10": debug, "20": debug, "info": info, "30": info,

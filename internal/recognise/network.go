@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 var (
@@ -140,4 +141,4 @@ func (m *message) callsAnotherStore() bool {
 		m.has("//minio", ".aliyuncs.com", "storage.googleapis.com", ".r2.cloudflarestorage.com", ".digitaloceanspaces.com", ".backblazeb2.com")
 }
 
-var firstAttempt = lazy(`\battempt[ =:#"]{1,3}1\b`)
+var firstAttempt = input.Pattern(`\battempt[ =:#"]{1,3}1\b`)

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 // parse returns the innermost exact cause in one message. Only denials can be several.
@@ -91,7 +92,7 @@ func (m *message) lesserError(e *facts.Evidence, level level) bool {
 	return level != info || e.Error != facts.MetadataUnreachable && m.has("error", "err=", `"err"`, "exception", "failed")
 }
 
-var credentialsFailed = lazy(`(?:could not|couldn't|cannot|can't|unable to|failed to|error|failed) ` +
+var credentialsFailed = input.Pattern(`(?:could not|couldn't|cannot|can't|unable to|failed to|error|failed) ` +
 	`(?:load|get|fetch|retriev|obtain|resolv|refresh|find|acquir)[a-z]* (?:[a-z]+ ){0,2}(?:aws|iam|sts) credentials`)
 
 // lacksCredentials knows a program's own words for it, so that a wording which no rule has is not taken for health.

@@ -4,18 +4,20 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 	"github.com/irsactl/irsactl/internal/secret"
 )
 
 const maxARN = 256
 
 var (
-	arnShape     = lazy(`^arn:aws[a-z-]{0,12}:[a-z0-9-]{2,32}:[a-z0-9-]{0,24}:(?:\d{12}|aws)?:[\w+=,.@/:*!-]+$`)
-	actionShape  = lazy(`^[a-zA-Z][a-zA-Z0-9-]{1,31}:[A-Za-z][A-Za-z0-9]{2,63}$`)
-	instanceID   = lazy(`^m?i-[0-9a-f]{8,17}$`)
-	hostShape    = lazy(`^(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}[a-z]{2,3}$`)
-	accountNamed = lazy(`^([a-z0-9][a-z0-9.-]{0,62}) \(namespace: ([a-z0-9][a-z0-9-]{0,62})\)`)
-	bucketURL    = lazy(`\bs3[an]?://([a-z0-9][a-z0-9.-]{2,62})(/[^\s:])?`)
+	arnShape     = input.Pattern(`^arn:aws[a-z-]{0,12}:[a-z0-9-]{2,32}:[a-z0-9-]{0,24}:(?:\d{12}|aws)?:[\w+=,.@/:*!-]+$`)
+	actionShape  = input.Pattern(`^[a-zA-Z][a-zA-Z0-9-]{1,31}:[A-Za-z][A-Za-z0-9]{2,63}$`)
+	instanceID   = input.Pattern(`^m?i-[0-9a-f]{8,17}$`)
+	hostShape    = input.Pattern(`^(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}[a-z]{2,3}$`)
+	accountNamed = input.Pattern(`^([a-z0-9][a-z0-9.-]{0,62}) \(namespace: ([a-z0-9][a-z0-9-]{0,62})\)`)
+	bucketURL    = input.Pattern(`\bs3[an]?://([a-z0-9][a-z0-9.-]{2,62})(/[^\s:])?`)
 )
 
 // safe is false for a field that has a part shaped like a token or a key.
@@ -92,9 +94,8 @@ func callerIn(text string) string {
 
 // roleOf returns a role's ARN as it is, and the role of a session's, which lacks the path.
 func roleOf(arn string) string {
-	if prefix, rest, found := strings.Cut(arn, ":assumed-role/"); found {
-		name, _, _ := strings.Cut(rest, "/")
-		return strings.Replace(prefix, ":sts:", ":iam:", 1) + ":role/" + name
+	if role, _, isSession := facts.ParseSessionARN(arn); isSession {
+		return role
 	}
 	if strings.Contains(arn, ":role/") {
 		return arn

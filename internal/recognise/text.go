@@ -6,6 +6,8 @@ import (
 	"html"
 	"strconv"
 	"strings"
+
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 // message is a text with its wrapping and escaping undone. An index into lower holds for text too.
@@ -81,7 +83,7 @@ func unescape(raw []byte) string {
 }
 
 // Go's first SDK prints an answer that it cannot parse as a hex dump.
-var hexRow = lazy(`0000[0-9a-f]{3}0 (?:[0-9a-f]{2} ){1,16}\|.{1,16}\| ?`)
+var hexRow = input.Pattern(`0000[0-9a-f]{3}0 (?:[0-9a-f]{2} ){1,16}\|.{1,16}\| ?`)
 
 func decodeRow(row string) string {
 	digits, _, _ := strings.Cut(row[len("00000000 "):], "|")

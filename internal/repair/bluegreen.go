@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -155,7 +153,7 @@ func (e *editor) carryAssociation(green *index.Index, key facts.Key) verdict {
 		return verdict{Unknown, "its association in the new cluster was not described"}
 	case there != nil && (there.RoleARN != association.RoleARN || there.TargetRoleARN != association.TargetRoleARN):
 		return verdict{Blocked, "the new cluster associates it with another role, " + cmp.Or(there.TargetRoleARN, there.RoleARN)}
-	case there != nil && (there.TagsDisabled != association.TagsDisabled || !sameJSON(there.SessionPolicy, association.SessionPolicy)):
+	case there != nil && (there.TagsDisabled != association.TagsDisabled || !policy.SameJSON(there.SessionPolicy, association.SessionPolicy)):
 		return verdict{Blocked, "its association in the new cluster has another session policy, or other session tags"}
 	case green.Cluster.Account != facts.AccountOf(association.RoleARN):
 		return verdict{Blocked, "the new cluster is in another account, and an association's role must be in its own"}
@@ -200,9 +198,4 @@ func (e *editor) carryAddon(green *index.Index, association facts.Association) v
 		e.associate(green, association)
 	}
 	return verdict{}
-}
-
-func sameJSON(a, b string) bool {
-	x, y := jsontext.Value(a), jsontext.Value(b)
-	return a == b || x.Canonicalize() == nil && y.Canonicalize() == nil && string(x) == string(y)
 }

@@ -56,10 +56,10 @@ func (p *Printer) Access(r *access.Report) {
 	}
 	grants, patterns := [][]string{{"SERVICE ACCOUNT", "THROUGH", "USE", "CAN ASSUME"}}, [][]string{{"IF CREATED", "THROUGH", "COULD ASSUME"}}
 	for _, grant := range r.Grants {
-		grants = append(grants, []string{grant.Namespace + "/" + grant.ServiceAccount, mechanismNames[grant.Mechanism], use(grant), role(grant)})
+		grants = append(grants, []string{grant.Namespace + "/" + grant.ServiceAccount, grant.Mechanism.Title(), use(grant), role(grant)})
 	}
 	for _, grant := range r.Patterns {
-		patterns = append(patterns, []string{grant.Namespace + "/" + grant.ServiceAccount, mechanismNames[grant.Mechanism], role(grant)})
+		patterns = append(patterns, []string{grant.Namespace + "/" + grant.ServiceAccount, grant.Mechanism.Title(), role(grant)})
 	}
 	if len(r.Grants) == 0 {
 		p.Paragraph("No service account that was seen can assume a role that was seen.")
@@ -124,7 +124,7 @@ func AccessMermaid(r *access.Report) string {
 	role := func(arn string) string { return node(arn, "role "+name(arn), "([", "])") }
 	drawn := map[string]bool{}
 	for i, grant := range slices.Concat(r.Grants, r.Patterns) {
-		who, label, arrow := grant.Namespace+"/"+grant.ServiceAccount, mechanismNames[grant.Mechanism], "-.->"
+		who, label, arrow := grant.Namespace+"/"+grant.ServiceAccount, grant.Mechanism.Title(), "-.->"
 		var from string
 		switch {
 		case grant.Via != "" && ids[grant.Via] != "":

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/irsactl/irsactl/internal/assume"
 	"github.com/irsactl/irsactl/internal/finding"
 )
 
@@ -101,11 +100,9 @@ func SummaryLine(r *finding.Report) string {
 	return line
 }
 
-var mechanismNames = map[assume.Mechanism]string{assume.IRSA: "IRSA", assume.PodIdentity: "Pod Identity", assume.NoMechanism: "no role"}
-
 func (p *Printer) chains(identity *finding.Identity) {
 	for _, path := range identity.Chains {
-		title := fmt.Sprintf("%s (%s)", identity.Key(), mechanismNames[identity.Mechanism])
+		title := fmt.Sprintf("%s (%s)", identity.Key(), identity.Mechanism.Title())
 		if identity.Context != "" {
 			title += " in " + identity.Context
 		}

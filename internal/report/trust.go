@@ -19,7 +19,7 @@ func (p *Printer) Trust(r *diagnose.TrustReport) {
 		identity := r.Identities[0]
 		answer := map[finding.Verdict]string{finding.OK: "admits", finding.Broken: "refuses", finding.Unknown: "may or may not admit"}[identity.Verdict]
 		m := verdictMarks[identity.Verdict]
-		p.labelled(m.style, m.glyph+" ", 2, fmt.Sprintf("%s %s %s under %s.", name, answer, identity.Key(), mechanismNames[identity.Mechanism]))
+		p.labelled(m.style, m.glyph+" ", 2, fmt.Sprintf("%s %s %s under %s.", name, answer, identity.Key(), identity.Mechanism.Title()))
 	} else {
 		p.admissions(name, r)
 	}

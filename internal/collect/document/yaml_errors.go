@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 var (
-	templateStart  = Pattern(`(?m)^[^#\n]*?(?:^|[^$])\{[{%]`)
-	templateAction = Pattern(`\{\{.*?\}\}|\{%.*?%\}|\{[{%].*`)
+	templateStart  = input.Pattern(`(?m)^[^#\n]*?(?:^|[^$])\{[{%]`)
+	templateAction = input.Pattern(`\{\{.*?\}\}|\{%.*?%\}|\{[{%].*`)
 )
 
 // isTemplate reports whether a template's actions are why the text does not
@@ -22,7 +23,7 @@ func (b *yamlBatch) isTemplate(err error) bool {
 }
 
 // actionLine is how Helm's templates switch lines on and off, which no string needs.
-var actionLine = Pattern(`(?m)^\{[{%]|\{\{-? *(?:include|toYaml|tpl|template|with \.Values|if \.Values|\.Values|\.Release)\b`)
+var actionLine = input.Pattern(`(?m)^\{[{%]|\{\{-? *(?:include|toYaml|tpl|template|with \.Values|if \.Values|\.Values|\.Release)\b`)
 
 func (b *yamlBatch) malformed(file string, err error) error {
 	if action := templateStart().FindIndex(b.text); action != nil && b.isTemplate(err) {

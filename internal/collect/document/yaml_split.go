@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 // listCutter follows a YAML document line by line, to find where its List can be cut.
@@ -19,7 +21,7 @@ type listCutter struct {
 	anchored bool
 }
 
-var anchor = Pattern(`(?:^|[:\-\[{,])\s*&[\w-]+(?:\s|$)`)
+var anchor = input.Pattern(`(?:^|[:\-\[{,])\s*&[\w-]+(?:\s|$)`)
 
 // startsItem reports whether the List can be cut before the line.
 func (c *listCutter) startsItem(line []byte) bool {

@@ -167,7 +167,7 @@ func (s *Set) readFile(path string) error {
 // isPackedJSON knows the name under which a trail delivers its files.
 func isPackedJSON(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".json.gz") }
 
-var jsonStart = document.Pattern(`^(\{\s*["}]|\[\s*[\[{"\]]|[{\[]$)`)
+var jsonStart = input.Pattern(`^(\{\s*["}]|\[\s*[\[{"\]]|[{\[]$)`)
 
 // readPipe reads a stream whose size is not known.
 func (s *Set) readPipe(r io.Reader, name string) error {

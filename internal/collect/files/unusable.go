@@ -9,6 +9,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/terraform"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 var (
@@ -24,12 +25,12 @@ var (
 )
 
 var (
-	terraformBlock = document.Pattern(`(?m)^(resource|module|terraform|data|provider) ["{]`)
-	commandError   = document.Pattern(`^[\s╷│]*(An error occurred|aws: |Error from server|error: |Error: |Unable to locate credentials|Unable to connect to the server)`)
-	tableHeading   = document.Pattern(`^(NAMESPACE|NAME) {2,}|^Name: {2,}|^ROLES?\t`)
-	chartValues    = document.Pattern(`(?m)^(serviceAccount|replicaCount|fullnameOverride|USER-SUPPLIED VALUES|COMPUTED VALUES):`)
-	promptLine     = document.Pattern(`^(?:[$%>❯➜] |PS [^\n>]*> |\S+@\S+[^\n]*[$#%] |(?:kubectl|helm|aws|terraform|tofu) \w)`)
-	warningLine    = document.Pattern(`^(?:(?i:warn(?:ing)?|note|info)\b|[WEI]\d{4} |\w+\.go:\d+: |\S+: \w+Warning: )`)
+	terraformBlock = input.Pattern(`(?m)^(resource|module|terraform|data|provider) ["{]`)
+	commandError   = input.Pattern(`^[\s╷│]*(An error occurred|aws: |Error from server|error: |Error: |Unable to locate credentials|Unable to connect to the server)`)
+	tableHeading   = input.Pattern(`^(NAMESPACE|NAME) {2,}|^Name: {2,}|^ROLES?\t`)
+	chartValues    = input.Pattern(`(?m)^(serviceAccount|replicaCount|fullnameOverride|USER-SUPPLIED VALUES|COMPUTED VALUES):`)
+	promptLine     = input.Pattern(`^(?:[$%>❯➜] |PS [^\n>]*> |\S+@\S+[^\n]*[$#%] |(?:kubectl|helm|aws|terraform|tofu) \w)`)
+	warningLine    = input.Pattern(`^(?:(?i:warn(?:ing)?|note|info)\b|[WEI]\d{4} |\w+\.go:\d+: |\S+: \w+Warning: )`)
 )
 
 // explainUnread says what a file that gave no facts seems to be.

@@ -13,8 +13,8 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 // HeadSize is how much of a file IsArchive needs.
@@ -26,7 +26,7 @@ const (
 	maxHeldMetadata = 64 << 20
 )
 
-var archiveEntry = document.Pattern(`^(blobs(/sha256(/[0-9a-f]{64})?)?|oci-layout|(index|manifest)\.json|repositories|` +
+var archiveEntry = input.Pattern(`^(blobs(/sha256(/[0-9a-f]{64})?)?|oci-layout|(index|manifest)\.json|repositories|` +
 	`(sha256:)?[0-9a-f]{64}([./].*)?)$`)
 
 // IsArchive reports whether a file starts as a saved image does, plain or gzipped.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 	"github.com/irsactl/irsactl/internal/sdk"
 )
 
@@ -33,9 +33,9 @@ func flatten(layers []*layer) ([]facts.Package, error) {
 
 // An image's author chooses these strings, and they end up in reports and scripts.
 var (
-	nameShape    = document.Pattern(`^[A-Za-z@][\w./:-]{0,99}$`)
-	versionShape = document.Pattern(`^v?\d[\w.+-]{0,63}$`)
-	notInPath    = document.Pattern(`[^\w./@+-]`)
+	nameShape    = input.Pattern(`^[A-Za-z@][\w./:-]{0,99}$`)
+	versionShape = input.Pattern(`^v?\d[\w.+-]{0,63}$`)
+	notInPath    = input.Pattern(`[^\w./@+-]`)
 )
 
 const maxShownPath = 200

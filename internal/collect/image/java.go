@@ -10,8 +10,8 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 	"github.com/irsactl/irsactl/internal/sdk"
 )
 
@@ -24,9 +24,9 @@ func isJavaArchive(name string) bool {
 }
 
 var (
-	jarName = document.Pattern(`^(?:com\.amazonaws[._-])?(aws-java-sdk-[a-z0-9]+)-(1\.[\d.]+)\.jar$|` +
+	jarName = input.Pattern(`^(?:com\.amazonaws[._-])?(aws-java-sdk-[a-z0-9]+)-(1\.[\d.]+)\.jar$|` +
 		`^(?:software\.amazon\.awssdk[._-]([a-z0-9-]+)|(bundle))-(2\.\d\d+\.\d+)\.jar$|^client-java-([\d.]+)\.jar$`)
-	pomName = document.Pattern(`^(?:.*/)?META-INF/maven/([\w.]+)/([\w.-]+)/pom\.properties$`)
+	pomName = input.Pattern(`^(?:.*/)?META-INF/maven/([\w.]+)/([\w.-]+)/pom\.properties$`)
 )
 
 // stsClasses show the module in a shaded jar that has lost its metadata.

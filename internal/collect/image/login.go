@@ -6,13 +6,13 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 const regionName = `([a-z]+(?:-[a-z]+)+-\d+)`
 
 // ecrHost is strict, since our AWS login is sent to whatever it matches.
-var ecrHost = document.Pattern(`^(\d{12})\.(?:dkr\.ecr(?:-fips)?\.` + regionName + `\.` +
+var ecrHost = input.Pattern(`^(\d{12})\.(?:dkr\.ecr(?:-fips)?\.` + regionName + `\.` +
 	`(?:amazonaws\.(?:com|com\.cn|eu)|c2s\.ic\.gov|sc2s\.sgov\.gov)|dkr-ecr(?:-fips)?\.` + regionName + `\.on\.aws)$`)
 
 // keychain tries our AWS session for ECR, then Docker's credentials.

@@ -15,14 +15,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 	"github.com/irsactl/irsactl/internal/parallel"
 )
-
-// Wanted is an image as a container names it. Digest is the running one, or a whole
-// imageID, and Architecture is the node's; either may be empty.
-type Wanted struct{ Name, Digest, Architecture string }
 
 // Options are the optional parts of Read.
 type Options struct {
@@ -32,12 +28,12 @@ type Options struct {
 	ECR func(ctx context.Context, account, region string) (user, password string, err error)
 }
 
-var digestShape = document.Pattern(`sha256:[0-9a-f]{64}$`)
+var digestShape = input.Pattern(`sha256:[0-9a-f]{64}$`)
 
 // Read returns one image for each distinct one that is wanted, in order. One that cannot be read has a Gap.
-func Read(ctx context.Context, wanted []Wanted, options Options) []facts.Image {
-	var distinct []Wanted
-	seen := map[Wanted]bool{}
+func Read(ctx context.Context, wanted []facts.ImageRef, options Options) []facts.Image {
+	var distinct []facts.ImageRef
+	seen := map[facts.ImageRef]bool{}
 	for _, w := range wanted {
 		if w.Digest = digestShape().FindString(w.Digest); !seen[w] {
 			seen[w], distinct = true, append(distinct, w)
@@ -49,7 +45,7 @@ func Read(ctx context.Context, wanted []Wanted, options Options) []facts.Image {
 	images := make([]facts.Image, len(distinct))
 	var progress sync.Mutex
 	begun := 0
-	parallel.Each(distinct, width, func(i int, w Wanted) {
+	parallel.Each(distinct, width, func(i int, w facts.ImageRef) {
 		if options.Progress != nil {
 			progress.Lock()
 			begun++
@@ -72,14 +68,14 @@ func Read(ctx context.Context, wanted []Wanted, options Options) []facts.Image {
 	return images
 }
 
-var notInName = document.Pattern(`[^\w./:@-]`)
+var notInName = input.Pattern(`[^\w./:@-]`)
 
 type registries struct {
 	puller *remote.Puller
 	cache  *layerCache
 }
 
-func (r registries) read(ctx context.Context, w Wanted, image *facts.Image) error {
+func (r registries) read(ctx context.Context, w facts.ImageRef, image *facts.Image) error {
 	named, err := name.ParseReference(w.Name)
 	if err != nil {
 		return reasonError("its name is not a valid reference")

@@ -39,7 +39,7 @@ func TestReadTakesTheRunningDigestAndTheNodesArchitecture(t *testing.T) {
 	config, err := lab.Image(t, botocore("2.0.0")).ConfigName()
 	must(t, err)
 	multi, _ := r.PushIndex("multi:1", map[string]lab.Layer{"amd64": botocore("1.0.0"), "arm64": botocore("2.0.0")})
-	for wanted, want := range map[Wanted]string{
+	for wanted, want := range map[facts.ImageRef]string{
 		{Name: app}: "=2.0.0",
 		{Name: app, Digest: "docker-pullable://app@" + running}:  "=1.0.0",
 		{Name: app, Digest: config.String()}:                     "=2.0.0",
@@ -50,7 +50,7 @@ func TestReadTakesTheRunningDigestAndTheNodesArchitecture(t *testing.T) {
 		{Name: r.Host + "/none:1"}:           "does not have",
 		{Name: "${IMAGE}"}:                   "not a valid reference",
 	} {
-		if got := Read(t.Context(), []Wanted{wanted}, Options{})[0]; !strings.Contains(listed(got.Packages)+got.Gap, want) {
+		if got := Read(t.Context(), []facts.ImageRef{wanted}, Options{})[0]; !strings.Contains(listed(got.Packages)+got.Gap, want) {
 			t.Errorf("%v: got %+v, want %s", wanted, got, want)
 		}
 	}
@@ -62,7 +62,7 @@ func TestASharedLayerIsReadOnce(t *testing.T) {
 	a, _ := r.Push("a:1", botocore("1.0.0"))
 	b, _ := r.Push("b:1", botocore("1.0.0"), lab.Layer{".wh.py": ""})
 	told := 0
-	images := Read(t.Context(), []Wanted{{Name: a}, {Name: b}, {Name: a}}, Options{Progress: func(string) { told++ }})
+	images := Read(t.Context(), []facts.ImageRef{{Name: a}, {Name: b}, {Name: a}}, Options{Progress: func(string) { told++ }})
 	if len(images) != 2 || told != 2 || r.BlobReads.Load() != 2 || len(images[0].Packages) != 1 || len(images[1].Packages) != 0 {
 		t.Errorf("%d reads, %d told: %+v", r.BlobReads.Load(), told, images)
 	}
@@ -75,7 +75,7 @@ func TestDockersLoginIsUsed(t *testing.T) {
 	for password, want := range map[string]string{"wrong": "refuses access", "right": "=1.0.0"} {
 		config := fmt.Appendf(nil, `{"auths":{%q:{"username":"me","password":%q}}}`, r.Host, password)
 		must(t, os.WriteFile(filepath.Join(folder, "config.json"), config, 0o600))
-		if got := Read(t.Context(), []Wanted{{Name: app}}, Options{})[0]; !strings.Contains(listed(got.Packages)+got.Gap, want) {
+		if got := Read(t.Context(), []facts.ImageRef{{Name: app}}, Options{})[0]; !strings.Contains(listed(got.Packages)+got.Gap, want) {
 			t.Errorf("%s: %+v", password, got)
 		}
 	}

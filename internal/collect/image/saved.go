@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 // MaxSavedImages counts the manifests and indexes of one archive or layout.
@@ -25,7 +25,7 @@ type saved struct {
 	visited int
 }
 
-var referenceShape = document.Pattern(`^[\w][\w./:@-]{0,400}$`)
+var referenceShape = input.Pattern(`^[\w][\w./:@-]{0,400}$`)
 
 func blobPath(digest string) string { return "blobs/" + strings.Replace(digest, ":", "/", 1) }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 	"github.com/irsactl/irsactl/internal/sdk"
 )
 
@@ -18,10 +18,10 @@ var (
 	pythonPackages = []string{sdk.Botocore, sdk.CLI, "kubernetes"}
 	nodePackages   = []string{sdk.NodeV2, sdk.NodeV3, "@kubernetes/client-node"}
 
-	pythonMetadata = document.Pattern(`^(.*)/(\w+)(?:-[^/]*)?\.(?:dist-info/METADATA|egg-info(?:/PKG-INFO)?|egg/EGG-INFO/PKG-INFO)$`)
-	yarnArchive    = document.Pattern(`^(.*)/\.yarn/(?:berry/)?cache/([^/]+)-npm-([\d.]+)-[^/]+\.zip$`)
-	gemspec        = document.Pattern(`^(.*)/specifications/(?:default/)?aws-sdk-core-(\d[^/]*)\.gemspec$`)
-	cliFolder      = document.Pattern(`^(.*/v2/(2\.[\d.]+))/dist/aws$`)
+	pythonMetadata = input.Pattern(`^(.*)/(\w+)(?:-[^/]*)?\.(?:dist-info/METADATA|egg-info(?:/PKG-INFO)?|egg/EGG-INFO/PKG-INFO)$`)
+	yarnArchive    = input.Pattern(`^(.*)/\.yarn/(?:berry/)?cache/([^/]+)-npm-([\d.]+)-[^/]+\.zip$`)
+	gemspec        = input.Pattern(`^(.*)/specifications/(?:default/)?aws-sdk-core-(\d[^/]*)\.gemspec$`)
+	cliFolder      = input.Pattern(`^(.*/v2/(2\.[\d.]+))/dist/aws$`)
 )
 
 // field returns the rest of the first line that starts with a key.

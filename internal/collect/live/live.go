@@ -214,10 +214,6 @@ func (r *clusterRead) prefetch() {
 	}
 }
 
-func compareKeys(a, b facts.Key) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-}
-
 // sortFacts makes a snapshot independent of which call answered first.
 func sortFacts(s *facts.Snapshot) {
 	slices.SortStableFunc(s.Coverage, func(a, b facts.Coverage) int {
@@ -231,16 +227,16 @@ func sortFacts(s *facts.Snapshot) {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Object.String(), b.Object.String()), cmp.Compare(a.Source, b.Source))
 	})
 	slices.SortFunc(s.NetworkPolicies, func(a, b facts.NetworkPolicy) int {
-		return cmp.Or(compareKeys(a.Key, b.Key), cmp.Compare(a.Kind, b.Kind))
+		return cmp.Or(facts.CompareKeys(a.Key, b.Key), cmp.Compare(a.Kind, b.Kind))
 	})
 	slices.Sort(s.AssumedAccounts)
 	slices.SortStableFunc(s.Unread, func(a, b facts.Unread) int { return strings.Compare(a.What, b.What) })
 	slices.SortStableFunc(s.Workloads, func(a, b facts.Workload) int { return strings.Compare(a.Kind, b.Kind) })
 	slices.SortStableFunc(s.Resources, func(a, b facts.Resource) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group), compareKeys(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group), facts.CompareKeys(a.Key, b.Key))
 	})
-	slices.SortFunc(s.TokenRoles, func(a, b facts.TokenRole) int { return compareKeys(a.Key, b.Key) })
-	slices.SortFunc(s.RoleBindings, func(a, b facts.RoleBinding) int { return compareKeys(a.Key, b.Key) })
+	slices.SortFunc(s.TokenRoles, func(a, b facts.TokenRole) int { return facts.CompareKeys(a.Key, b.Key) })
+	slices.SortFunc(s.RoleBindings, func(a, b facts.RoleBinding) int { return facts.CompareKeys(a.Key, b.Key) })
 	slices.SortStableFunc(s.Permissions, func(a, b facts.Permission) int {
 		return cmp.Or(cmp.Compare(a.RoleARN, b.RoleARN), cmp.Compare(a.Resource, b.Resource))
 	})

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"io"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
-var helmHeader = document.Pattern(`(?m)^NAME: .*\n(?:LAST DEPLOYED: .*\n)?NAMESPACE: (\S*)\s*\nSTATUS: `)
+var helmHeader = input.Pattern(`(?m)^NAME: .*\n(?:LAST DEPLOYED: .*\n)?NAMESPACE: (\S*)\s*\nSTATUS: `)
 
 // HelmRelease knows what `helm install --dry-run` and `helm get all` print, and
 // returns the release's namespace.

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,26 +9,17 @@ import (
 	"testing"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/formattest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// handler sends each document through the format.
-type handler struct{ merge.Input }
-
-func (h *handler) Object(doc document.Object) error {
-	if !Recognises(doc) {
-		return errors.New("not recognised")
-	}
-	source, err := Reader{Namespace: "pay"}.Read(doc)
-	h.Add(source)
-	return err
+func newHandler() *formattest.Handler {
+	return &formattest.Handler{Recognises: Recognises, Read: Reader{Namespace: "pay"}.Read}
 }
 
-func (h *handler) Scalar(document.Value) error { return errors.New("not an object") }
-
 func read(text string) (*facts.Snapshot, error) {
-	batches, err := document.ReadYAML(strings.NewReader(text), "f", func() *handler { return &handler{} })
+	batches, err := document.ReadYAML(strings.NewReader(text), "f", newHandler)
 	if err != nil {
 		return nil, err
 	}

@@ -5,14 +5,13 @@ package mention
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 // identityWords are in lower case. Each belongs to IRSA or to Pod Identity.
@@ -23,7 +22,7 @@ var identityWords = []string{
 	"wellknownpolicies", "attachpolicyarns",
 }
 
-var roleARN = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:iam::[^\s"']*:role/`) })
+var roleARN = input.Pattern(`:iam::[^\s"']*:role/`)
 
 func containsAny(text []byte, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })

@@ -1,13 +1,10 @@
 package merge
 
 import (
-	"bytes"
-	"cmp"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
 )
 
 var associationRules = rules[facts.Association]{
@@ -30,7 +27,7 @@ var roleRules = rules[facts.Role]{
 	name:    roleName,
 	origin:  func(r *facts.Role) *facts.Origin { return &r.Origin },
 	partial: func(r *facts.Role) bool { return r.Trust == "" && !r.Planned },
-	same:    func(a, b *facts.Role) bool { return a.ARN == b.ARN && sameJSON(a.Trust, b.Trust) },
+	same:    func(a, b *facts.Role) bool { return a.ARN == b.ARN && policy.SameJSON(a.Trust, b.Trust) },
 }
 
 func roleName(r *facts.Role) string {
@@ -39,17 +36,6 @@ func roleName(r *facts.Role) string {
 	}
 	key := facts.KeyOfRole(r.ARN)
 	return "role " + key.Name + " of " + string(key.Account)
-}
-
-func sameJSON(a, b string) bool {
-	if a == b {
-		return true
-	}
-	x, y := jsontext.Value(a), jsontext.Value(b)
-	if err := cmp.Or(x.Canonicalize(), y.Canonicalize()); err != nil {
-		return false
-	}
-	return bytes.Equal(x, y)
 }
 
 var providerRules = rules[facts.Provider]{

@@ -7,6 +7,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 // clusters returns the clusters that the file describes or names.
@@ -44,7 +45,7 @@ func (t *plan) clusterOf(r *resource) facts.Cluster {
 	return cluster.Or(facts.Cluster{Name: name, Region: r.values.Get("region").Text()})
 }
 
-var iamARN = document.Pattern(`arn:aws[a-z-]*:iam::\d{12}:`)
+var iamARN = input.Pattern(`arn:aws[a-z-]*:iam::\d{12}:`)
 
 // namedAccounts returns the accounts of the IAM ARNs in the file's resources.
 func (t *plan) namedAccounts() []merge.AccountMention {

@@ -7,7 +7,7 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 func joinAddress(module, local string) string {
@@ -18,7 +18,7 @@ func joinAddress(module, local string) string {
 }
 
 // A step of an address is a name and perhaps a key, which may hold dots.
-var addressStep = document.Pattern(`([\pL\pN_-]+)(\[(?:"(?:[^"\\]|\\.)*"|[^\]]*)\])?`)
+var addressStep = input.Pattern(`([\pL\pN_-]+)(\[(?:"(?:[^"\\]|\\.)*"|[^\]]*)\])?`)
 
 type addressPart struct{ name, key string }
 

@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"bytes"
-	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -10,27 +9,18 @@ import (
 	"testing"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/formattest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// handler sends each document through the format.
-type handler struct{ merge.Input }
-
-func (h *handler) Object(doc document.Object) error {
-	if !Recognises(doc) {
-		return errors.New("not recognised")
-	}
-	source, err := Read(doc)
-	h.Add(source)
-	return err
+func newHandler() *formattest.Handler {
+	return &formattest.Handler{Recognises: Recognises, Read: Read}
 }
 
-func (h *handler) Scalar(document.Value) error { return errors.New("not an object") }
-
 func read(text string) (*facts.Snapshot, error) {
-	var h handler
-	if err := document.ReadJSON(strings.NewReader(text), "f", document.NoLimit, &h); err != nil {
+	h := newHandler()
+	if err := document.ReadJSON(strings.NewReader(text), "f", document.NoLimit, h); err != nil {
 		return nil, err
 	}
 	return h.Over(nil, merge.Choice{})
@@ -44,8 +34,8 @@ func readFixture(t *testing.T, name string) *facts.Snapshot {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var h handler
-	if err := document.ReadJSON(bytes.NewReader(text), name, document.NoLimit, &h); err != nil {
+	h := newHandler()
+	if err := document.ReadJSON(bytes.NewReader(text), name, document.NoLimit, h); err != nil {
 		t.Fatal(err)
 	}
 	s, err := h.Over(nil, merge.Choice{Cluster: facts.Cluster{Account: facts.NewAccount("aws", caller)}})
