@@ -36,6 +36,7 @@ linters:
             - "**/internal/assemble/**"
             - "**/internal/diagnose/**"
             - "**/internal/access/**"
+            - "**/internal/audit/**"
             - "**/internal/quota/**"
             - "**/internal/tokencheck/**"
             - "**/internal/repair/**"

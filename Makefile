@@ -54,7 +54,7 @@ bench: build lab
 # A count, since Go 1.26 can report the end of a duration as a failure.
 FUZZTIME ?= 500000x
 fuzz:
-	for package in token policy audit recognise collect/files collect/cloudtrail collect/image; do \
+	for package in token policy auditlog recognise collect/files collect/cloudtrail collect/image; do \
 	  go test ./internal/$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit 1; \
 	done
 

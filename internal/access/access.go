@@ -16,29 +16,12 @@ import (
 	"github.com/irsactl/irsactl/internal/policy"
 )
 
-// Grant says that a ServiceAccount, or a pattern of them, can assume a role.
-type Grant struct {
-	Namespace      string           `json:"namespace"`
-	ServiceAccount string           `json:"serviceAccount"`
-	RoleARN        string           `json:"roleArn"`
-	Mechanism      assume.Mechanism `json:"mechanism"`
-	// Via is the role that assumes this one, if it is not the first.
-	Via string `json:"via,omitempty"`
-	// Bound is whether an annotation, an association or a resource names the role, and
-	// InUse whether a running pod or a controller's resource has it.
-	Bound bool `json:"bound"`
-	InUse bool `json:"inUse"`
-	// Verdict is ok, or unknown for the reason in Caveat.
-	Verdict finding.Verdict `json:"verdict"`
-	Caveat  string          `json:"caveat,omitempty"`
-}
-
 // Report is who can assume what.
 type Report struct {
-	SchemaVersion int     `json:"schemaVersion"`
-	Grants        []Grant `json:"grants"`
+	SchemaVersion int             `json:"schemaVersion"`
+	Grants        []finding.Grant `json:"grants"`
 	// Patterns are what roles would also admit: wildcards, and names not yet created.
-	Patterns  []Grant             `json:"patterns"`
+	Patterns  []finding.Grant     `json:"patterns"`
 	Unchecked []finding.Unchecked `json:"unchecked"`
 	Summary   finding.Summary     `json:"-"`
 }
@@ -127,8 +110,8 @@ func (a *accessBuilder) wants(arn string) bool {
 }
 
 func (a *accessBuilder) done(accounts []*index.ServiceAccountUsers) *Report {
-	for _, list := range [][]Grant{a.Grants, a.Patterns} {
-		slices.SortFunc(list, func(x, y Grant) int {
+	for _, list := range [][]finding.Grant{a.Grants, a.Patterns} {
+		slices.SortFunc(list, func(x, y finding.Grant) int {
 			return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.ServiceAccount, y.ServiceAccount), cmp.Compare(x.RoleARN, y.RoleARN), cmp.Compare(x.Mechanism, y.Mechanism), cmp.Compare(x.Via, y.Via))
 		})
 		for _, grant := range list {
@@ -242,8 +225,8 @@ func (a *accessBuilder) members(sets []policy.Subjects) map[*index.ServiceAccoun
 	return members
 }
 
-func webGrant(role *facts.Role, found policy.Grant, doubt string) Grant {
-	grant := Grant{Namespace: found.Namespace, ServiceAccount: found.Name, RoleARN: role.ARN, Mechanism: assume.IRSA}
+func webGrant(role *facts.Role, found policy.Grant, doubt string) finding.Grant {
+	grant := finding.Grant{Namespace: found.Namespace, ServiceAccount: found.Name, RoleARN: role.ARN, Mechanism: assume.IRSA}
 	if grant.Verdict, grant.Caveat = chain.JudgeGrant(found); doubt != "" {
 		grant.Verdict, grant.Caveat = finding.Unknown, doubt
 	}

@@ -10,9 +10,9 @@ import (
 )
 
 // grantOf returns the grant of one role of a chain's use.
-func grantOf(path *finding.Chain, hop int) Grant {
+func grantOf(path *finding.Chain, hop int) finding.Grant {
 	use := &path.Use
-	grant := Grant{
+	grant := finding.Grant{
 		Namespace: use.ServiceAccount.Namespace, ServiceAccount: use.ServiceAccount.Name,
 		RoleARN: use.Roles[hop].RoleARN, Mechanism: use.Mechanism, Bound: true,
 	}
@@ -47,7 +47,7 @@ type grantKey struct {
 	mechanism                               assume.Mechanism
 }
 
-func (g *Grant) key() grantKey {
+func keyOf(g *finding.Grant) grantKey {
 	return grantKey{g.Namespace, g.ServiceAccount, g.RoleARN, g.Via, g.Mechanism}
 }
 
@@ -55,7 +55,7 @@ func (g *Grant) key() grantKey {
 func (a *accessBuilder) borrowedGrants(usages []*controller.Usage) {
 	position := map[grantKey]int{}
 	for i := range a.Grants {
-		position[a.Grants[i].key()] = i
+		position[keyOf(&a.Grants[i])] = i
 	}
 	for _, usage := range usages {
 		if a.accounts[usage.ServiceAccount] == nil {
@@ -64,13 +64,13 @@ func (a *accessBuilder) borrowedGrants(usages []*controller.Usage) {
 		for hop := range usage.Chain.Use.Roles {
 			grant := grantOf(&usage.Chain, hop)
 			grant.InUse = !usage.Through[0].Proposed
-			switch at, listed := position[grant.key()]; {
+			switch at, listed := position[keyOf(&grant)]; {
 			case grant.Verdict == finding.Broken || !a.wants(grant.RoleARN):
 			case listed:
 				a.Grants[at].Bound = true
 				a.Grants[at].InUse = a.Grants[at].InUse || grant.InUse
 			default:
-				position[grant.key()] = len(a.Grants)
+				position[keyOf(&grant)] = len(a.Grants)
 				a.Grants = append(a.Grants, grant)
 			}
 		}

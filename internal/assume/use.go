@@ -2,6 +2,7 @@
 package assume
 
 import (
+	"maps"
 	"strings"
 	"time"
 
@@ -90,22 +91,32 @@ func (u *Use) Pod(cluster facts.Cluster, now time.Time) policy.PodIdentity {
 
 // Call returns the sts:AssumeRole call by which a program gets Roles[number] from the role before it.
 func (u *Use) Call(number int, cluster facts.Cluster, now time.Time) policy.RoleCall {
-	call := policy.RoleCall{
-		CallerARN: u.Roles[number-1].RoleARN, CallerTags: u.Roles[number-1].Tags,
+	return policy.RoleCall{
+		CallerARN: u.Roles[number-1].RoleARN, CallerTags: u.Roles[number-1].Tags, Inherited: u.inheritedTags(number, cluster, now),
 		ExternalID: u.Roles[number].ExternalID, Tags: u.Roles[number].Tags, TransitiveTags: u.Roles[number].TransitiveTags, Now: now,
 	}
+}
+
+// SessionTags returns the tags of the session in Roles[number].
+func (u *Use) SessionTags(number int, cluster facts.Cluster, now time.Time) map[string]string {
+	tags := map[string]string{}
+	maps.Copy(tags, u.Roles[number].Tags)
+	maps.Copy(tags, u.inheritedTags(number, cluster, now))
+	return tags
+}
+
+// inheritedTags are those that EKS sets, and the transitive ones of the sessions before Roles[number].
+func (u *Use) inheritedTags(number int, cluster facts.Cluster, now time.Time) map[string]string {
+	tags := map[string]string{}
 	if u.Mechanism == PodIdentity {
-		call.Inherited = u.Pod(cluster, now).Tags()
+		maps.Copy(tags, u.Pod(cluster, now).Tags())
 	}
 	for _, earlier := range u.Roles[:number] {
 		for _, key := range earlier.TransitiveTags {
-			if call.Inherited == nil {
-				call.Inherited = map[string]string{}
-			}
-			call.Inherited[key] = earlier.Tags[key]
+			tags[key] = earlier.Tags[key]
 		}
 	}
-	return call
+	return tags
 }
 
 // ExternalID is what EKS sends to a target role, or "" if the cluster is not known.

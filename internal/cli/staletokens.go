@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/irsactl/irsactl/internal/audit"
+	"github.com/irsactl/irsactl/internal/auditlog"
 	"github.com/irsactl/irsactl/internal/collect/aws"
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -44,11 +44,11 @@ scanned. With -f, it reads audit events as JSON Lines, gzip, the output of
 		case err != nil:
 			return err
 		case printQuery:
-			return a.writeString(audit.Query + "\n")
+			return a.writeString(auditlog.Query + "\n")
 		case len(a.files) == 0:
 			return a.queryAuditLog(window)
 		}
-		var tally audit.Tally
+		var tally auditlog.Tally
 		a.progress.set("reading the log")
 		resume := a.watchdog.pause()
 		unread := finding.Unchecked{What: "empty file", Why: "check that the command that wrote it succeeded", NotJudged: true}
@@ -88,7 +88,7 @@ func parseWindow(text string) (time.Duration, error) {
 }
 
 // readLogs reads a file or a folder, and returns the folder's files that should hold a log and are empty.
-func (a *app) readLogs(root string, tally *audit.Tally) (empty []string, err error) {
+func (a *app) readLogs(root string, tally *auditlog.Tally) (empty []string, err error) {
 	read := func(path string) error {
 		file, name, err := a.open(path)
 		if err != nil {
@@ -109,9 +109,9 @@ func (a *app) readLogs(root string, tally *audit.Tally) (empty []string, err err
 		case entry.IsDir():
 			return nil
 		}
-		if err = read(path); errors.Is(err, audit.ErrNotALog) {
+		if err = read(path); errors.Is(err, auditlog.ErrNotALog) {
 			foreign = err
-			if errors.Is(err, audit.ErrEmpty) && !strings.HasPrefix(entry.Name(), ".") && !strings.HasPrefix(entry.Name(), "_") {
+			if errors.Is(err, auditlog.ErrEmpty) && !strings.HasPrefix(entry.Name(), ".") && !strings.HasPrefix(entry.Name(), "_") {
 				empty = append(empty, path)
 			}
 			return nil
@@ -143,7 +143,7 @@ func (a *app) queryAuditLog(window time.Duration) error {
 		}
 		return hint.With(errors.New("cannot query the audit log: "+why), "or read a saved log with -f")
 	}
-	var tally audit.Tally
+	var tally auditlog.Tally
 	var scanned *int64
 	const off = "audit logging is off for the cluster; turn it on, and ask again in an hour"
 	gap := off
@@ -151,7 +151,7 @@ func (a *app) queryAuditLog(window time.Duration) error {
 		a.progress.set("querying the audit log")
 		a.grace.Store(int64(2 * aws.StopTime))
 		rows := 0
-		bytes, failed := r.EKS.QueryLogs("/aws/eks/"+r.Cluster.Name+"/cluster", audit.Query, a.Now().Add(-window), a.Now(), func(row map[string]string) {
+		bytes, failed := r.EKS.QueryLogs("/aws/eks/"+r.Cluster.Name+"/cluster", auditlog.Query, a.Now().Add(-window), a.Now(), func(row map[string]string) {
 			rows, err = rows+1, cmp.Or(err, tally.AddRow(row))
 		})
 		switch scanned, gap = &bytes, ""; {

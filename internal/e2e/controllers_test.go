@@ -96,7 +96,7 @@ func TestFixMendsTheTrustOfAnyHop(t *testing.T) {
 }
 
 func TestAccessCountsABorrowedToken(t *testing.T) {
-	grants := func(name string) []access.Grant {
+	grants := func(name string) []finding.Grant {
 		return parse[access.Report](run(t, "access", "-o", "json", "-f", saved(t, setups.ControllerNamed(name).World())).want(0)).Grants
 	}
 	if got := grants("issuer borrows a token"); len(got) != 1 || !got[0].InUse || !got[0].Bound {

@@ -35,7 +35,8 @@ const (
 	KindNetworkPolicies Kind = "networkPolicies"
 	KindNetwork         Kind = "network" // the pods of the cluster's DNS, and a workload or a pod of its CNI
 	KindCloudTrail      Kind = "cloudTrail"
-	KindPermissions     Kind = "permissions"
+	KindPermissions     Kind = "permissions" // the policy simulator's answers
+	KindPolicies        Kind = "policies"    // RolePolicies, with the ManagedPolicies that they name; Name is the role's
 )
 
 // Coverage records one listing or look-up. With no Gap it is complete: whatever

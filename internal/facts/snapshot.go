@@ -27,21 +27,23 @@ type Snapshot struct {
 	Webhooks        []Webhook        `json:"webhooks,omitempty"`
 	EnvSources      []EnvSource      `json:"envSources,omitempty"`
 	// FinishedPods have failed or succeeded, and are judged only as targets.
-	FinishedPods    []Pod            `json:"finishedPods,omitempty"`
-	Resources       []Resource       `json:"resources,omitempty"`
-	TokenRoles      []TokenRole      `json:"tokenRoles,omitempty"`
-	RoleBindings    []RoleBinding    `json:"roleBindings,omitempty"`
-	NetworkPolicies []NetworkPolicy  `json:"networkPolicies,omitempty"`
-	Images          []Image          `json:"images,omitempty"`
-	Evidence        []Evidence       `json:"evidence,omitempty"`
-	Associations    []Association    `json:"associations,omitempty"`
-	Addons          []Addon          `json:"addons,omitempty"`
-	AddonVersions   []AddonVersion   `json:"addonVersions,omitempty"`
-	FargateProfiles []FargateProfile `json:"fargateProfiles,omitempty"`
-	Roles           []Role           `json:"roles,omitempty"`
-	Providers       []Provider       `json:"providers,omitempty"`
-	Quotas          []Quotas         `json:"quotas,omitempty"`
-	Permissions     []Permission     `json:"permissions,omitempty"`
+	FinishedPods    []Pod              `json:"finishedPods,omitempty"`
+	Resources       []Resource         `json:"resources,omitempty"`
+	TokenRoles      []TokenRole        `json:"tokenRoles,omitempty"`
+	RoleBindings    []RoleBinding      `json:"roleBindings,omitempty"`
+	NetworkPolicies []NetworkPolicy    `json:"networkPolicies,omitempty"`
+	Images          []Image            `json:"images,omitempty"`
+	Evidence        []Evidence         `json:"evidence,omitempty"`
+	Associations    []Association      `json:"associations,omitempty"`
+	Addons          []Addon            `json:"addons,omitempty"`
+	AddonVersions   []AddonVersion     `json:"addonVersions,omitempty"`
+	FargateProfiles []FargateProfile   `json:"fargateProfiles,omitempty"`
+	Roles           []Role             `json:"roles,omitempty"`
+	RolePolicies    []RolePolicies     `json:"rolePolicies,omitempty"`
+	ManagedPolicies []PermissionPolicy `json:"managedPolicies,omitempty"`
+	Providers       []Provider         `json:"providers,omitempty"`
+	Quotas          []Quotas           `json:"quotas,omitempty"`
+	Permissions     []Permission       `json:"permissions,omitempty"`
 
 	// OtherClusters are the account's EKS clusters, for `provider --all`.
 	OtherClusters []Cluster `json:"otherClusters,omitempty"`
@@ -161,6 +163,8 @@ func (s *Snapshot) Add(other *Snapshot) {
 	s.AssumedAccounts = append(s.AssumedAccounts, other.AssumedAccounts...)
 	s.Unread = append(s.Unread, other.Unread...)
 	s.Roles = append(s.Roles, other.Roles...)
+	s.RolePolicies = append(s.RolePolicies, other.RolePolicies...)
+	s.ManagedPolicies = append(s.ManagedPolicies, other.ManagedPolicies...)
 	s.Providers = append(s.Providers, other.Providers...)
 	s.Quotas = append(s.Quotas, other.Quotas...)
 	s.Permissions = append(s.Permissions, other.Permissions...)

@@ -63,6 +63,10 @@ const (
 	PodFailing                CheckID = "pod-failing"
 	ProbeRefused              CheckID = "probe-refused"
 	ActionDenied              CheckID = "action-denied"
+	AddonPermissionMissing    CheckID = "addon-permission-missing"
+	RolePrivileged            CheckID = "role-privileged"
+	TrustDangling             CheckID = "trust-dangling"
+	RoleUnused                CheckID = "role-unused"
 	IssuerKeysDiffer          CheckID = "issuer-keys-differ"
 	TokenExpired              CheckID = "token-expired"
 	TokenClaimMissing         CheckID = "token-claim-missing"
@@ -367,6 +371,11 @@ var Checks = []Check{
 		"Allow the action in one of the role's policies.",
 	},
 	{
+		AddonPermissionMissing, Warning, "A well-known add-on's role lacks a permission that it cannot work without",
+		"The chain holds, and none of the role's own policies allows the action on any resource. The policy is not attached, or is another add-on's.",
+		"Attach the policy that the add-on's documentation gives.",
+	},
+	{
 		IssuerKeysDiffer, Warning, "The issuer does not publish the cluster's signing key",
 		"STS verifies tokens with the keys at the issuer's URL. A self-hosted issuer needs them published again after each rotation.",
 		"Publish what `kubectl get --raw /openid/v1/jwks` prints.",
@@ -400,5 +409,20 @@ var Checks = []Check{
 		AddonOutdated, Warning, "An add-on is too old to refresh its Kubernetes API token",
 		"It will be refused 90 days after its container starts. `irsactl stale-tokens` shows how long it has. A floating tag cannot be judged.",
 		"Upgrade the add-on.",
+	},
+	{
+		RolePrivileged, Warning, "A service account reaches a role that is admin, or can make itself so",
+		"Whoever can run a pod as that service account has the account. `irsactl audit` follows every hop, and shows the path.",
+		"Narrow the role's policies, or cut the path at a trust policy.",
+	},
+	{
+		TrustDangling, Warning, "A role trusts a service account or a provider that does not exist",
+		"Whoever creates it gets the role. `irsactl audit` reports it.",
+		"Take the statement out of the trust policy, or delete the role.",
+	},
+	{
+		RoleUnused, Note, "A role for this cluster is not in use",
+		"Nothing is bound to it, or IAM has recorded no use of it for 90 days. `irsactl audit` reports it.",
+		"Delete the role, once you are sure that nothing else uses it.",
 	},
 }

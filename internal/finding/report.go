@@ -25,6 +25,8 @@ type Report struct {
 	Summary       Summary     `json:"summary"`
 	// Clusters has a row for each cluster that was asked for.
 	Clusters []ClusterRow `json:"clusters,omitempty"`
+	// Grants are an audit's: who can assume what. They are nil in any other report.
+	Grants []Grant `json:"grants,omitzero"`
 	// Config is the settings file that the run obeyed.
 	Config string `json:"-"`
 	// UnreadImages are those of the programs that have a role, and whose SDK only a registry could tell.

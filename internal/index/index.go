@@ -22,21 +22,22 @@ type Index struct {
 	serviceAccounts map[facts.Key]*facts.ServiceAccount
 	associations    map[facts.Key]*facts.Association
 	// workloads has each sort of pod of a workload, with any template that it borrows filled in.
-	workloads    map[objectKey][]*facts.Workload
-	resources    map[objectKey]*facts.Resource
-	witnesses    map[facts.Reference]bool
-	images       map[string]*facts.Image
-	selectors    map[string]labels.Selector
-	envSources   map[objectKey]*facts.EnvSource
-	namespaces   map[string]*facts.Namespace
-	nodes        map[string]*facts.Node
-	roles        map[facts.RoleKey]*facts.Role
-	providers    map[facts.Account]map[string]*facts.Provider
-	permissions  map[permissionKey]*facts.Permission
-	policies     map[*facts.Role]parsedPolicy
-	grants       map[grantsKey][]policy.Grant
-	admissions   map[tokenKey]policy.Result
-	largestTrust map[facts.Account]int
+	workloads       map[objectKey][]*facts.Workload
+	resources       map[objectKey]*facts.Resource
+	witnesses       map[facts.Reference]bool
+	images          map[string]*facts.Image
+	selectors       map[string]labels.Selector
+	envSources      map[objectKey]*facts.EnvSource
+	namespaces      map[string]*facts.Namespace
+	nodes           map[string]*facts.Node
+	roles           map[facts.RoleKey]*facts.Role
+	providers       map[facts.Account]map[string]*facts.Provider
+	permissions     map[permissionKey]*facts.Permission
+	policies        map[*facts.Role]parsedPolicy
+	grants          map[grantsKey][]policy.Grant
+	admissions      map[tokenKey]policy.Result
+	permissionIndex *permissionIndex
+	largestTrust    map[facts.Account]int
 	// agents are the Pod Identity agent's pods, by node.
 	agents        map[string][]*facts.Pod
 	AgentDeployed bool

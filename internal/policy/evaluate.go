@@ -77,8 +77,15 @@ func (p *Policy) decide(r Request) (Result, string) {
 
 // applies says whether a statement matches, and what is in doubt if it may.
 func (p *Policy) applies(s *Statement, r *Request, action string) (Truth, string) {
+	covers := s.coversAction(action)
+	if covers == No {
+		return No, ""
+	}
 	result, doubt := s.coversCaller(r)
-	if covers := s.coversAction(action); covers < result {
+	if p.grammar == &permissionGrammar {
+		result, doubt = p.coversResource(s, r)
+	}
+	if covers < result {
 		result, doubt = covers, "its actions are not known until apply"
 	}
 	for i := 0; i < len(s.Conditions) && result != No; i++ {

@@ -1,8 +1,9 @@
-// Package policy parses and evaluates IAM trust policies. Evaluation is
+// Package policy parses and evaluates IAM trust and permission policies. Evaluation is
 // three-valued: a request is allowed, refused, or depends on something unknown.
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,26 +17,29 @@ import (
 // is four times the highest quota that AWS grants.
 const MaxSize = 32 << 10
 
-// Policy is a parsed trust policy.
+// Policy is a parsed trust or permission policy.
 type Policy struct {
 	Statements []Statement
 	Duplicates []Duplicate
 	root       *node
+	grammar    *grammar
 	// variables is whether ${…} expands, which only version 2012-10-17 does.
 	variables bool
 }
 
 // Statement is one Allow or Deny.
 type Statement struct {
-	Index      int
-	Sid        string
-	Deny       bool
-	Principals []Principal
-	Actions    []Value
-	NotAction  bool
-	Conditions []Condition
-	Line       int
-	node       *node
+	Index       int
+	Sid         string
+	Deny        bool
+	Principals  []Principal
+	Actions     []Value
+	NotAction   bool
+	Resources   []Value
+	NotResource bool
+	Conditions  []Condition
+	Line        int
+	node        *node
 }
 
 // The types of principal.
@@ -76,18 +80,37 @@ func Texts(values []Value) []string {
 }
 
 // Parse reads a trust policy from JSON. Its error is an *Error.
-func Parse(text string) (*Policy, error) {
-	if len(text) > MaxSize && facts.TrustSize(text) > MaxSize {
-		return nil, &Error{1, fmt.Sprintf("the policy is larger than the limit of %d characters", MaxSize)}
+func Parse(text string) (*Policy, error) { return trustGrammar.parse(text) }
+
+// ParsePermissions reads an identity policy, a boundary or a session policy. Its error is an *Error.
+func ParsePermissions(text string) (*Policy, error) { return permissionGrammar.parse(text) }
+
+// grammar is what sets one sort of policy apart from the other.
+type grammar struct {
+	name    string
+	maxSize int
+	// subjects are the elements that say whom or what a statement is about.
+	subjects []string
+}
+
+var (
+	trustGrammar = grammar{"trust policy", MaxSize, []string{"Principal"}}
+	// AWS's own managed policies are far larger than those that it takes from others.
+	permissionGrammar = grammar{"permission policy", 1 << 20, []string{"Resource", "NotResource"}}
+)
+
+func (g *grammar) parse(text string) (*Policy, error) {
+	if len(text) > g.maxSize && facts.TrustSize(text) > g.maxSize {
+		return nil, &Error{1, fmt.Sprintf("the policy is larger than the limit of %d characters", g.maxSize)}
 	}
 	root, duplicates, err := readTree(text)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkElements(root, "a policy", "Version", "Id", "Statement"); err != nil {
+	if err := g.checkElements(root, "a policy", "Version", "Id", "Statement"); err != nil {
 		return nil, err
 	}
-	policy := &Policy{root: root, Duplicates: duplicates}
+	policy := &Policy{root: root, grammar: g, Duplicates: duplicates}
 	if version := root.member("Version"); version != nil {
 		policy.variables = version.text == "2012-10-17"
 		if !policy.variables && version.text != "2008-10-17" {
@@ -99,7 +122,7 @@ func Parse(text string) (*Policy, error) {
 		return nil, &Error{root.line, "the policy has no Statement"}
 	}
 	for index, item := range statements.items() {
-		statement, err := parseStatement(item)
+		statement, err := g.parseStatement(item)
 		if err != nil {
 			return nil, err
 		}
@@ -111,7 +134,7 @@ func Parse(text string) (*Policy, error) {
 
 // checkElements refuses what IAM would refuse, since guessing at a misspelt
 // element would bless a policy that can never be saved.
-func checkElements(n *node, what string, allowed ...string) error {
+func (g *grammar) checkElements(n *node, what string, allowed ...string) error {
 	if n.kind != '{' {
 		return &Error{n.line, what + " must be a JSON object"}
 	}
@@ -122,14 +145,14 @@ func checkElements(n *node, what string, allowed ...string) error {
 		if i := slices.IndexFunc(allowed, func(name string) bool { return strings.EqualFold(name, child.key) }); i >= 0 {
 			return &Error{child.line, fmt.Sprintf("%q must be spelt %q: IAM minds the letter case", child.key, allowed[i])}
 		}
-		return &Error{child.line, fmt.Sprintf("%q is not valid in a trust policy", child.key)}
+		return &Error{child.line, fmt.Sprintf("%q is not valid in a %s", child.key, g.name)}
 	}
 	return nil
 }
 
-func parseStatement(n *node) (Statement, error) {
+func (g *grammar) parseStatement(n *node) (Statement, error) {
 	s := Statement{Line: n.line, node: n}
-	err := checkElements(n, "a statement", "Sid", "Effect", "Principal", "Action", "NotAction", "Condition")
+	err := g.checkElements(n, "a statement", append([]string{"Sid", "Effect", "Action", "NotAction", "Condition"}, g.subjects...)...)
 	if err != nil {
 		return s, err
 	}
@@ -137,13 +160,15 @@ func parseStatement(n *node) (Statement, error) {
 		s.Sid = sid.text
 	}
 	effect, principal, action := n.member("Effect"), n.member("Principal"), n.member("Action")
-	notAction := n.member("NotAction")
+	notAction, resource, notResource := n.member("NotAction"), n.member("Resource"), n.member("NotResource")
 	switch {
 	case effect == nil:
 		return s, &Error{n.line, "the statement has no Effect"}
 	case effect.text != "Allow" && effect.text != "Deny":
 		return s, &Error{effect.line, fmt.Sprintf(`Effect is %q, and IAM takes only "Allow" or "Deny"`, effect.text)}
-	case principal == nil:
+	case g == &permissionGrammar && (resource == nil) == (notResource == nil):
+		return s, &Error{n.line, "a statement needs either Resource or NotResource"}
+	case g == &trustGrammar && principal == nil:
 		return s, &Error{n.line, "the statement has no Principal, so this is not a trust policy"}
 	case (action == nil) == (notAction == nil):
 		return s, &Error{n.line, "a statement needs either Action or NotAction"}
@@ -154,7 +179,13 @@ func parseStatement(n *node) (Statement, error) {
 	if s.Actions, err = parseValues(action); err != nil {
 		return s, err
 	}
-	if s.Principals, err = parsePrincipals(principal); err != nil {
+	if g == &trustGrammar {
+		s.Principals, err = g.parsePrincipals(principal)
+	} else {
+		s.NotResource = notResource != nil
+		s.Resources, err = parseValues(cmp.Or(resource, notResource))
+	}
+	if err != nil {
 		return s, err
 	}
 	if condition := n.member("Condition"); condition != nil {
@@ -174,11 +205,11 @@ func parseValues(n *node) ([]Value, error) {
 	return values, nil
 }
 
-func parsePrincipals(n *node) ([]Principal, error) {
+func (g *grammar) parsePrincipals(n *node) ([]Principal, error) {
 	if n.text == "*" {
 		return []Principal{{Value: Value{"*", n.line}}}, nil
 	}
-	if err := checkElements(n, "Principal", AWS, Federated, Service, "CanonicalUser"); err != nil {
+	if err := g.checkElements(n, "Principal", AWS, Federated, Service, "CanonicalUser"); err != nil {
 		return nil, err
 	}
 	var principals []Principal

@@ -23,6 +23,8 @@ type Request struct {
 	Actions  []string
 	callerID string
 	issuer   string
+	// resource is that of a call that a session makes.
+	resource string
 	// lookup takes a condition key in lower case.
 	lookup func(key string) contextValue
 }

@@ -136,7 +136,7 @@ func perform(t *testing.T, w *lab.World, change repair.Change) bool {
 // standing is which workloads work, and who may assume which role.
 type standing struct {
 	verdicts map[string]finding.Verdict
-	grants   []access.Grant
+	grants   []finding.Grant
 }
 
 func standingOf(t *testing.T, w *lab.World) standing {
@@ -145,7 +145,7 @@ func standingOf(t *testing.T, w *lab.World) standing {
 	golden.Must(t, err)
 	access, err := access.List(known, index.Scope{})
 	golden.Must(t, err)
-	s := standing{map[string]finding.Verdict{}, slices.Concat(access.Grants, access.Patterns)}
+	s := standing{map[string]finding.Verdict{}, slices.Concat(finding.Grants, access.Patterns)}
 	for _, identity := range report.Identities {
 		for _, path := range identity.Chains {
 			key := fmt.Sprint(identity.Namespace, "/", path.Workload, path.Resource)
@@ -157,7 +157,7 @@ func standingOf(t *testing.T, w *lab.World) standing {
 	return s
 }
 
-func announces(changes []repair.Change, grant access.Grant) bool {
+func announces(changes []repair.Change, grant finding.Grant) bool {
 	key, role := grant.Namespace+"/"+grant.ServiceAccount, grant.RoleARN[strings.LastIndex(grant.RoleARN, "/")+1:]
 	return slices.ContainsFunc(changes, func(c repair.Change) bool {
 		isOther := func(other string) bool { return strings.Contains(other, role) }
@@ -184,7 +184,7 @@ func wantNoHarm(t *testing.T, name string, w *lab.World, plan *repair.Plan, perf
 		}
 	}
 	for _, grant := range after.grants {
-		covers := func(g access.Grant) bool {
+		covers := func(g finding.Grant) bool {
 			return g.RoleARN == grant.RoleARN && policy.Like(g.Namespace, grant.Namespace) && policy.Like(g.ServiceAccount, grant.ServiceAccount)
 		}
 		if !slices.ContainsFunc(before.grants, covers) && !announces(changes, grant) {

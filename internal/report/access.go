@@ -14,7 +14,7 @@ import (
 	"github.com/irsactl/irsactl/internal/finding"
 )
 
-func use(grant access.Grant) string {
+func use(grant finding.Grant) string {
 	switch {
 	case grant.InUse:
 		return "in use"
@@ -41,7 +41,7 @@ func roleNamer(r *access.Report) func(arn string) string {
 // Access writes who can assume what.
 func (p *Printer) Access(r *access.Report) {
 	name := roleNamer(r)
-	role := func(grant access.Grant) string {
+	role := func(grant finding.Grant) string {
 		text := name(grant.RoleARN)
 		if grant.Via != "" {
 			text += " (via " + name(grant.Via) + ")"

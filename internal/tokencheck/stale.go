@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/assemble"
-	"github.com/irsactl/irsactl/internal/audit"
+	"github.com/irsactl/irsactl/internal/auditlog"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
@@ -30,7 +30,7 @@ func staleSeverity(secondsLeft int64) finding.Severity {
 
 // StaleClient is a client with the time that it has left.
 type StaleClient struct {
-	audit.Client
+	auditlog.Client
 	// SecondsLeft is as of its newest event, and negative once it is refused.
 	SecondsLeft int64 `json:"secondsLeft"`
 	// Refreshes names the first version of its library that refreshes the token.
@@ -83,7 +83,7 @@ var podNamePatterns = []struct{ kind, pattern string }{
 }
 
 // StaleTokens judges the clients that the audit log shows.
-func StaleTokens(ix *index.Index, clients []audit.Client) *StaleReport {
+func StaleTokens(ix *index.Index, clients []auditlog.Client) *StaleReport {
 	patterns := make([]*regexp.Regexp, len(podNamePatterns))
 	for i, entry := range podNamePatterns {
 		patterns[i] = regexp.MustCompile(entry.pattern)

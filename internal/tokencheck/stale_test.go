@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/irsactl/irsactl/internal/audit"
+	"github.com/irsactl/irsactl/internal/auditlog"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
@@ -22,8 +22,8 @@ func TestStaleTokens(t *testing.T) {
 		{"db-0", "kubernetes-client/javascript", 83, finding.Error, "statefulset/db", "JavaScript"},
 		{"logs-x2x4z", "app/v0.0.0 (linux/amd64) kubernetes/abc", 91, finding.Error, "daemonset/logs", "Go"},
 	} {
-		client := audit.Client{Subject: facts.SubjectPrefix + "a:x", Pod: c.pod, UserAgent: c.agent, ElapsedSeconds: c.days * day}
-		r := StaleTokens(index.New(&facts.Snapshot{}, time.Time{}), []audit.Client{client})
+		client := auditlog.Client{Subject: facts.SubjectPrefix + "a:x", Pod: c.pod, UserAgent: c.agent, ElapsedSeconds: c.days * day}
+		r := StaleTokens(index.New(&facts.Snapshot{}, time.Time{}), []auditlog.Client{client})
 		if got := r.Clients[0]; got.SecondsLeft != (90-c.days)*day || !strings.HasSuffix(got.Restart, c.restart) || !strings.Contains(got.Refreshes, c.library+" ") {
 			t.Errorf("%s: got %+v", c.pod, got)
 		}

@@ -1,6 +1,6 @@
-// Package audit finds, in Kubernetes audit events, the clients that call the API
+// Package auditlog finds, in Kubernetes audit events, the clients that call the API
 // server with a token that they should have refreshed.
-package audit
+package auditlog
 
 import (
 	"bytes"

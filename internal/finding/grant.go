@@ -1,0 +1,27 @@
+package finding
+
+import (
+	"github.com/irsactl/irsactl/internal/assume"
+	"github.com/irsactl/irsactl/internal/policy"
+)
+
+// Grant says that a ServiceAccount, or a pattern of them, can assume a role.
+type Grant struct {
+	Context        string           `json:"context,omitempty"`
+	Namespace      string           `json:"namespace"`
+	ServiceAccount string           `json:"serviceAccount"`
+	RoleARN        string           `json:"roleArn"`
+	Mechanism      assume.Mechanism `json:"mechanism"`
+	// Via is the role that assumes this one, if it is not the first. Path has every role before it, and ends in Via.
+	Via  string   `json:"via,omitempty"`
+	Path []string `json:"path,omitempty"`
+	// Bound is whether an annotation, an association or a resource names the role, and
+	// InUse whether a running pod or a controller's resource has it.
+	Bound bool `json:"bound"`
+	InUse bool `json:"inUse"`
+	// Privilege is empty for a role that has none, or whose policies were not seen.
+	Privilege policy.Privilege `json:"privilege,omitempty"`
+	// Verdict is ok, or unknown for the reason in Caveat.
+	Verdict Verdict `json:"verdict"`
+	Caveat  string  `json:"caveat,omitempty"`
+}
