@@ -145,7 +145,7 @@ func standingOf(t *testing.T, w *lab.World) standing {
 	golden.Must(t, err)
 	access, err := access.List(known, index.Scope{})
 	golden.Must(t, err)
-	s := standing{map[string]finding.Verdict{}, slices.Concat(finding.Grants, access.Patterns)}
+	s := standing{map[string]finding.Verdict{}, slices.Concat(access.Grants, access.Patterns)}
 	for _, identity := range report.Identities {
 		for _, path := range identity.Chains {
 			key := fmt.Sprint(identity.Namespace, "/", path.Workload, path.Resource)
