@@ -73,9 +73,6 @@ func (ix *Index) PermissionsOf(roleARN string) *policy.Role {
 	return role
 }
 
-// administratorAccess is what AWS's policy of that name means.
-const administratorAccess = `{"Version":"2012-10-17","Statement":{"Effect":"Allow","Action":"*","Resource":"*"}}`
-
 func (p *permissionIndex) managedDocument(arn string, layer facts.PolicyLayer) *policy.Document {
 	key := documentKey{arn, layer}
 	if p.documents[key] == nil {
@@ -84,7 +81,7 @@ func (p *permissionIndex) managedDocument(arn string, layer facts.PolicyLayer) *
 			seen = *p.managed[arn]
 		}
 		if isAdministrator := policy.Like("arn:*:iam::aws:policy/AdministratorAccess", arn); isAdministrator && seen.Document == "" {
-			seen.Document = administratorAccess
+			seen.Document = policy.AdministratorAccess
 		}
 		p.documents[key] = p.document(&seen, layer)
 	}

@@ -54,7 +54,7 @@ func (p *Policy) Carry(allow Allow, from, to Request) (Allow, error) {
 		case from.CallerType != to.CallerType && !slices.Contains(portableKeys, strings.ToLower(c.Key)):
 			return allow, fmt.Errorf("its trust policy has a condition on %s, which does not mean the same under Pod Identity", c.Key)
 		case isClaim:
-			c.Key = to.issuer + ":" + claim
+			c.setKey(to.issuer + ":" + claim)
 		}
 		if p.holds(&c, &to) == No {
 			return allow, fmt.Errorf("its trust policy has a condition on %s, which would not hold after the move", c.Key)

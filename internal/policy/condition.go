@@ -74,7 +74,7 @@ func (p *Policy) holds(c *Condition, r *Request) Truth {
 	if c.operator.base == "" || facts.IsUnresolved(c.Key) {
 		return Maybe
 	}
-	value := r.lookup(strings.ToLower(c.Key))
+	value := r.lookup(c.lowerKey)
 	switch {
 	case value.absent:
 		return holdsWithoutKey(c)
@@ -92,7 +92,7 @@ func (c *Condition) ifOnSubject(r *Request) (*Condition, bool) {
 		return nil, false
 	}
 	onSubject := *c
-	onSubject.Key = r.issuer + ":sub"
+	onSubject.setKey(r.issuer + ":sub")
 	return &onSubject, !facts.IsUnresolved(r.issuer)
 }
 
@@ -143,14 +143,28 @@ func (p *Policy) matches(op operator, listed string, value contextValue, r *Requ
 		return matchesInAnyNamespace(op, want, value.inAnyNamespace)
 	case value.opaque && op.base == "StringLike" && slices.Equal(want, pattern{anyRun}):
 		return Yes
+	case value.opaque && value.prefix != "" && (op.base == "StringLike" || op.base == "StringEquals"):
+		return matchesByPrefix(op, want, value.prefix)
 	case value.opaque:
 		return Maybe
 	}
 	return comparisons[op.base](want, value.text)
 }
 
+// matchesByPrefix decides what it can for a value of which only the start is known.
+func matchesByPrefix(op operator, want pattern, prefix string) Truth {
+	if op.base == "StringEquals" {
+		return min(Maybe, truth(strings.HasPrefix(want.String(), prefix)))
+	}
+	rests := want.after(prefix)
+	if slices.ContainsFunc(rests, func(rest pattern) bool { return slices.Equal(rest, pattern{anyRun}) }) {
+		return Yes
+	}
+	return min(Maybe, truth(len(rests) > 0))
+}
+
 // expand replaces policy variables. It answers No for one that is not set, which
-// then matches nothing, and Maybe for one whose value is unknown.
+// then matches nothing, and Maybe for one whose value is unknown, which becomes a wildcard.
 func (p *Policy) expand(op operator, text string, r *Request) (pattern, Truth) {
 	if facts.IsUnresolved(text) {
 		return nil, Maybe
@@ -164,6 +178,9 @@ func (p *Policy) expand(op operator, text string, r *Request) (pattern, Truth) {
 		}
 		value, set := resolve(variable, r)
 		out, text, result = append(out.appendGlob(before), []rune(value)...), after, min(result, set)
+		if set == Maybe {
+			out = append(out, anyRun)
+		}
 	}
 	return out.appendGlob(text), result
 }
@@ -176,7 +193,8 @@ func resolve(variable string, r *Request) (string, Truth) {
 	switch value := r.lookup(strings.ToLower(strings.TrimSpace(key))); {
 	case value.absent:
 		return strings.Trim(strings.TrimSpace(fallback), "'"), truth(hasFallback)
-	case value.opaque, value.optional:
+	// AWS does not say whether a wildcard in a variable's value is one.
+	case value.opaque, value.optional, strings.ContainsAny(value.text, "*?"):
 		return "", Maybe
 	default:
 		return value.text, Yes

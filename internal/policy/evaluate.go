@@ -81,10 +81,7 @@ func (p *Policy) applies(s *Statement, r *Request, action string) (Truth, string
 	if covers == No {
 		return No, ""
 	}
-	result, doubt := s.coversCaller(r)
-	if p.grammar == &permissionGrammar {
-		result, doubt = p.coversResource(s, r)
-	}
+	result, doubt := p.coversSubject(s, r)
 	if covers < result {
 		result, doubt = covers, "its actions are not known until apply"
 	}
@@ -101,32 +98,23 @@ func (p *Policy) applies(s *Statement, r *Request, action string) (Truth, string
 	return result, doubt
 }
 
+func (p *Policy) coversSubject(s *Statement, r *Request) (Truth, string) {
+	if p.grammar == &permissionGrammar {
+		return p.coversResource(s, r)
+	}
+	return s.coversCaller(r)
+}
+
 func (c *Condition) doubt(r *Request) string {
 	switch {
 	case c.operator.base == "":
 		return fmt.Sprintf("the condition operator %q is not one that IAM documents", c.Operator)
 	case facts.IsUnresolved(c.Key + strings.Join(Texts(c.Values), "")):
 		return "a condition is masked, or not known until apply"
-	case r.lookup(strings.ToLower(c.Key)).inAnyNamespace != "":
+	case r.lookup(c.lowerKey).inAnyNamespace != "":
 		return "it depends on the namespace, which the manifest does not name; give it with -n"
 	}
 	return fmt.Sprintf("the condition %s on %s depends on something that cannot be seen from here", c.Operator, c.Key)
-}
-
-func (s *Statement) coversAction(action string) Truth {
-	listed := No
-	for _, value := range s.Actions {
-		switch {
-		case strings.EqualFold(value.Text, action), Like(strings.ToLower(value.Text), strings.ToLower(action)):
-			listed = Yes
-		case facts.IsUnresolved(value.Text):
-			listed = max(listed, Maybe)
-		}
-	}
-	if s.NotAction {
-		return listed.not()
-	}
-	return listed
 }
 
 func (s *Statement) coversCaller(r *Request) (Truth, string) {

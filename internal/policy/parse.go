@@ -1,5 +1,3 @@
-// Package policy parses and evaluates IAM trust and permission policies. Evaluation is
-// three-valued: a request is allowed, refused, or depends on something unknown.
 package policy
 
 import (
@@ -8,76 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
 // MaxSize is the largest policy read, in characters other than white space. It
 // is four times the highest quota that AWS grants.
 const MaxSize = 32 << 10
-
-// Policy is a parsed trust or permission policy.
-type Policy struct {
-	Statements []Statement
-	Duplicates []Duplicate
-	root       *node
-	grammar    *grammar
-	// variables is whether ${…} expands, which only version 2012-10-17 does.
-	variables bool
-}
-
-// Statement is one Allow or Deny.
-type Statement struct {
-	Index       int
-	Sid         string
-	Deny        bool
-	Principals  []Principal
-	Actions     []Value
-	NotAction   bool
-	Resources   []Value
-	NotResource bool
-	Conditions  []Condition
-	Line        int
-	node        *node
-}
-
-// The types of principal.
-const (
-	AWS       = "AWS"
-	Federated = "Federated"
-	Service   = "Service"
-)
-
-// Principal is one entry of a statement's Principal. Type is empty for a bare "*".
-type Principal struct {
-	Type string
-	Value
-}
-
-// Value is a string of the policy, and the line that it stands on.
-type Value struct {
-	Text string
-	Line int
-}
-
-// Condition is one key under one operator.
-type Condition struct {
-	Operator string
-	Key      string
-	Values   []Value
-	Line     int
-	operator operator
-}
-
-// Texts returns the strings of values.
-func Texts(values []Value) []string {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = value.Text
-	}
-	return texts
-}
 
 // Parse reads a trust policy from JSON. Its error is an *Error.
 func Parse(text string) (*Policy, error) { return trustGrammar.parse(text) }
@@ -179,6 +113,7 @@ func (g *grammar) parseStatement(n *node) (Statement, error) {
 	if s.Actions, err = parseValues(action); err != nil {
 		return s, err
 	}
+	s.actions = newActionList(s.Actions)
 	if g == &trustGrammar {
 		s.Principals, err = g.parsePrincipals(principal)
 	} else {
@@ -239,91 +174,8 @@ func parseConditions(n *node) ([]Condition, error) {
 			if err != nil {
 				return nil, err
 			}
-			conditions = append(conditions, Condition{block.key, entry.key, values, entry.line, parseOperator(block.key)})
+			conditions = append(conditions, Condition{block.key, entry.key, values, entry.line, parseOperator(block.key), strings.ToLower(entry.key)})
 		}
 	}
 	return conditions, nil
-}
-
-// JSON returns the policy without white space, its keys in their first order.
-func (p *Policy) JSON() string { return string(p.root.appendJSON(nil)) }
-
-// Indented returns the policy laid out for people.
-func (p *Policy) Indented() string {
-	text := jsontext.Value(p.JSON())
-	// The text was just written from a tree, so it is valid.
-	_ = text.Indent(jsontext.WithIndent("  "))
-	return string(text)
-}
-
-// Providers returns the OIDC provider ARNs that the Allow statements name.
-func (p *Policy) Providers() []string {
-	var arns []string
-	for _, s := range p.Statements {
-		for _, principal := range s.Principals {
-			if !s.Deny && principal.Type == Federated && strings.Contains(principal.Text, ":oidc-provider/") {
-				arns = append(arns, principal.Text)
-			}
-		}
-	}
-	slices.Sort(arns)
-	return slices.Compact(arns)
-}
-
-// Issuers returns every issuer that a principal or a condition key mentions.
-func (p *Policy) Issuers() []string {
-	var issuers []string
-	for _, s := range p.Statements {
-		for _, principal := range s.Principals {
-			if _, url, ok := facts.ParseProviderARN(principal.Text); ok {
-				issuers = append(issuers, url)
-			}
-		}
-		for _, c := range s.Conditions {
-			if colon := strings.LastIndex(c.Key, ":"); colon > 0 && !isGlobalKey(strings.ToLower(c.Key)) {
-				issuers = append(issuers, facts.IssuerKey(c.Key[:colon]))
-			}
-		}
-	}
-	slices.Sort(issuers)
-	return slices.Compact(issuers)
-}
-
-// NamesPrincipal reports whether an Allow statement has a principal for which is holds.
-func (p *Policy) NamesPrincipal(is func(Principal) bool) bool {
-	return slices.ContainsFunc(p.Statements, func(s Statement) bool { return !s.Deny && slices.ContainsFunc(s.Principals, is) })
-}
-
-// TrustsPodIdentity reports whether the policy names EKS Pod Identity.
-func (p *Policy) TrustsPodIdentity() bool {
-	return p.NamesPrincipal(func(principal Principal) bool { return principal.Text == facts.PodIdentityService })
-}
-
-// MayTrustTokens reports whether an Allow could apply to some OIDC token.
-func (p *Policy) MayTrustTokens() bool {
-	return slices.ContainsFunc(p.Statements, func(s Statement) bool {
-		return !s.Deny && s.coversAction(AssumeWithWebIdentity) != No && slices.ContainsFunc(s.Principals, func(principal Principal) bool {
-			return principal.Type == Federated || principal.Text == "*"
-		})
-	})
-}
-
-// NamesAudience reports whether a condition asks for the audience.
-func (p *Policy) NamesAudience(audience string) bool {
-	return slices.ContainsFunc(p.Statements, func(s Statement) bool {
-		return !s.Deny && slices.ContainsFunc(s.Conditions, func(c Condition) bool {
-			return !c.operator.negated && strings.HasSuffix(strings.ToLower(c.Key), ":aud") && slices.Contains(Texts(c.Values), audience)
-		})
-	})
-}
-
-// IsKubernetesIssuer tells a cluster's issuer from one such as GitHub's, whose
-// tokens have no ServiceAccounts.
-func (p *Policy) IsKubernetesIssuer(issuer string) bool {
-	_, _, hosted := facts.ParseEKSIssuer(issuer)
-	return hosted || slices.ContainsFunc(p.Statements, func(s Statement) bool {
-		return slices.ContainsFunc(s.Conditions, func(c Condition) bool {
-			return strings.EqualFold(c.Key, issuer+":sub") && strings.Contains(strings.Join(Texts(c.Values), " "), "system:")
-		})
-	})
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -20,7 +21,8 @@ type Decision struct {
 	// Layer is the one that refuses.
 	Layer facts.PolicyLayer
 	// Statement of Document allows or denies the call or, if nothing does either,
-	// is the Allow that comes nearest. Both are nil if none comes near.
+	// is the Allow that comes nearest. If none comes near, Statement is nil, and
+	// Document is set only for a boundary or a session policy.
 	Document  *Document
 	Statement *Statement
 	// Denied is whether Statement is a Deny.
@@ -41,165 +43,190 @@ type Miss struct {
 	Hint string
 }
 
-// Evaluate decides a call, and says why.
-func (s *Session) Evaluate(call Call) Decision { return s.decide(call) }
+// Evaluate decides a call, and says why. The order of policies and statements plays no part.
+func (s *Session) Evaluate(call Call) Decision {
+	decision := s.decide(call)
+	if decision.Allowed == No && !decision.Denied {
+		s.findNearest(call, &decision)
+	}
+	return decision
+}
 
 // Allows is Evaluate without the search for the nearest Allow, which is the slow part.
 func (s *Session) Allows(call Call) Truth { return s.decide(call).Allowed }
 
 // Denies reports whether a Deny applies to a call. It matters alone where a resource's policy does the allowing.
 func (s *Session) Denies(call Call) Truth {
-	request, denied := s.request(call), truth(s.Gap != "")
-	denied = min(denied, Maybe)
+	if needsNoPermission(call.Action) {
+		return No
+	}
+	request, denied := s.request(call), No
 	for _, layer := range s.layers() {
-		for _, document := range layer {
-			denied = max(denied, document.answer(&request).denied)
-		}
+		denied = max(denied, layer.answer(&request, strings.ToLower(call.Action)).deny.applies)
 	}
 	return denied
 }
 
-// Resources returns globs, for Like, that cover every resource on which the session may be allowed an action.
-func (s *Session) Resources(action string) []string {
-	var globs []string
-	for _, document := range s.Identity {
-		if document.Policy == nil {
-			return []string{"*"}
-		}
-		for _, statement := range document.Policy.Statements {
-			if statement.Deny || statement.coversAction(action) == No {
-				continue
-			}
-			for _, resource := range statement.Resources {
-				if statement.NotResource || strings.Contains(resource.Text, "${") || facts.IsUnresolved(resource.Text) {
-					return []string{"*"}
-				}
-				globs = append(globs, resource.Text)
-			}
-		}
-	}
-	if s.Gap != "" {
-		return []string{"*"}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(globs)))
+// needsNoPermission reports whether an action works even under a Deny.
+func needsNoPermission(action string) bool { return strings.EqualFold(action, "sts:GetCallerIdentity") }
+
+// layer is a set of policies, of which one must allow a call.
+type layer struct {
+	name      facts.PolicyLayer
+	documents []*Document
+	// limit is the one policy of a boundary or a session, or nil if there is none.
+	limit *Document
+	// gap says why there may be more documents.
+	gap string
 }
 
-func (s *Session) request(call Call) Request {
-	return Request{Actions: []string{call.Action}, resource: call.Resource, lookup: s.lookup}
-}
-
-// layers must each allow a call.
-func (s *Session) layers() [][]*Document {
-	layers := [][]*Document{s.Identity}
-	for _, limit := range []*Document{s.Boundary, s.Policy} {
-		if limit != nil {
-			layers = append(layers, []*Document{limit})
-		}
+// layers start with the identity policies.
+func (s *Session) layers() []layer {
+	layers := append(make([]layer, 0, 3), layer{name: facts.IdentityPolicy, documents: s.Identity, gap: s.Gap})
+	if s.Boundary != nil {
+		layers = append(layers, layer{name: facts.PermissionsBoundary, documents: []*Document{s.Boundary}, limit: s.Boundary})
+	}
+	if s.Policy != nil {
+		layers = append(layers, layer{name: facts.SessionPolicy, documents: []*Document{s.Policy}, limit: s.Policy})
 	}
 	return layers
 }
 
 func (s *Session) decide(call Call) Decision {
-	request := s.request(call)
-	decision := Decision{Allowed: Yes}
-	if s.Gap != "" {
-		decision.Allowed, decision.Doubt = Maybe, s.Gap
+	switch {
+	case needsNoPermission(call.Action):
+		return Decision{Allowed: Yes}
+	case call.Resource == "":
+		return s.decideForAny(call.Action)
 	}
-	for number, layer := range s.layers() {
-		allowed, doubt := No, ""
-		if number == 0 && s.Gap != "" {
-			allowed = Maybe
-		}
-		for _, document := range layer {
-			answer := document.answer(&request)
-			switch {
-			case answer.denied == Yes:
-				return Decision{Layer: document.Layer, Document: document, Statement: answer.deny, Denied: true}
-			case answer.denied == Maybe:
-				decision.Allowed, decision.Doubt = min(decision.Allowed, Maybe), cmp.Or(decision.Doubt, answer.doubt)
-			}
-			if answer.allowed == Yes && number == 0 {
-				decision.Document, decision.Statement = document, answer.allow
-			}
-			allowed, doubt = max(allowed, answer.allowed), cmp.Or(doubt, answer.doubt)
-		}
+	return s.decideOn(call)
+}
+
+// decideOn decides a call on one resource. With none, only its No is an answer.
+func (s *Session) decideOn(call Call) Decision {
+	request, action := s.request(call), strings.ToLower(call.Action)
+	decision := Decision{Allowed: Yes}
+	for _, layer := range s.layers() {
+		answer := layer.answer(&request, action)
+		allow, deny := answer.allow, answer.deny
 		switch {
-		case allowed == No && decision.Allowed != No:
-			decision = Decision{Layer: facts.IdentityPolicy}
-			if number > 0 {
-				decision.Layer, decision.Document = layer[0].Layer, layer[0]
+		case deny.applies == Yes:
+			return Decision{Layer: layer.name, Document: deny.document, Statement: deny.statement, Denied: true}
+		case decision.Allowed == No:
+		case allow.applies == No:
+			decision = Decision{Layer: layer.name, Document: layer.limit}
+		default:
+			if layer.limit == nil {
+				decision.Document, decision.Statement = allow.document, allow.statement
 			}
-		case allowed == Maybe:
-			decision.Allowed, decision.Doubt = min(decision.Allowed, Maybe), cmp.Or(decision.Doubt, doubt)
+			decision.Allowed = min(decision.Allowed, allow.applies, deny.applies.not())
+			decision.Doubt = cmp.Or(decision.Doubt, allow.explain(), deny.explain())
 		}
 	}
 	return decision
 }
 
-// answer is what one document says to a call.
-type answer struct {
-	allowed, denied Truth
-	allow, deny     *Statement
-	doubt           string
+// match is a statement that applies to a call, or may. It has no statement if that is in a policy that was not seen.
+type match struct {
+	applies   Truth
+	document  *Document
+	statement *Statement
+	doubt     string
 }
 
-func (d *Document) answer(r *Request) answer {
-	if d.Policy == nil {
-		return answer{allowed: Maybe, denied: Maybe, doubt: d.Gap}
-	}
-	var a answer
-	for i := range d.Policy.Statements {
-		s := &d.Policy.Statements[i]
-		applies, doubt := d.Policy.applies(s, r, r.Actions[0])
-		switch {
-		case s.Deny && applies > a.denied:
-			a.denied, a.deny = applies, s
-		case !s.Deny && applies > a.allowed:
-			a.allowed, a.allow = applies, s
+// keepBest prefers what is surer, then what was seen, and otherwise goes by content and never by position.
+func (m *match) keepBest(other match) {
+	switch {
+	case other.applies != m.applies:
+		if other.applies > m.applies {
+			*m = other
 		}
-		if applies == Maybe {
-			a.doubt = cmp.Or(a.doubt, doubt)
+	case m.statement == nil:
+		if other.statement != nil || other.doubt < m.doubt {
+			*m = other
+		}
+	case other.statement != nil:
+		if cmp.Or(cmp.Compare(other.doubt, m.doubt), compareStatements(other.document, other.statement, m.document, m.statement)) < 0 {
+			*m = other
+		}
+	}
+}
+
+func compareStatements(inA *Document, a *Statement, inB *Document, b *Statement) int {
+	byText := func(a, b Value) int { return cmp.Compare(a.Text, b.Text) }
+	return cmp.Or(cmp.Compare(inA.Name, inB.Name), cmp.Compare(inA.ARN, inB.ARN), cmp.Compare(a.Sid, b.Sid),
+		slices.CompareFunc(a.Actions, b.Actions, byText), slices.CompareFunc(a.Resources, b.Resources, byText))
+}
+
+func (m *match) explain() string {
+	switch {
+	case m.applies != Maybe:
+		return ""
+	case m.statement == nil:
+		return m.doubt
+	case m.statement.Deny:
+		return "a Deny in " + m.document.title() + " may apply: " + m.doubt
+	}
+	return "an Allow in " + m.document.title() + " may not apply: " + m.doubt
+}
+
+func (d *Document) title() string {
+	if d.Layer == facts.PermissionsBoundary || d.Layer == facts.SessionPolicy {
+		return strings.TrimSpace("the " + string(d.Layer) + " " + d.Name)
+	}
+	return "policy " + d.Name
+}
+
+// answer is what one layer says to a call.
+type answer struct{ allow, deny match }
+
+// addUnseen allows for a policy that could say anything.
+func (a *answer) addUnseen(gap string) {
+	a.allow.keepBest(match{applies: Maybe, doubt: gap})
+	a.deny.keepBest(match{applies: Maybe, doubt: gap})
+}
+
+func (l *layer) answer(r *Request, action string) answer {
+	var a answer
+	if l.gap != "" {
+		a.addUnseen(l.gap)
+	}
+	for _, d := range l.documents {
+		if d.Policy == nil {
+			a.addUnseen(cmp.Or(d.Gap, d.title()+" was not seen"))
+			continue
+		}
+		for i := range d.Policy.Statements {
+			s := &d.Policy.Statements[i]
+			switch applies, doubt := d.Policy.applies(s, r, action); {
+			case applies == No:
+			case s.Deny:
+				a.deny.keepBest(match{applies, d, s, doubt})
+			default:
+				a.allow.keepBest(match{applies, d, s, doubt})
+			}
 		}
 	}
 	return a
 }
 
-func (p *Policy) coversResource(s *Statement, r *Request) (Truth, string) {
-	if r.resource == "" {
-		return truth(!s.Deny || !s.NotResource && slices.Contains(Texts(s.Resources), "*")), ""
-	}
-	listed := No
-	for _, value := range s.Resources {
-		want, expanded := p.expand(operator{base: "ArnLike"}, value.Text, r)
-		if expanded == Yes {
-			expanded = truth(want.matches(r.resource))
-		}
-		listed = max(listed, expanded)
-	}
-	if s.NotResource {
-		listed = listed.not()
-	}
-	return listed, "a resource depends on something that cannot be seen from here"
-}
-
-// KeysUsed returns the condition keys that a policy tests or puts into a variable, each with its line.
-func (p *Policy) KeysUsed() []Value {
-	var keys []Value
-	inVariables := func(values []Value) {
-		for _, value := range values {
-			for _, after := range strings.Split(value.Text, "${")[1:] {
-				variable, _, _ := strings.Cut(after, "}")
-				key, _, _ := strings.Cut(variable, ",")
-				keys = append(keys, Value{strings.TrimSpace(key), value.Line})
+// statements yields those of a layer that may apply to an action, on whatever resource.
+func (l *layer) statements(action string) iter.Seq2[*Document, *Statement] {
+	action = strings.ToLower(action)
+	return func(yield func(*Document, *Statement) bool) {
+		for _, d := range l.documents {
+			if d.Policy == nil {
+				continue
+			}
+			for i := range d.Policy.Statements {
+				if s := &d.Policy.Statements[i]; s.coversAction(action) != No && !yield(d, s) {
+					return
+				}
 			}
 		}
 	}
-	for _, s := range p.Statements {
-		inVariables(s.Resources)
-		for _, c := range s.Conditions {
-			keys = append(keys, Value{c.Key, c.Line})
-			inVariables(c.Values)
-		}
-	}
-	return keys
+}
+
+func (l *layer) isWhole() bool {
+	return l.gap == "" && !slices.ContainsFunc(l.documents, func(d *Document) bool { return d.Policy == nil })
 }

@@ -118,7 +118,7 @@ func (p *Policy) conditionFlaw(c *Condition, r *Request) Refusal {
 	if onSubject, ok := c.ifOnSubject(r); ok {
 		c = onSubject
 	}
-	key := strings.ToLower(c.Key)
+	key := c.lowerKey
 	got := r.lookup(key)
 	found := got.text
 	if got.inAnyNamespace != "" {

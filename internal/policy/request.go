@@ -39,6 +39,8 @@ type contextValue struct {
 	opaque, optional bool
 	// inAnyNamespace is the ServiceAccount of an opaque subject.
 	inAnyNamespace string
+	// prefix is how an opaque value starts.
+	prefix string
 }
 
 var (

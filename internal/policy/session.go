@@ -43,12 +43,21 @@ type Session struct {
 	// Keys are further condition keys that the call is known to have, in lower case.
 	Keys map[string]string
 	Now  time.Time
+	// chosen are the keys that a program which wants more privilege would send, or leave out.
+	chosen map[string]contextValue
 }
 
-// lookup returns the session's value for a condition key in lower case.
-func (s *Session) lookup(key string) contextValue {
+func (s *Session) request(call Call) Request {
+	return Request{resource: call.Resource, lookup: func(key string) contextValue { return s.lookup(key, call.Resource) }}
+}
+
+// lookup returns the value of a condition key, in lower case, in a call on a resource.
+func (s *Session) lookup(key, resource string) contextValue {
 	if value, given := s.Keys[key]; given {
 		return known(value)
+	}
+	if value, chosen := s.chosen[key]; chosen {
+		return value
 	}
 	if name, ok := strings.CutPrefix(key, "aws:principaltag/"); ok {
 		return s.tag(name)
@@ -63,29 +72,83 @@ func (s *Session) lookup(key string) contextValue {
 	case "aws:principalisawsservice":
 		return known("false")
 	case "aws:userid":
-		return opaque
-	case "aws:username", "aws:ec2instancesourcevpc", "aws:ec2instancesourceprivateipv4", "ec2:sourceinstancearn", "ec2:roledelivery":
+		return s.userID()
+	case "aws:username", "aws:principalservicename", "aws:principalservicenameslist",
+		"aws:ec2instancesourcevpc", "aws:ec2instancesourceprivateipv4", "ec2:sourceinstancearn", "ec2:roledelivery":
 		return absent
-	}
-	if s.Token != nil {
-		switch strings.TrimPrefix(key, strings.ToLower(facts.IssuerKey(s.Token.Issuer))) {
-		case ":sub":
-			return known(s.Token.Subject)
-		case ":aud":
-			return known(s.Token.Audience)
+	case "aws:multifactorauthpresent":
+		return contextValue{text: "false", optional: true}
+	case "aws:resourceaccount":
+		if account := facts.AccountOf(resource); account != "" {
+			return known(account.ID())
+		}
+	case "aws:federatedprovider":
+		if s.hasKnownIssuer() && facts.AccountOf(s.ARN) != "" {
+			return known(facts.AccountOf(s.ARN).ProviderARN(s.Token.Issuer))
+		}
+	case "aws:currenttime", "aws:epochtime":
+		if s.Now.IsZero() {
+			return opaque
 		}
 	}
-	if isGlobalKey(key) {
+	service, _, isKey := strings.Cut(key, ":")
+	switch {
+	case !isKey:
+		// It is what a template left, such as ${BUCKET}.
+		return absent
+	case service == "aws":
 		return everyRequest(key, s.Now)
+	case strings.ContainsAny(service, "./"):
+		return s.claim(key)
 	}
 	// Any other key is a service's own, which depends on the call's parameters.
 	return unknowable
 }
 
+// userID is the role's id, and a session name that the program chooses.
+func (s *Session) userID() contextValue {
+	if s.ID == "" || facts.IsUnresolved(s.ID) {
+		return opaque
+	}
+	return contextValue{opaque: true, prefix: s.ID + ":"}
+}
+
+func (s *Session) hasKnownIssuer() bool {
+	return s.Token != nil && s.Token.Issuer != "" && !facts.IsUnresolved(s.Token.Issuer)
+}
+
+// claim answers for an OIDC provider's key. AWS does not document that a
+// session lacks them under Pod Identity, or after a further hop.
+func (s *Session) claim(key string) contextValue {
+	if !s.hasKnownIssuer() {
+		return unknowable
+	}
+	claim, isOwn := strings.CutPrefix(key, strings.ToLower(facts.IssuerKey(s.Token.Issuer))+":")
+	switch {
+	case !isOwn, claim == "oaud":
+		return absent
+	case claim == "sub":
+		subject := known(s.Token.Subject)
+		subject.inAnyNamespace = s.Token.NameOnly
+		return subject
+	case claim == "aud":
+		return known(s.Token.Audience)
+	}
+	return unknowable
+}
+
 func (s *Session) tag(name string) contextValue {
-	for _, tags := range []map[string]string{s.SessionTags, s.Tags} {
-		if value, set := tagIgnoringCase(tags, name); set {
-			return value
+	if value, set := tagIgnoringCase(s.SessionTags, name); set {
+		return value
+	}
+	if value, set := tagIgnoringCase(s.Tags, name); set {
+		// A role's tag may be empty, and is known all the same.
+		value.opaque = facts.IsUnresolved(value.text)
+		return value
+	}
+	for key := range s.Tags {
+		if facts.IsUnresolved(key) {
+			return unknowable
 		}
 	}
 	if s.TagsSeen {

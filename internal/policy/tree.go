@@ -41,7 +41,7 @@ func (n *node) items() []*node {
 	return []*node{n}
 }
 
-// Error is a reason why a text is not a trust policy.
+// Error is a reason why a text is not a policy.
 type Error struct {
 	// Line counts from the first line of the text, which is 1.
 	Line   int

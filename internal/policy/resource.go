@@ -1,0 +1,172 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/secret"
+)
+
+// arnFields are the six fields of an ARN, or of a glob for ARNs.
+type arnFields [6]string
+
+const (
+	partitionField = iota + 1
+	serviceField
+	regionField
+	accountField
+	nameField
+)
+
+// splitARN completes a short ARN with wildcards, as IAM does in a permission policy.
+func splitARN(text string) arnFields {
+	fields := arnFields{"*", "*", "*", "*", "*", "*"}
+	for i := range nameField {
+		var more bool
+		if fields[i], text, more = strings.Cut(text, ":"); !more {
+			return fields
+		}
+	}
+	fields[nameField] = text
+	return fields
+}
+
+func (f arnFields) String() string { return strings.Join(f[:], ":") }
+
+// coversResource takes a call with no resource to ask for an Allow on any, and a Deny on all.
+func (p *Policy) coversResource(s *Statement, r *Request) (Truth, string) {
+	listed, doubt := No, ""
+	for _, value := range s.Resources {
+		matches, why := p.resourceMatches(value.Text, r)
+		if matches > listed || matches == listed && why < doubt {
+			listed, doubt = matches, why
+		}
+		if listed == Yes {
+			break
+		}
+	}
+	switch {
+	case r.resource == "" && !s.Deny:
+		return truth(!s.NotResource || listed != Yes), ""
+	case r.resource == "" && s.NotResource:
+		return No, ""
+	case s.NotResource:
+		return listed.not(), doubt
+	}
+	return listed, doubt
+}
+
+// resourceMatches compares one entry of Resource with a call's, and explains a Maybe.
+func (p *Policy) resourceMatches(listed string, r *Request) (Truth, string) {
+	switch {
+	case listed == "*":
+		return Yes, ""
+	case facts.IsUnresolved(listed):
+		return min(Maybe, truth(Like(p.widest(listed), r.resource))), "a resource is masked, or not known until apply"
+	// An action that takes no resource is matched by "*" alone.
+	case r.resource == "", r.resource == "*":
+		return No, ""
+	case facts.IsUnresolved(r.resource):
+		return Maybe, "the call's resource is masked, or not known until apply"
+	case p.variables && strings.Contains(listed, "${"):
+		return p.matchesWithVariables(listed, r)
+	}
+	return arnMatches(listed, r.resource)
+}
+
+func arnMatches(glob, resource string) (Truth, string) {
+	want, got := splitARN(glob), splitARN(resource)
+	byField := want[0] == "arn"
+	for i := nameField; i >= 0 && byField; i-- {
+		byField = Like(want[i], got[i])
+	}
+	switch {
+	case byField && (want[serviceField] == "*" || indexWildcard(want[serviceField]) < 0), glob == resource:
+		return Yes, ""
+	case byField, Like(glob, resource):
+		return Maybe, fmt.Sprintf("AWS does not document whether a wildcard works where %s has one", Shown("", glob))
+	// CloudWatch Logs spells one log group both with this ending and without it.
+	case got[serviceField] == "logs" && strings.HasSuffix(glob, ":*") && Like(glob, resource+":"):
+		return Maybe, fmt.Sprintf("%s matches the log group only if the call names it with a final :*", Shown("", glob))
+	}
+	return No, ""
+}
+
+func (p *Policy) matchesWithVariables(listed string, r *Request) (Truth, string) {
+	want, set := p.expand(operator{base: "ArnLike"}, listed, r)
+	if set == No {
+		return No, ""
+	}
+	before, _, _ := strings.Cut(listed, "${")
+	switch matches := arnLike(want, r.resource); {
+	case matches == No && !want.matches(r.resource):
+		return No, ""
+	case set == Maybe:
+		return Maybe, fmt.Sprintf("a variable in %s depends on something that cannot be seen from here", Shown("", listed))
+	case strings.Count(before, ":") < nameField || matches != Yes:
+		return Maybe, fmt.Sprintf("AWS does not document whether a variable or wildcard works where %s has one", Shown("", listed))
+	}
+	return Yes, ""
+}
+
+// widest returns a glob for all that an entry of Resource could come to mean.
+func (p *Policy) widest(listed string) string {
+	if facts.IsUnresolved(listed) {
+		// What is hidden may be of any length, and hold wildcards.
+		listed, _, _ = strings.Cut(listed, facts.AfterApply)
+		listed, _, _ = strings.Cut(listed, secret.Mask)
+		listed += "*"
+	}
+	if !p.variables || !strings.Contains(listed, "${") {
+		return listed
+	}
+	glob, _ := p.expand(operator{base: "ArnLike"}, listed, &Request{lookup: func(string) contextValue { return unknowable }})
+	return glob.String()
+}
+
+// Resources returns globs, for Like, that cover every resource on which the session may be allowed an action.
+func (s *Session) Resources(action string) []string {
+	everything := []string{"*"}
+	if s.Gap != "" || needsNoPermission(action) {
+		return everything
+	}
+	var globs []string
+	action = strings.ToLower(action)
+	for _, document := range s.Identity {
+		if document.Policy == nil {
+			return everything
+		}
+		for i := range document.Policy.Statements {
+			statement := &document.Policy.Statements[i]
+			if statement.Deny || statement.coversAction(action) == No {
+				continue
+			}
+			if statement.NotResource {
+				return everything
+			}
+			for _, resource := range statement.Resources {
+				globs = append(globs, spellings(document.Policy.widest(resource.Text))...)
+			}
+		}
+	}
+	if slices.Contains(globs, "*") {
+		return everything
+	}
+	slices.Sort(globs)
+	return slices.Compact(globs)
+}
+
+// spellings adds to a glob what arnMatches takes it to mean beyond Like.
+func spellings(glob string) []string {
+	fields := splitARN(glob)
+	group, isOpen := strings.CutSuffix(glob, ":*")
+	switch {
+	case fields[0] == "arn" && strings.Count(glob, ":") < nameField && !strings.HasSuffix(glob, "*"):
+		return []string{glob, fields.String()}
+	case isOpen && strings.Count(group, ":") >= nameField && Like(fields[serviceField], "logs"):
+		return []string{glob, group}
+	}
+	return []string{glob}
+}
