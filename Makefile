@@ -1,4 +1,4 @@
-# The lab's programs: kube-apiserver, etcd, kubectl, moto and the AWS CLI.
+# The lab's programs: kube-apiserver, etcd, kubectl, moto, the AWS CLI and iam-simulate.
 IRSACTL_LAB ?= $(HOME)/.cache/irsactl/lab
 # The linter and goreleaser.
 IRSACTL_TOOLS ?= $(HOME)/.cache/irsactl/tools
@@ -6,6 +6,9 @@ export IRSACTL_LAB
 
 LAB_PROGRAMS := kube-apiserver etcd kubectl moto_server aws
 LAB_PACKAGES := kubernetes-server kubernetes-client etcd moto flask flask-cors awscli
+# A second opinion on permissions. It is AGPL, and only ever run as a process of its own.
+SIMULATOR := @cloud-copilot/iam-simulate
+SIMULATOR_FOLDER := $(IRSACTL_LAB)/npm/node_modules/$(SIMULATOR)
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
 missing = $(strip $(foreach p,$(2),$(if $(shell test -x "$(1)/bin/$(p)" || command -v $(p) >/dev/null || echo no),$(p))))
@@ -26,10 +29,13 @@ test:
 skipped:
 	@$(if $(call missing,$(IRSACTL_LAB),$(LAB_PROGRAMS)),\
 	  echo "SKIPPED: the tests that need $(call missing,$(IRSACTL_LAB),$(LAB_PROGRAMS)). With micromamba or conda on the PATH 'make test' installs them.")
+	@test -d "$(SIMULATOR_FOLDER)" || echo "SKIPPED: the comparison with iam-simulate. With npm on the PATH 'make lab' installs it."
 	@test -n "$$IRSACTL_OUTSIDE_DATA" || echo "SKIPPED: the tests on other projects' files, since IRSACTL_OUTSIDE_DATA is not set."
 
 lab:
 	@$(if $(call missing,$(IRSACTL_LAB),$(LAB_PROGRAMS)),$(call install,$(IRSACTL_LAB),$(LAB_PACKAGES)))
+	@test -d "$(SIMULATOR_FOLDER)" || ! command -v npm >/dev/null || \
+	  npm install --prefix "$(IRSACTL_LAB)/npm" --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error $(SIMULATOR)@0.1.173
 
 golangci-lint goreleaser:
 	@$(if $(call missing,$(IRSACTL_TOOLS),$@),$(call install,$(IRSACTL_TOOLS),$@))

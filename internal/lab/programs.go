@@ -29,12 +29,29 @@ func Need(t testing.TB, names ...string) {
 		t.Skipf("it needs %v", names)
 	}
 	for _, name := range names {
-		if _, err := Program(name); err != nil && os.Getenv("CI") == "true" {
-			t.Fatal(err)
-		} else if err != nil {
-			t.Skip(err)
+		if _, err := Program(name); err != nil {
+			lack(t, err)
 		}
 	}
+}
+
+// NeedNodePackage is Need for node and an npm package of the lab. It returns the package's folder.
+func NeedNodePackage(t testing.TB, name string) string {
+	t.Helper()
+	Need(t, "node")
+	folder := filepath.Join(os.Getenv("IRSACTL_LAB"), "npm", "node_modules", name)
+	if _, err := os.Stat(folder); err != nil {
+		lack(t, fmt.Errorf("%s is not installed; with npm on the PATH, `make lab` installs it", name))
+	}
+	return folder
+}
+
+func lack(t testing.TB, err error) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(err)
+	}
+	t.Skip(err)
 }
 
 // AWSEnv keeps the SDK and the CLI on one loopback endpoint, with dummy

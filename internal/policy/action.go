@@ -7,35 +7,29 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// actionList is a statement's actions, in lower case and ready to be searched.
-type actionList struct {
-	globs []string
-	// byService takes the plain services out of a long list. AWS's own policies have thousands of actions.
-	byService  map[string][]string
+// actionIndex is what is worked out once about a statement's actions.
+type actionIndex struct {
+	// byService splits a long list, under "" for a service with a wildcard. AWS's own policies have thousands of actions.
+	byService  map[string][]Value
 	unresolved bool
 }
 
 const longActionList = 24
 
-func newActionList(values []Value) actionList {
-	var list actionList
-	if len(values) > longActionList {
-		list.byService = map[string][]string{}
-	} else {
-		list.globs = make([]string, 0, len(values))
+func indexActions(actions []Value) actionIndex {
+	index := actionIndex{unresolved: slices.ContainsFunc(actions, func(v Value) bool { return facts.IsUnresolved(v.Text) })}
+	if len(actions) <= longActionList {
+		return index
 	}
-	for _, value := range values {
-		glob := strings.ToLower(value.Text)
-		switch service := serviceOf(glob); {
-		case facts.IsUnresolved(value.Text):
-			list.unresolved = true
-		case list.byService != nil && indexWildcard(service) < 0:
-			list.byService[service] = append(list.byService[service], glob)
-		default:
-			list.globs = append(list.globs, glob)
+	index.byService = map[string][]Value{}
+	for _, action := range actions {
+		service := strings.ToLower(serviceOf(action.Text))
+		if indexWildcard(service) >= 0 {
+			service = ""
 		}
+		index.byService[service] = append(index.byService[service], action)
 	}
-	return list
+	return index
 }
 
 func serviceOf(action string) string {
@@ -43,13 +37,15 @@ func serviceOf(action string) string {
 	return service
 }
 
-// coversAction is quickest for an action that is in lower case already.
 func (s *Statement) coversAction(action string) Truth {
-	action = strings.ToLower(action)
-	matches := func(glob string) bool { return Like(glob, action) }
+	ofService, ofAny := s.Actions, []Value(nil)
+	if s.actions.byService != nil {
+		ofService, ofAny = s.actions.byService[strings.ToLower(serviceOf(action))], s.actions.byService[""]
+	}
+	matches := func(listed Value) bool { return like(listed.Text, action, true) }
 	listed := No
 	switch {
-	case slices.ContainsFunc(s.actions.globs, matches), slices.ContainsFunc(s.actions.byService[serviceOf(action)], matches):
+	case slices.ContainsFunc(ofService, matches), slices.ContainsFunc(ofAny, matches):
 		listed = Yes
 	case s.actions.unresolved:
 		listed = Maybe

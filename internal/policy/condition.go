@@ -135,6 +135,9 @@ func (p *Policy) matches(op operator, listed string, value contextValue, r *Requ
 	if op.base == "StringEquals" && !value.opaque && !strings.ContainsAny(listed, "$(") {
 		return truth(listed == value.text)
 	}
+	if op.base == "StringLike" && !value.opaque && !strings.ContainsAny(listed, "$(") {
+		return truth(Like(listed, value.text))
+	}
 	want, expanded := p.expand(op, listed, r)
 	switch {
 	case expanded != Yes:

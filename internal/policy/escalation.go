@@ -119,7 +119,6 @@ func (s *Session) someCall(action string) (Call, bool) {
 }
 
 func (s *Session) powerByTakeover() Power {
-	var power Power
 	for _, takeover := range takeovers {
 		target := s.ownResources(takeover.actions[0])
 		target[nameField] = takeover.resource + "*"
@@ -127,13 +126,12 @@ func (s *Session) powerByTakeover() Power {
 		for _, action := range takeover.actions {
 			calls = append(calls, Call{action, typical(target.String())})
 		}
-		found := s.escalation(calls...)
-		if found.Privilege != "" {
+		if found := s.escalation(calls...); found.Privilege != "" {
 			found.Doubt = "it gains only if " + takeover.what + " of the account has a privileged role"
+			return found
 		}
-		power = stronger(power, found)
 	}
-	return power
+	return Power{}
 }
 
 // rolesFor returns globs for the roles of the session's account on which an action may be allowed.
@@ -167,7 +165,8 @@ func (s *Session) routes() []Route {
 func (s *Session) route(action string, then []Call) []Route {
 	route := Route{Actions: []string{action}, Rewrites: slices.Contains(rewritingActions, action)}
 	for _, roles := range s.rolesFor(action) {
-		if power := s.escalation(Call{action, typical(roles)}); power.Privilege != "" {
+		// What it gains by changing its own role has been judged already.
+		if power := s.escalation(Call{action, typical(roles)}); power.Privilege != "" && roles != s.ARN {
 			route.Roles = append(route.Roles, roles)
 			route.Document, route.Statement = cmp.Or(route.Document, power.Document), cmp.Or(route.Statement, power.Statement)
 		}

@@ -72,19 +72,49 @@ func (p pattern) matches(value string) bool {
 
 // Like reports whether value matches glob as under StringLike: * is any run of
 // characters, and ? is any one.
-func Like(glob, value string) bool {
-	wildcard := indexWildcard(glob)
-	switch {
-	case wildcard < 0:
-		return glob == value
-	case !strings.HasPrefix(value, glob[:wildcard]):
-		return false
-	case glob[wildcard:] == "*":
-		return true
+func Like(glob, value string) bool { return like(glob, value, false) }
+
+// like is pattern.matches for a glob with no escapes, which needs no compiling. It can ignore the case of ASCII letters.
+func like(glob, value string, ignoreCase bool) bool {
+	at, lastRun, resume := 0, -1, 0
+	for i := 0; i < len(value); {
+		switch inGlob := at < len(glob); {
+		case inGlob && glob[at] == '*':
+			if at++; at == len(glob) {
+				return true
+			}
+			lastRun, resume = at, i
+		case inGlob && glob[at] == '?':
+			_, size := utf8.DecodeRuneInString(value[i:])
+			at, i = at+1, i+size
+		case inGlob && (glob[at] == value[i] || ignoreCase && lowerASCII(glob[at]) == lowerASCII(value[i])):
+			at, i = at+1, i+1
+		case lastRun >= 0:
+			_, size := utf8.DecodeRuneInString(value[resume:])
+			resume += size
+			at, i = lastRun, resume
+		default:
+			return false
+		}
 	}
-	// Most patterns fit, and so stay on the stack.
-	var room [64]rune
-	return pattern(room[:0]).appendGlob(glob[wildcard:]).matches(value[wildcard:])
+	return strings.TrimLeft(glob[at:], "*") == ""
+}
+
+func lowerASCII(letter byte) byte {
+	if 'A' <= letter && letter <= 'Z' {
+		return letter + 'a' - 'A'
+	}
+	return letter
+}
+
+// startsApart reports whether glob and value differ before any wildcard, variable or hidden text, and before either ends.
+func startsApart(glob, value string) bool {
+	for i := range min(len(glob), len(value)) {
+		if letter := glob[i]; letter != value[i] || letter == '*' {
+			return !strings.ContainsRune("*?$(", rune(letter)) && value[i] != '('
+		}
+	}
+	return false
 }
 
 func indexWildcard(glob string) int {
@@ -95,69 +125,3 @@ func indexWildcard(glob string) int {
 	}
 	return -1
 }
-
-// overlap returns a glob for texts that match both a and b, if any does. It is
-// whole if it stands for all such texts.
-func overlap(a, b string) (both string, whole, found bool) {
-	switch {
-	case Like(a, typical(b)):
-		return b, true, true
-	case Like(b, typical(a)):
-		return a, true, true
-	}
-	left, right := []rune(a), []rune(b)
-	failed := map[[2]int]bool{}
-	var walk func(i, j int) (string, bool)
-	walk = func(i, j int) (string, bool) {
-		if i == len(left) && j == len(right) {
-			return "", true
-		}
-		if failed[[2]int{i, j}] {
-			return "", false
-		}
-		for _, step := range overlapSteps(left[i:], right[j:]) {
-			if rest, ok := walk(i+step.left, j+step.right); ok {
-				return step.text + rest, true
-			}
-		}
-		failed[[2]int{i, j}] = true
-		return "", false
-	}
-	both, found = walk(0, 0)
-	return both, false, found
-}
-
-// overlapStep uses up the start of one glob or of both, and adds text to what they have in common.
-type overlapStep struct {
-	left, right int
-	text        string
-}
-
-func overlapSteps(left, right []rune) []overlapStep {
-	leftRuns, rightRuns := len(left) > 0 && left[0] == '*', len(right) > 0 && right[0] == '*'
-	switch {
-	case leftRuns && rightRuns:
-		return []overlapStep{{1, 0, "*"}, {0, 1, "*"}}
-	case leftRuns && len(right) > 0:
-		return []overlapStep{{0, 1, string(right[0])}, {1, 0, ""}}
-	case rightRuns && len(left) > 0:
-		return []overlapStep{{1, 0, string(left[0])}, {0, 1, ""}}
-	case leftRuns:
-		return []overlapStep{{1, 0, ""}}
-	case rightRuns:
-		return []overlapStep{{0, 1, ""}}
-	case len(left) == 0 || len(right) == 0:
-		return nil
-	case left[0] == '?' || left[0] == right[0]:
-		return []overlapStep{{1, 1, string(right[0])}}
-	case right[0] == '?':
-		return []overlapStep{{1, 1, string(left[0])}}
-	}
-	return nil
-}
-
-// anyName is a name that no policy spells out, and longer than any run of ? in one.
-const anyName = "****************"
-
-// typical returns a text that matches glob, and another glob only if that matches all that glob does.
-func typical(glob string) string { return strings.ReplaceAll(glob, "*", anyName) }

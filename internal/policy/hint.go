@@ -23,7 +23,7 @@ func (p *Policy) resourceHint(listed string, r *Request) string {
 	}
 	want, got := splitARN(listed), splitARN(r.resource)
 	switch {
-	case Like(strings.ToLower(listed), strings.ToLower(r.resource)):
+	case like(listed, r.resource, true):
 		return letterCaseHint
 	case Like(strings.TrimSpace(listed), r.resource):
 		return "the ARN has a space before or after it"

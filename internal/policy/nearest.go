@@ -49,11 +49,16 @@ func (s *Session) findNearest(call Call, decision *Decision) {
 				continue
 			}
 			found, near := d.Policy.miss(statement, &request, call.Action)
-			if near && (decision.Miss == nil || cmp.Or(compareFlaws(found, best), compareStatements(d, statement, decision.Document, decision.Statement)) < 0) {
+			if near && (decision.Statement == nil || cmp.Or(compareFlaws(found, best), compareStatements(d, statement, decision.Document, decision.Statement)) < 0) {
 				best = found
-				decision.Document, decision.Statement, decision.Miss = d, statement, &best.Miss
+				decision.Document, decision.Statement = d, statement
 			}
 		}
+	}
+	if decision.Statement != nil {
+		miss := best.Miss
+		miss.Expected, miss.Found = Shown(miss.Element, miss.Expected), Shown(miss.Element, miss.Found)
+		decision.Miss = &miss
 	}
 }
 
@@ -61,12 +66,16 @@ func (s *Session) findNearest(call Call, decision *Decision) {
 func (p *Policy) miss(s *Statement, r *Request, action string) (flaw, bool) {
 	var flaws, unmet []flaw
 	if s.coversAction(action) == No {
-		flaws = append(flaws, actionFlaw(s, action))
+		if flaws = append(flaws, actionFlaw(s, action)); flaws[0].far {
+			return flaw{}, false
+		}
 	}
 	if covers, _ := p.coversResource(s, r); covers == No {
 		resource := p.resourceFlaw(s, r)
 		// Another action on another resource is another matter.
-		resource.far = resource.far || len(flaws) > 0 && resource.Hint == ""
+		if resource.far || len(flaws) > 0 && resource.Hint == "" {
+			return flaw{}, false
+		}
 		flaws = append(flaws, resource)
 	}
 	for i := range s.Conditions {
@@ -76,7 +85,7 @@ func (p *Policy) miss(s *Statement, r *Request, action string) (flaw, bool) {
 	}
 	slices.SortFunc(unmet, compareFlaws)
 	flaws = append(flaws, unmet...)
-	if len(flaws) == 0 || slices.ContainsFunc(flaws, func(f flaw) bool { return f.far }) {
+	if len(flaws) == 0 {
 		return flaw{}, false
 	}
 	first := flaws[0]
@@ -87,27 +96,26 @@ func (p *Policy) miss(s *Statement, r *Request, action string) (flaw, bool) {
 }
 
 func actionFlaw(s *Statement, action string) flaw {
-	lower := strings.ToLower(action)
 	if s.NotAction {
-		listing := slices.DeleteFunc(slices.Clone(s.Actions), func(v Value) bool { return !Like(strings.ToLower(v.Text), lower) })
+		listing := slices.DeleteFunc(slices.Clone(s.Actions), func(v Value) bool { return !like(v.Text, action, true) })
 		value, _ := closest(listing, action, s.Line)
-		return flaw{Miss: Miss{"NotAction", Shown("", value.Text), action, value.Line, "the statement allows every action but those that it lists"}, cost: exclusionCost}
+		return flaw{Miss: Miss{"NotAction", value.Text, action, value.Line, "the statement allows every action but those that it lists"}, cost: exclusionCost}
 	}
 	var related, mistyped []Value
 	for _, value := range s.Actions {
-		switch listed := strings.ToLower(value.Text); {
-		case isMistyped(listed, lower):
+		switch {
+		case isMistyped(value.Text, action):
 			mistyped = append(mistyped, value)
-		case serviceOf(listed) == serviceOf(lower):
+		case strings.EqualFold(serviceOf(value.Text), serviceOf(action)):
 			related = append(related, value)
 		}
 	}
 	if len(mistyped) > 0 {
 		value, _ := closest(mistyped, action, s.Line)
-		return flaw{Miss: Miss{"Action", Shown("", value.Text), action, value.Line, "the action may be mistyped, and IAM saves one that does not exist"}, cost: slipCost}
+		return flaw{Miss: Miss{"Action", value.Text, action, value.Line, "the action may be mistyped, and IAM saves one that does not exist"}, cost: slipCost}
 	}
 	value, distance := closest(related, action, s.Line)
-	return flaw{Miss{"Action", Shown("", value.Text), action, value.Line, ""}, otherActionCost + distance, len(related) == 0}
+	return flaw{Miss{"Action", value.Text, action, value.Line, ""}, otherActionCost + distance, len(related) == 0}
 }
 
 // isMistyped tells a slip of the finger from a namesake, such as PutObject for GetObject or sns: for sqs:.
@@ -116,8 +124,8 @@ func isMistyped(listed, action string) bool {
 	if max(len(listed), len(action))-min(len(listed), len(action)) > slips || indexWildcard(listed) >= 0 {
 		return false
 	}
-	service, name, _ := strings.Cut(action, ":")
-	listedService, listedName, _ := strings.Cut(listed, ":")
+	service, name, _ := strings.Cut(strings.ToLower(action), ":")
+	listedService, listedName, _ := strings.Cut(strings.ToLower(listed), ":")
 	if listedService != service {
 		return listedName == name && len(service) > verb && levenshtein.ComputeDistance(listedService, service) <= slips
 	}
@@ -126,29 +134,42 @@ func isMistyped(listed, action string) bool {
 }
 
 func (p *Policy) resourceFlaw(s *Statement, r *Request) flaw {
-	flaws := []flaw{{cost: math.Inf(1), far: true}}
+	best, service := flaw{cost: math.Inf(1), far: true}, splitARN(r.resource)[serviceField]
 	for _, value := range s.Resources {
-		f := flaw{Miss: Miss{Element: "Resource", Expected: Shown("", value.Text), Found: Shown("", r.resource), Line: value.Line}}
-		_, distance := closest([]Value{value}, r.resource, s.Line)
+		f := flaw{Miss: Miss{Element: "Resource", Expected: value.Text, Found: r.resource, Line: value.Line}, cost: otherResourceCost}
 		if s.NotResource {
-			if matches, _ := p.resourceMatches(value.Text, r); matches != Yes {
-				continue
-			}
-			f.Element, f.Hint, f.cost = "NotResource", "the statement allows every resource but those that it lists", otherResourceCost
-		} else if f.Hint = p.resourceHint(value.Text, r); f.Hint != "" {
-			f.cost = slipCost + distance/10
-		} else if f.cost = otherResourceCost + distance; splitARN(value.Text)[serviceField] != splitARN(r.resource)[serviceField] {
-			continue
+			matches, _ := p.resourceMatches(value.Text, r)
+			f.Element, f.Hint, f.far = "NotResource", "the statement allows every resource but those that it lists", matches != Yes
+		} else {
+			f.Hint = p.resourceHint(value.Text, r)
+			f.far = f.Hint == "" && splitARN(value.Text)[serviceField] != service
 		}
-		flaws = append(flaws, f)
+		if f.Hint != "" && !s.NotResource {
+			f.cost = slipCost
+		}
+		if f.cost += unshared(value.Text, r.resource) / 4; !f.far && compareFlaws(f, best) < 0 {
+			best = f
+		}
 	}
-	return slices.MinFunc(flaws, compareFlaws)
+	return best
+}
+
+// unshared is the part of two ARNs, from 0 to 1, that lies between their common start and their common end.
+func unshared(a, b string) float64 {
+	shorter, start, end := min(len(a), len(b)), 0, 0
+	for start < shorter && a[start] == b[start] {
+		start++
+	}
+	for start+end < shorter && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	return 1 - float64(start+end)/float64(max(len(a), len(b), 1))
 }
 
 func (p *Policy) unmetFlaw(c *Condition, r *Request) flaw {
 	got := r.lookup(c.lowerKey)
 	value, distance := closest(c.Values, got.text, c.Line)
-	miss := Miss{Element: c.Operator + " " + c.Key, Expected: Shown(c.Key, value.Text), Found: Shown(c.Key, got.text), Line: value.Line}
+	miss := Miss{Element: c.Operator + " " + c.Key, Expected: value.Text, Found: got.text, Line: value.Line}
 	switch {
 	case got.absent:
 		miss.Hint = "the session has no " + c.Key

@@ -23,14 +23,14 @@ func ParsePermissions(text string) (*Policy, error) { return permissionGrammar.p
 type grammar struct {
 	name    string
 	maxSize int
-	// subjects are the elements that say whom or what a statement is about.
-	subjects []string
+	// elements are those of a statement.
+	elements []string
 }
 
 var (
-	trustGrammar = grammar{"trust policy", MaxSize, []string{"Principal"}}
+	trustGrammar = grammar{"trust policy", MaxSize, []string{"Effect", "Action", "Principal", "Condition", "Sid", "NotAction"}}
 	// AWS's own managed policies are far larger than those that it takes from others.
-	permissionGrammar = grammar{"permission policy", 1 << 20, []string{"Resource", "NotResource"}}
+	permissionGrammar = grammar{"permission policy", 1 << 20, []string{"Effect", "Action", "Resource", "Condition", "Sid", "NotAction", "NotResource"}}
 )
 
 func (g *grammar) parse(text string) (*Policy, error) {
@@ -41,10 +41,20 @@ func (g *grammar) parse(text string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	policy, err := g.load(root)
+	if err != nil {
+		return nil, err
+	}
+	policy.Duplicates = duplicates
+	return policy, nil
+}
+
+// load checks a tree against the grammar, and makes it ready to be evaluated.
+func (g *grammar) load(root *node) (*Policy, error) {
 	if err := g.checkElements(root, "a policy", "Version", "Id", "Statement"); err != nil {
 		return nil, err
 	}
-	policy := &Policy{root: root, grammar: g, Duplicates: duplicates}
+	policy := &Policy{root: root, grammar: g}
 	if version := root.member("Version"); version != nil {
 		policy.variables = version.text == "2012-10-17"
 		if !policy.variables && version.text != "2008-10-17" {
@@ -55,13 +65,14 @@ func (g *grammar) parse(text string) (*Policy, error) {
 	if statements == nil {
 		return nil, &Error{root.line, "the policy has no Statement"}
 	}
-	for index, item := range statements.items() {
-		statement, err := g.parseStatement(item)
-		if err != nil {
+	items := statements.items()
+	policy.Statements = make([]Statement, len(items))
+	for index, item := range items {
+		var err error
+		if policy.Statements[index], err = g.parseStatement(item); err != nil {
 			return nil, err
 		}
-		statement.Index = index
-		policy.Statements = append(policy.Statements, statement)
+		policy.Statements[index].Index = index
 	}
 	return policy, nil
 }
@@ -86,7 +97,7 @@ func (g *grammar) checkElements(n *node, what string, allowed ...string) error {
 
 func (g *grammar) parseStatement(n *node) (Statement, error) {
 	s := Statement{Line: n.line, node: n}
-	err := g.checkElements(n, "a statement", append([]string{"Sid", "Effect", "Action", "NotAction", "Condition"}, g.subjects...)...)
+	err := g.checkElements(n, "a statement", g.elements...)
 	if err != nil {
 		return s, err
 	}
@@ -113,7 +124,7 @@ func (g *grammar) parseStatement(n *node) (Statement, error) {
 	if s.Actions, err = parseValues(action); err != nil {
 		return s, err
 	}
-	s.actions = newActionList(s.Actions)
+	s.actions = indexActions(s.Actions)
 	if g == &trustGrammar {
 		s.Principals, err = g.parsePrincipals(principal)
 	} else {
@@ -130,8 +141,9 @@ func (g *grammar) parseStatement(n *node) (Statement, error) {
 }
 
 func parseValues(n *node) ([]Value, error) {
-	var values []Value
-	for _, item := range n.items() {
+	items := n.items()
+	values := make([]Value, 0, len(items))
+	for _, item := range items {
 		if item.kind == '{' || item.kind == '[' || item.kind == 'n' {
 			return nil, &Error{item.line, fmt.Sprintf("%q takes a string or a list of strings", n.key)}
 		}
@@ -164,7 +176,7 @@ func parseConditions(n *node) ([]Condition, error) {
 	if n.kind != '{' {
 		return nil, &Error{n.line, "Condition must be a JSON object"}
 	}
-	var conditions []Condition
+	conditions := slices.Grow([]Condition(nil), len(n.children))
 	for _, block := range n.children {
 		if block.kind != '{' {
 			return nil, &Error{block.line, fmt.Sprintf("%q must be a JSON object of condition keys", block.key)}

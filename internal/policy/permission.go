@@ -62,7 +62,7 @@ func (s *Session) Denies(call Call) Truth {
 	}
 	request, denied := s.request(call), No
 	for _, layer := range s.layers() {
-		denied = max(denied, layer.answer(&request, strings.ToLower(call.Action)).deny.applies)
+		denied = max(denied, layer.answer(&request, call.Action).deny.applies)
 	}
 	return denied
 }
@@ -104,7 +104,7 @@ func (s *Session) decide(call Call) Decision {
 
 // decideOn decides a call on one resource. With none, only its No is an answer.
 func (s *Session) decideOn(call Call) Decision {
-	request, action := s.request(call), strings.ToLower(call.Action)
+	request, action := s.request(call), call.Action
 	decision := Decision{Allowed: Yes}
 	for _, layer := range s.layers() {
 		answer := layer.answer(&request, action)
@@ -212,7 +212,6 @@ func (l *layer) answer(r *Request, action string) answer {
 
 // statements yields those of a layer that may apply to an action, on whatever resource.
 func (l *layer) statements(action string) iter.Seq2[*Document, *Statement] {
-	action = strings.ToLower(action)
 	return func(yield func(*Document, *Statement) bool) {
 		for _, d := range l.documents {
 			if d.Policy == nil {

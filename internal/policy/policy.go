@@ -31,7 +31,7 @@ type Statement struct {
 	Conditions  []Condition
 	Line        int
 	node        *node
-	actions     actionList
+	actions     actionIndex
 }
 
 // The types of principal.

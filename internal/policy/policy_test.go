@@ -258,7 +258,17 @@ func TestOrderChangesNothingAndCandidatesMissNobody(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(document(allow(`'StringLike':{'ISS:sub':['SA:a:*','${ISS:aud, ‘x‘}']},'ArnLike':{'aws:SourceArn':'arn:*'}`), deny(`'StringNotLike':{'ISS:sub':'*:b'}`)))
 	f.Add(document(allow(`'StringEquals':{'ISS:sub':'SA:payments:api'},'StringEquals':{'ISS:aud':1}`), allow(`'DateLessThan':{'aws:CurrentTime':'2030-01'}`)))
+	for _, c := range randomCases(20) {
+		f.Add(c.identity[0])
+	}
 	f.Fuzz(func(t *testing.T, text string) {
+		if p, err := ParsePermissions(text); err == nil {
+			p.KeysUsed()
+			own := &Document{Layer: facts.IdentityPolicy, Policy: p}
+			for _, call := range realCalls[:4] {
+				checkProperties(t, &Session{Role: &Role{ARN: roleARN, Identity: []*Document{own}, Boundary: own, TagsSeen: true}}, call)
+			}
+		}
 		p, err := Parse(text)
 		if _, located := errors.AsType[*Error](err); err != nil {
 			if !located {

@@ -23,13 +23,13 @@ const (
 // splitARN completes a short ARN with wildcards, as IAM does in a permission policy.
 func splitARN(text string) arnFields {
 	fields := arnFields{"*", "*", "*", "*", "*", "*"}
-	for i := range nameField {
-		var more bool
-		if fields[i], text, more = strings.Cut(text, ":"); !more {
-			return fields
+	field, start := 0, 0
+	for i := 0; i < len(text) && field < nameField; i++ {
+		if text[i] == ':' {
+			fields[field], field, start = text[start:i], field+1, i+1
 		}
 	}
-	fields[nameField] = text
+	fields[field] = text[start:]
 	return fields
 }
 
@@ -63,6 +63,8 @@ func (p *Policy) resourceMatches(listed string, r *Request) (Truth, string) {
 	switch {
 	case listed == "*":
 		return Yes, ""
+	case startsApart(listed, r.resource):
+		return No, ""
 	case facts.IsUnresolved(listed):
 		return min(Maybe, truth(Like(p.widest(listed), r.resource))), "a resource is masked, or not known until apply"
 	// An action that takes no resource is matched by "*" alone.
@@ -77,21 +79,39 @@ func (p *Policy) resourceMatches(listed string, r *Request) (Truth, string) {
 }
 
 func arnMatches(glob, resource string) (Truth, string) {
+	if glob == resource {
+		return Yes, ""
+	}
 	want, got := splitARN(glob), splitARN(resource)
 	byField := want[0] == "arn"
 	for i := nameField; i >= 0 && byField; i-- {
 		byField = Like(want[i], got[i])
 	}
 	switch {
-	case byField && (want[serviceField] == "*" || indexWildcard(want[serviceField]) < 0), glob == resource:
+	case byField && !hasForbiddenWildcard(want, got):
 		return Yes, ""
 	case byField, Like(glob, resource):
-		return Maybe, fmt.Sprintf("AWS does not document whether a wildcard works where %s has one", Shown("", glob))
+		return Maybe, fmt.Sprintf("%s has a wildcard in a place where AWS does not say that one works", Shown("", glob))
 	// CloudWatch Logs spells one log group both with this ending and without it.
 	case got[serviceField] == "logs" && strings.HasSuffix(glob, ":*") && Like(glob, resource+":"):
 		return Maybe, fmt.Sprintf("%s matches the log group only if the call names it with a final :*", Shown("", glob))
 	}
 	return No, ""
+}
+
+// hasForbiddenWildcard reports whether a match rests on a wildcard for a part of
+// the service or of the resource's type. AWS says not to write one, and not what it does.
+func hasForbiddenWildcard(want, got arnFields) bool {
+	if want[serviceField] != "*" && indexWildcard(want[serviceField]) >= 0 {
+		return true
+	}
+	typeEnd, isInBucket := strings.IndexAny(got[nameField], "/:"), got[serviceField] == "s3" && got[accountField] == ""
+	if typeEnd < 0 || isInBucket || strings.Trim(want[nameField], "*/:") == "" {
+		return false
+	}
+	resourceType := got[nameField][:typeEnd]
+	rest, namesType := strings.CutPrefix(want[nameField], resourceType)
+	return indexWildcard(resourceType) < 0 && (!namesType || strings.HasPrefix(rest, "?"))
 }
 
 func (p *Policy) matchesWithVariables(listed string, r *Request) (Truth, string) {
@@ -133,7 +153,6 @@ func (s *Session) Resources(action string) []string {
 		return everything
 	}
 	var globs []string
-	action = strings.ToLower(action)
 	for _, document := range s.Identity {
 		if document.Policy == nil {
 			return everything

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -62,10 +63,27 @@ type treeReader struct {
 	offset     int
 	line       int
 	duplicates []Duplicate
+	// spare are nodes not yet used, since one allocation for many is quicker.
+	spare []node
 }
 
+func (r *treeReader) newNode(kind jsontext.Kind) *node {
+	if len(r.spare) == 0 {
+		const bytesPerNode = 24
+		r.spare = make([]node, min(256, 1+(len(r.text)-r.offset)/bytesPerNode))
+	}
+	n := &r.spare[0]
+	r.spare, n.kind, n.line = r.spare[1:], kind, r.line
+	return n
+}
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
 func readTree(text string) (*node, []Duplicate, error) {
-	r := treeReader{text: text, line: 1, decoder: jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))}
+	decoder, _ := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(decoder)
+	decoder.Reset(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
+	r := treeReader{text: text, line: 1, decoder: decoder}
 	root, err := r.value()
 	if err != nil {
 		return nil, nil, err
@@ -98,7 +116,7 @@ func (r *treeReader) value() (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &node{kind: token.Kind(), line: r.line}
+	n := r.newNode(token.Kind())
 	if n.kind != '{' && n.kind != '[' {
 		n.text = token.String()
 		return n, nil
@@ -116,25 +134,27 @@ func (r *treeReader) value() (*node, error) {
 }
 
 func (r *treeReader) child(parent *node) error {
-	var name *node
+	var name node
 	if parent.kind == '{' {
-		var err error
-		if name, err = r.value(); err != nil {
+		token, err := r.token()
+		if err != nil {
 			return err
 		}
+		name.text, name.line = token.String(), r.line
 	}
 	child, err := r.value()
 	if err != nil {
 		return err
 	}
-	if name != nil {
+	if parent.kind == '{' {
 		child.key, child.line = name.text, name.line
 		if earlier := parent.member(child.key); earlier != nil {
 			r.duplicates = append(r.duplicates, Duplicate{child.key, earlier.line, child.line})
 			parent.children = slices.DeleteFunc(parent.children, func(n *node) bool { return n == earlier })
 		}
 	}
-	parent.children = append(parent.children, child)
+	const usualCount = 4
+	parent.children = append(slices.Grow(parent.children, max(0, usualCount-len(parent.children))), child)
 	return nil
 }
 
