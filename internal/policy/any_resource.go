@@ -117,6 +117,9 @@ func (s *Session) allowedSets(action, scope string) (sets []resourceSet, refusal
 	// What a Deny spares is not typical of the set that it lies in.
 	for _, layer := range layers {
 		for d, statement := range layer.statements(action) {
+			if len(sets) > maxResourceSets {
+				return sets, Decision{}, false
+			}
 			if statement.Deny && statement.NotResource {
 				sets = append(sets, narrow(d.Policy.globs(statement, &request))...)
 			}

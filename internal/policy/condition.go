@@ -132,11 +132,15 @@ func (p *Policy) holdsWithKey(c *Condition, value contextValue, r *Request) Trut
 
 func (p *Policy) matches(op operator, listed string, value contextValue, r *Request) Truth {
 	// Most values are plain, and a role may list hundreds.
-	if op.base == "StringEquals" && !value.opaque && !strings.ContainsAny(listed, "$(") {
-		return truth(listed == value.text)
-	}
-	if op.base == "StringLike" && !value.opaque && !strings.ContainsAny(listed, "$(") {
-		return truth(Like(listed, value.text))
+	if !value.opaque && strings.IndexByte(listed, '$') < 0 && strings.IndexByte(listed, '(') < 0 {
+		switch op.base {
+		case "StringEquals":
+			return truth(listed == value.text)
+		case "StringLike":
+			return truth(Like(listed, value.text))
+		case "StringEqualsIgnoreCase", "Bool":
+			return truth(strings.EqualFold(listed, value.text))
+		}
 	}
 	want, expanded := p.expand(op, listed, r)
 	switch {

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 )
 
 const (
@@ -52,6 +53,24 @@ var takeovers = []struct {
 	{"an EC2 instance", "instance/", []string{"ec2:ModifyInstanceAttribute", "ec2:StopInstances", "ec2:StartInstances"}},
 }
 
+// mayEscalate is a quick look that rules out most roles: every way needs an action of IAM, or a takeover's.
+func (s *Session) mayEscalate() bool {
+	isOfIAM := func(action Value) bool {
+		service := serviceOf(action.Text)
+		return strings.EqualFold(service, "iam") || indexWildcard(service) >= 0
+	}
+	opensWay := func(statement Statement) bool {
+		opens := statement.NotAction || statement.actions.unresolved || slices.ContainsFunc(statement.Actions, isOfIAM)
+		for _, takeover := range takeovers {
+			opens = opens || statement.coversAction(takeover.actions[0]) != No
+		}
+		return opens && !statement.Deny
+	}
+	return s.Gap != "" || slices.ContainsFunc(s.Identity, func(d *Document) bool {
+		return d.Policy == nil || slices.ContainsFunc(d.Policy.Statements, opensWay)
+	})
+}
+
 // powerByNewRole is that of giving any permission to a role that it can also make trust it, whatever its name must be.
 func (s *Session) powerByNewRole() Power {
 	var power Power
@@ -68,12 +87,16 @@ func (s *Session) powerByNewRole() Power {
 // powerByPassing is that of running its code as any role, or as one to which it can give any permission.
 func (s *Session) powerByPassing() Power {
 	var power Power
+	var rewrites []Call
+	for _, rewrite := range rewritingActions {
+		for _, roles := range s.rolesFor(rewrite) {
+			rewrites = append(rewrites, Call{rewrite, typical(roles)})
+		}
+	}
 	for passing, launch := range s.launches() {
 		power = stronger(power, passing.escalation(append([]Call{{passRole, s.iamARN("role/" + anyName)}}, launch...)...))
-		for _, rewrite := range rewritingActions {
-			for _, roles := range s.rolesFor(rewrite) {
-				power = stronger(power, passing.escalation(append([]Call{{rewrite, typical(roles)}, {passRole, typical(roles)}}, launch...)...))
-			}
+		for _, rewrite := range rewrites {
+			power = stronger(power, passing.escalation(append([]Call{rewrite, {passRole, rewrite.Resource}}, launch...)...))
 		}
 	}
 	return power

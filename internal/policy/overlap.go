@@ -2,6 +2,9 @@ package policy
 
 import "strings"
 
+// maxOverlapWork bounds the product of two globs' lengths. Past it, overlap only offers one of them to try.
+const maxOverlapWork = 1 << 16
+
 // overlap returns a glob for texts that match both a and b, if any does. It is
 // whole if it stands for all such texts.
 func overlap(a, b string) (both string, whole, found bool) {
@@ -10,6 +13,10 @@ func overlap(a, b string) (both string, whole, found bool) {
 		return b, true, true
 	case covers(b, a):
 		return a, true, true
+	case indexWildcard(a) < 0 || indexWildcard(b) < 0:
+		return "", false, false
+	case len(a)*len(b) > maxOverlapWork:
+		return a, false, true
 	}
 	left, right := []rune(a), []rune(b)
 	failed := map[[2]int]bool{}

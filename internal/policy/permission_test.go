@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -213,6 +214,25 @@ func TestRandomSessions(t *testing.T) {
 		if session.Gap = "unseen"; session.Allows(c.call) == Yes && !needsNoPermission(c.call.Action) || got.Allowed != No && session.Allows(c.call) == No {
 			t.Fatalf("an unseen policy leaves it certain: %+v", c)
 		}
+	}
+}
+
+func TestIntricatePolicies(t *testing.T) {
+	statements := []string{allowAll}
+	for i := range 60 {
+		statements = append(statements, rule("Deny", "*", fmt.Sprintf("!S3:*a%d*,S3:*b%[1]d*", i)))
+	}
+	// An object that has every one of these in its name is allowed.
+	if got := only(statements...).irsa(t).Allows(Call{Action: "s3:GetObject"}); got == No {
+		t.Error("the search was cut short, and its answer is certain")
+	}
+	var keys []string
+	for i := range maxMembers + 1 {
+		keys = append(keys, fmt.Sprintf(`'k:%d':'v'`, i))
+	}
+	_, err := ParsePermissions(document(rule("Allow", "*", "*", `'StringEquals':{`+strings.Join(keys, ",")+`}`)))
+	if err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -47,6 +47,9 @@ type Route struct {
 
 // Power returns the session's privilege. One with no Doubt is certain, as far as its own policies go.
 func (s *Session) Power() Power {
+	if !s.mayEscalate() {
+		return Power{}
+	}
 	seeker := *s
 	// Whoever seeks privilege attaches the widest policy, and sets no boundary.
 	seeker.chosen = map[string]contextValue{

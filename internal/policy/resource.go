@@ -120,12 +120,12 @@ func (p *Policy) matchesWithVariables(listed string, r *Request) (Truth, string)
 		return No, ""
 	}
 	before, _, _ := strings.Cut(listed, "${")
-	switch matches := arnLike(want, r.resource); {
-	case matches == No && !want.matches(r.resource):
+	switch {
+	case !want.matches(r.resource):
 		return No, ""
 	case set == Maybe:
 		return Maybe, fmt.Sprintf("a variable in %s depends on something that cannot be seen from here", Shown("", listed))
-	case strings.Count(before, ":") < nameField || matches != Yes:
+	case strings.Count(before, ":") < nameField || arnLike(want, r.resource) != Yes:
 		return Maybe, fmt.Sprintf("AWS does not document whether a variable or wildcard works where %s has one", Shown("", listed))
 	}
 	return Yes, ""

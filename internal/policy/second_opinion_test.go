@@ -260,17 +260,18 @@ func BenchmarkSecondOpinion(b *testing.B) {
 		})
 	}
 	run("text", theirs.Decoding+theirs.Simulating, func(i int) *Session { return cases[i].parse(b) })
-	sessions := make([]*Session, len(cases))
+	sessions, documents := make([]*Session, len(cases)), make([][]*Document, len(cases))
 	for i := range cases {
 		sessions[i] = cases[i].parse(b)
+		for _, layer := range sessions[i].layers() {
+			documents[i] = append(documents[i], layer.documents...)
+		}
 	}
 	// irsactl loads each policy once, however many calls it judges.
 	run("loaded", theirs.Simulating, func(i int) *Session { return sessions[i] })
 	run("decoded", theirs.Simulating, func(i int) *Session {
-		for _, layer := range sessions[i].layers() {
-			for _, d := range layer.documents {
-				d.Policy, _ = permissionGrammar.load(d.Policy.root)
-			}
+		for _, d := range documents[i] {
+			d.Policy, _ = permissionGrammar.load(d.Policy.root)
 		}
 		return sessions[i]
 	})

@@ -14,6 +14,9 @@ import (
 // MaxDepth is the deepest nesting read. The grammar itself needs six levels.
 const MaxDepth = 16
 
+// maxMembers is the most keys of one object, each of which is compared with those before it.
+const maxMembers = 1024
+
 // node is a JSON value that remembers its line and the order of its members,
 // so that a finding can point at it and an edit leaves the rest as it was.
 type node struct {
@@ -139,6 +142,9 @@ func (r *treeReader) child(parent *node) error {
 		token, err := r.token()
 		if err != nil {
 			return err
+		}
+		if len(parent.children) == maxMembers {
+			return &Error{r.line, fmt.Sprintf("an object has more than the limit of %d keys", maxMembers)}
 		}
 		name.text, name.line = token.String(), r.line
 	}
