@@ -94,6 +94,10 @@ func (p *permissionIndex) document(seen *facts.PermissionPolicy, layer facts.Pol
 		document.Gap = fmt.Sprintf("policy %s was not seen: %s", seen.Name, cmp.Or(seen.Gap, "it is not in the input"))
 		return document
 	}
+	if seen.Document == facts.AfterApply {
+		document.Gap = fmt.Sprintf("policy %s is not known until apply", seen.Name)
+		return document
+	}
 	parsed, done := p.parsed[seen.Document]
 	if !done {
 		parsed.policy, parsed.err = policy.ParsePermissions(seen.Document)
