@@ -167,7 +167,7 @@ var differences = []difference{
 		}
 		return policy
 	}},
-	// "The Resource element": AWS completes a short ARN with wildcards. iam-simulate does not under NotResource.
+	// "Amazon Resource Names": AWS completes a short ARN with wildcards. iam-simulate does not under NotResource.
 	{"a short ARN", func(_ *randomCase, policy string) string {
 		parts := strings.Split(policy, `"`)
 		for i, part := range parts {
