@@ -31,6 +31,8 @@ func (ix *Index) howToSupply(scope facts.Scope) string {
 		return "the cluster's issuer is not in the input; give --issuer, or add the output of `aws eks describe-cluster`"
 	case facts.KindRoles:
 		return "the role is not in the input; add the output of `aws iam get-role` or `list-roles`" + elsewhere
+	case facts.KindPolicies:
+		return "its policies are not in the input; add the output of `aws iam get-account-authorization-details`" + elsewhere
 	case facts.KindProviders:
 		return "the provider is not in the input; add the output of `aws iam get-open-id-connect-provider`" + elsewhere
 	case facts.KindAssociations:

@@ -11,6 +11,7 @@ import (
 // Keys are the sets of keys, in lower case, that mark a file as meant for this format.
 var Keys = [][]string{
 	{"statement", "effect"}, {"assumerolepolicydocument"}, {"rolename", "path"}, {"roledetaillist"}, {"userdetaillist"},
+	{"policyversionlist"},
 	{"openidconnectproviderlist"}, {"clientidlist"}, {"summarymap"}, {"quotacode"},
 	{"cluster", "arn"}, {"clustername", "serviceaccount"}, {"addonname"}, {"fargateprofilename"},
 }
@@ -35,7 +36,9 @@ func readerFor(doc document.Object) func(document.Object) (merge.Source, error) 
 		return func(doc document.Object) (merge.Source, error) { return readRole(doc.GetIgnoringCase("Role")) }
 	case doc.Has("AssumeRolePolicyDocument", "Arn"):
 		return func(doc document.Object) (merge.Source, error) { return readRole(doc.Whole()) }
-	case lists("Roles", "Arn"), isList("RoleDetailList"):
+	case isList("RoleDetailList"), lists("Policies", "PolicyVersionList") && len(doc.GetIgnoringCase("Policies").Items()) > 0:
+		return readDetails
+	case lists("Roles", "Arn"):
 		return readRoles
 	case isList("OpenIDConnectProviderList"):
 		return readProviders

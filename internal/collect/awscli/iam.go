@@ -28,11 +28,7 @@ func roleOf(v document.Value) (facts.Role, error) {
 		}
 		role.Origin = policy.Origin()
 	}
-	tags := map[string]string{}
-	for _, tag := range members.GetIgnoringCase("Tags").Items() {
-		tags[tag.Get("Key").Text()] = tag.Get("Value").Text()
-	}
-	role.ManagedBy = facts.ManagedBy(tags)
+	role.ManagedBy = facts.ManagedBy(tagsOf(members))
 	return role, nil
 }
 

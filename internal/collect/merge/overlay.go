@@ -20,6 +20,8 @@ type rules[T any] struct {
 	same    func(a, b *T) bool
 	// join adds to the first description what a second, which agrees, has more.
 	join func(first, second *T)
+	// doubt, if set, marks the first of two that disagree as unknown, in place of an error.
+	doubt func(first *T, why string)
 }
 
 // overlay returns under with over's objects in place of their namesakes. Two in
@@ -34,6 +36,7 @@ func overlay[T any](under *[]T, over []T, r rules[T]) error {
 	}
 	*under = slices.Grow(*under, len(over))
 	laid := make(map[int]bool, len(over))
+	doubted := map[int]bool{}
 	isPartial := func(item *T) bool { return r.partial != nil && r.partial(item) }
 	for i := range over {
 		item := &over[i]
@@ -44,13 +47,17 @@ func overlay[T any](under *[]T, over []T, r rules[T]) error {
 			at[name] = len(*under)
 			laid[len(*under)] = true
 			*under = append(*under, *item)
-		case isPartial(item):
+		case isPartial(item), doubted[j]:
 		case !laid[j] || isPartial(&(*under)[j]):
 			(*under)[j] = *item
 			laid[j] = true
 		case !r.agree((*under)[j], *item):
 			err := fmt.Errorf("%s and %s describe %s differently", r.origin(&(*under)[j]), r.origin(item), name)
-			return hint.With(err, "give only the one that holds")
+			if r.doubt == nil {
+				return hint.With(err, "give only the one that holds")
+			}
+			r.doubt(&(*under)[j], err.Error())
+			doubted[j] = true
 		case r.join != nil:
 			r.join(&(*under)[j], item)
 		}
@@ -102,6 +109,8 @@ func layOver(s, layer *facts.Snapshot) error {
 		overlay(&s.Addons, layer.Addons, addonRules),
 		overlay(&s.FargateProfiles, layer.FargateProfiles, fargateProfileRules),
 		overlay(&s.Roles, layer.Roles, roleRules),
+		overlay(&s.RolePolicies, layer.RolePolicies, rolePoliciesRules),
+		overlay(&s.ManagedPolicies, layer.ManagedPolicies, managedPolicyRules),
 		overlay(&s.Providers, layer.Providers, providerRules),
 	)
 }

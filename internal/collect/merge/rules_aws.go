@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
@@ -34,8 +36,48 @@ func roleName(r *facts.Role) string {
 	if r.ARN == "" {
 		return "the policy at " + r.Origin.String()
 	}
-	key := facts.KeyOfRole(r.ARN)
+	return nameOfRole(r.ARN)
+}
+
+func nameOfRole(arn string) string {
+	key := facts.KeyOfRole(arn)
 	return "role " + key.Name + " of " + string(key.Account)
+}
+
+// Most answers rest on no permission policy, so files that disagree about one make only it unknown.
+var rolePoliciesRules = rules[facts.RolePolicies]{
+	name:    func(p *facts.RolePolicies) string { return "the policies of " + nameOfRole(p.RoleARN) },
+	origin:  func(p *facts.RolePolicies) *facts.Origin { return &p.Origin },
+	partial: func(p *facts.RolePolicies) bool { return p.Gap != "" },
+	same:    samePolicies,
+	join: func(first, second *facts.RolePolicies) {
+		if first.Activity == nil || second.Activity != nil && second.Activity.LastUsed.After(first.Activity.LastUsed) {
+			first.Activity = second.Activity
+		}
+	},
+	doubt: func(p *facts.RolePolicies, why string) {
+		*p = facts.RolePolicies{RoleARN: p.RoleARN, Gap: why, Origin: p.Origin}
+	},
+}
+
+func samePolicies(a, b *facts.RolePolicies) bool {
+	sorted := func(inline []facts.PermissionPolicy) []facts.PermissionPolicy {
+		return slices.SortedFunc(slices.Values(inline), func(a, b facts.PermissionPolicy) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return a.Boundary == b.Boundary && maps.Equal(a.Tags, b.Tags) && sameSet(a.Attached, b.Attached) &&
+		slices.EqualFunc(sorted(a.Inline), sorted(b.Inline), func(a, b facts.PermissionPolicy) bool { return sameDocument(&a, &b) })
+}
+
+func sameDocument(a, b *facts.PermissionPolicy) bool {
+	return a.Document == b.Document || policy.SameJSON(a.Document, b.Document)
+}
+
+var managedPolicyRules = rules[facts.PermissionPolicy]{
+	name:    func(p *facts.PermissionPolicy) string { return "policy " + p.ARN },
+	origin:  func(p *facts.PermissionPolicy) *facts.Origin { return &p.Origin },
+	partial: func(p *facts.PermissionPolicy) bool { return p.Document == "" },
+	same:    sameDocument,
+	doubt:   func(p *facts.PermissionPolicy, why string) { p.Document, p.Gap = "", why },
 }
 
 var providerRules = rules[facts.Provider]{
@@ -46,5 +88,9 @@ var providerRules = rules[facts.Provider]{
 }
 
 func sameProvider(a, b *facts.Provider) bool {
-	return slices.Equal(slices.Sorted(slices.Values(a.ClientIDs)), slices.Sorted(slices.Values(b.ClientIDs)))
+	return sameSet(a.ClientIDs, b.ClientIDs)
+}
+
+func sameSet(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }
