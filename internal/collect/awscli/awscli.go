@@ -40,6 +40,8 @@ func readerFor(doc document.Object) func(document.Object) (merge.Source, error) 
 		return readDetails
 	case lists("Roles", "Arn"):
 		return readRoles
+	case doc.Has("RoleName", "PolicyName", "PolicyDocument"):
+		return readRolePolicy
 	case isList("OpenIDConnectProviderList"):
 		return readProviders
 	case doc.Has("Url") && doc.GetIgnoringCase("ClientIDList").Raw != nil:

@@ -12,7 +12,15 @@ import (
 
 func readRole(v document.Value) (merge.Source, error) {
 	role, err := roleOf(v)
-	return observed(&facts.Snapshot{Roles: []facts.Role{role}}), err
+	source := observed(&facts.Snapshot{Roles: []facts.Role{role}})
+	switch members, found := v.Members(), &source.Facts[0]; {
+	case listsPolicies(members):
+		found.Objects.RolePolicies = []facts.RolePolicies{rolePolicies(members, v.Origin())}
+	// An item of list-roles looks the same, and leaves out this, the boundary and the tags.
+	case members.Has("RoleLastUsed"):
+		found.PolicyEdits = []merge.PolicyEdit{{Step: merge.Describe, RolePolicies: describedRole(members, v.Origin())}}
+	}
+	return source, err
 }
 
 func roleOf(v document.Value) (facts.Role, error) {

@@ -27,7 +27,7 @@ func readDetails(doc document.Object) (merge.Source, error) {
 		}
 	}
 	for _, item := range doc.GetIgnoringCase("RoleDetailList").Items() {
-		if members := item.Members(); members.Has("RolePolicyList") || members.Has("AttachedManagedPolicies") {
+		if members := item.Members(); listsPolicies(members) {
 			found.RolePolicies = append(found.RolePolicies, rolePolicies(members, item.Origin()))
 		}
 	}
@@ -65,6 +65,19 @@ func whyNotListed(doc document.Object) string {
 		return "the listing in the input is truncated; run " + detailsCommand + " without --max-items or --no-paginate"
 	}
 	return "it is not in the input; add the output of " + detailsCommand + " with no --filter"
+}
+
+// readRolePolicy reads get-role-policy, which names a role and not its account.
+func readRolePolicy(doc document.Object) (merge.Source, error) {
+	edit := merge.PolicyEdit{Step: merge.Confirm, RolePolicies: facts.RolePolicies{
+		RoleARN: facts.NewAccount("aws", "").IAMARN("role/" + doc.GetIgnoringCase("RoleName").Text()),
+		Inline:  []facts.PermissionPolicy{inlinePolicy(doc.Members, doc.Start.Origin())}, Origin: doc.Start.Origin(),
+	}}
+	return merge.Source{Facts: []merge.Facts{{Layer: merge.Observed, PolicyEdits: []merge.PolicyEdit{edit}}}}, nil
+}
+
+func listsPolicies(role document.Members) bool {
+	return role.Has("RolePolicyList") || role.Has("AttachedManagedPolicies")
 }
 
 func rolePolicies(role document.Members, origin facts.Origin) facts.RolePolicies {

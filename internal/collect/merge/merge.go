@@ -5,6 +5,7 @@ package merge
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
@@ -21,7 +22,7 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 		return nil, err
 	}
 	account := in.defaultAccount(result.Cluster)
-	layers := in.layersFor(result.Cluster, account)
+	layers, edits := in.layersFor(result.Cluster, account)
 	result.Cluster.Account = account.Account
 	account.assignAccount(&layers[Observed], result)
 	doubtShortListings(&layers[Observed])
@@ -29,14 +30,18 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 		if err := layOver(result, &layers[layer]); err != nil {
 			return nil, err
 		}
+		editPolicies(result, edits[layer])
 	}
 	if result.Before == nil {
-		result.Before = before(result, &layers[Prior], &layers[Proposed])
+		if result.Before = before(result, &layers[Prior], &layers[Proposed]); result.Before != nil {
+			editPolicies(result.Before, edits[Prior])
+		}
 	}
 	numberGeneratedNames(layers[Proposed].Workloads)
 	if err := layOver(result, &layers[Proposed]); err != nil {
 		return nil, err
 	}
+	editPolicies(result, edits[Proposed])
 	return result, nil
 }
 
@@ -60,10 +65,12 @@ func (in *Input) startFrom(base *facts.Snapshot) (*facts.Snapshot, error) {
 }
 
 // layersFor returns a copy of the facts that concern the chosen cluster.
-func (in *Input) layersFor(cluster facts.Cluster, account DefaultAccount) *[layerCount]facts.Snapshot {
+func (in *Input) layersFor(cluster facts.Cluster, account DefaultAccount) (*[layerCount]facts.Snapshot, layerEdits) {
 	var layers [layerCount]facts.Snapshot
+	var edits layerEdits
 	for i := range layers {
 		layers[i].Add(&in.layers[i])
+		edits[i] = slices.Clone(in.edits[i])
 	}
 	add := func(all []Facts) {
 		for i := range all {
@@ -74,9 +81,13 @@ func (in *Input) layersFor(cluster facts.Cluster, account DefaultAccount) *[laye
 	}
 	add(in.perCluster)
 	for _, resolve := range in.deferred {
-		add(resolve(account))
+		resolved := resolve(account)
+		add(resolved)
+		for i := range resolved {
+			edits[resolved[i].Layer] = append(edits[resolved[i].Layer], resolved[i].PolicyEdits...)
+		}
 	}
-	return &layers
+	return &layers, edits
 }
 
 // before returns how things stand without the change, or nil if there is no

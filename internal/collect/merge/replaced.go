@@ -39,6 +39,15 @@ func applyDeletions(s, layer *facts.Snapshot) {
 		key := facts.KeyOfRole(r.ARN)
 		return deleted[facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}]
 	})
+	// A role that only changes is deleted and made again too, and keeps its policies.
+	remade := map[facts.RoleKey]bool{}
+	for i := range layer.Roles {
+		remade[facts.KeyOfRole(layer.Roles[i].ARN)] = true
+	}
+	s.RolePolicies = slices.DeleteFunc(s.RolePolicies, func(p facts.RolePolicies) bool {
+		key := facts.KeyOfRole(p.RoleARN)
+		return deleted[facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}] && !remade[key]
+	})
 	s.Providers = slices.DeleteFunc(s.Providers, func(p facts.Provider) bool {
 		return deleted[facts.Scope{Kind: facts.KindProviders, Account: p.Account, Name: p.URL}]
 	})

@@ -51,9 +51,7 @@ var rolePoliciesRules = rules[facts.RolePolicies]{
 	partial: func(p *facts.RolePolicies) bool { return p.Gap != "" },
 	same:    samePolicies,
 	join: func(first, second *facts.RolePolicies) {
-		if first.Activity == nil || second.Activity != nil && second.Activity.LastUsed.After(first.Activity.LastUsed) {
-			first.Activity = second.Activity
-		}
+		first.Activity = laterActivity(first.Activity, second.Activity)
 	},
 	doubt: func(p *facts.RolePolicies, why string) {
 		*p = facts.RolePolicies{RoleARN: p.RoleARN, Gap: why, Origin: p.Origin}
@@ -73,9 +71,10 @@ func sameDocument(a, b *facts.PermissionPolicy) bool {
 }
 
 var managedPolicyRules = rules[facts.PermissionPolicy]{
-	name:    func(p *facts.PermissionPolicy) string { return "policy " + p.ARN },
-	origin:  func(p *facts.PermissionPolicy) *facts.Origin { return &p.Origin },
-	partial: func(p *facts.PermissionPolicy) bool { return p.Document == "" },
+	name:   func(p *facts.PermissionPolicy) string { return "policy " + p.ARN },
+	origin: func(p *facts.PermissionPolicy) *facts.Origin { return &p.Origin },
+	// A document that Terraform does not show still replaces the one that is there.
+	partial: func(p *facts.PermissionPolicy) bool { return p.Document == "" && p.Origin.Address == "" },
 	same:    sameDocument,
 	doubt:   func(p *facts.PermissionPolicy, why string) { p.Document, p.Gap = "", why },
 }

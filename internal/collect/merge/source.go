@@ -33,6 +33,8 @@ type Facts struct {
 	// Cluster, if anything is known of it, is the only one for which they count.
 	Cluster facts.Cluster
 	Objects facts.Snapshot
+	// PolicyEdits count for any cluster.
+	PolicyEdits []PolicyEdit
 }
 
 // Saved is a snapshot from a file.
@@ -49,6 +51,7 @@ func SourceOf(layer Layer, objects *facts.Snapshot) Source {
 // Input gathers sources. Its zero value is empty.
 type Input struct {
 	layers [layerCount]facts.Snapshot
+	edits  layerEdits
 	// perCluster holds EKS objects until it is known which cluster is meant.
 	perCluster []Facts
 	clusters   []ClusterMention
@@ -57,10 +60,13 @@ type Input struct {
 	saved      []Saved
 }
 
+type layerEdits [layerCount][]PolicyEdit
+
 // Add takes in a source. It keeps the objects and not the source, since a dump has one for each.
 func (in *Input) Add(source Source) {
 	for i := range source.Facts {
 		found := &source.Facts[i]
+		in.edits[found.Layer] = append(in.edits[found.Layer], found.PolicyEdits...)
 		if found.Cluster == (facts.Cluster{}) {
 			in.layers[found.Layer].Add(&found.Objects)
 			continue
@@ -82,6 +88,7 @@ func (in *Input) Add(source Source) {
 func (in *Input) Join(other *Input) {
 	for i := range in.layers {
 		in.layers[i].Add(&other.layers[i])
+		in.edits[i] = append(in.edits[i], other.edits[i]...)
 	}
 	in.perCluster = append(in.perCluster, other.perCluster...)
 	in.clusters = append(in.clusters, other.clusters...)
@@ -98,5 +105,6 @@ func (in *Input) Snapshots() int { return len(in.saved) }
 
 // DescribesAWS reports whether a source describes anything in IAM, or waits for its account.
 func (in *Input) DescribesAWS() bool {
-	return len(in.deferred)+len(in.layers[Observed].Roles)+len(in.layers[Observed].Providers) > 0
+	observed := &in.layers[Observed]
+	return len(in.deferred)+len(observed.Roles)+len(observed.Providers)+len(observed.ManagedPolicies)+len(in.edits[Observed]) > 0
 }

@@ -51,6 +51,10 @@ var iamARN = input.Pattern(`arn:aws[a-z-]*:iam::\d{12}:`)
 func (t *plan) namedAccounts() []merge.AccountMention {
 	var named []merge.AccountMention
 	for _, r := range t.resources {
+		// Permission policies often name other accounts.
+		if slices.Contains(tfPermissionTypes, r.kind) {
+			continue
+		}
 		for _, arn := range iamARN().FindAll(r.values.Raw, -1) {
 			named = append(named, merge.AccountMention{Account: facts.AccountOf(string(arn)), Evidence: merge.NamedByPlan})
 		}
@@ -81,13 +85,16 @@ func (t *plan) factsIn(account merge.DefaultAccount) []merge.Facts {
 // afterAndBefore returns a resource's objects as they will be, and as they were.
 func (t *plan) afterAndBefore(r *resource) (after, before merge.Facts) {
 	after.Layer, before.Layer = r.layer, merge.Prior
+	var changedFrom *resource
 	if r.before.Present() && !r.data {
 		old := *r
 		old.values = r.before
 		old.unknown, old.actions = document.Value{}, nil
 		t.convert(&old, &before.Objects)
 		before.Cluster = t.clusterOf(&old)
+		before.PolicyEdits = t.policyEdits(&old, nil)
 		if r.changes() {
+			changedFrom = &old
 			// What is changed is deleted and made again, so that a new name frees the old.
 			gone := before.Objects
 			if r.kind == tfAddon {
@@ -99,6 +106,9 @@ func (t *plan) afterAndBefore(r *resource) (after, before merge.Facts) {
 		}
 	}
 	isReadAtApply := r.data && r.unknown.Present()
+	if !isReadAtApply {
+		after.PolicyEdits = t.policyEdits(r, changedFrom)
+	}
 	if r.values.Present() && !isReadAtApply {
 		t.convert(r, &after.Objects)
 		after.Cluster = t.clusterOf(r)

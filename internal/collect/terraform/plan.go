@@ -26,6 +26,10 @@ const (
 
 var tfTypes = []string{tfRole, tfProvider, tfPolicyDocument, tfAssociation, tfCluster, tfAddon, tfCaller, tfServiceAccount}
 
+func isRead(kind string) bool {
+	return slices.Contains(tfTypes, kind) || slices.Contains(tfPermissionTypes, kind)
+}
+
 // plan is a plan or a state, as `show -json` prints it.
 type plan struct {
 	resources []*resource
@@ -124,7 +128,7 @@ func (t *plan) newResource(members document.Members, module string) *resource {
 		address: members["address"].Text(), module: module, data: members["mode"].Text() == string(tfjson.DataResourceMode),
 		kind: strings.TrimSuffix(members["type"].Text(), "_v1"), local: members["type"].Text() + "." + members["name"].Text(),
 	}
-	if !slices.Contains(tfTypes, r.kind) || members["deposed"].Present() || members["deposed_key"].Present() {
+	if !isRead(r.kind) || members["deposed"].Present() || members["deposed_key"].Present() {
 		return nil
 	}
 	if r.data {

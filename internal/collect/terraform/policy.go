@@ -31,6 +31,7 @@ type documentStatement struct {
 	Action       stringList                       `json:",omitzero"`
 	NotAction    stringList                       `json:",omitzero"`
 	Resource     stringList                       `json:",omitzero"`
+	NotResource  stringList                       `json:",omitzero"`
 	Principal    map[string]stringList            `json:",omitempty"`
 	NotPrincipal map[string]stringList            `json:",omitempty"`
 	Condition    map[string]map[string]stringList `json:",omitempty"`
@@ -153,7 +154,7 @@ func (t *plan) ownStatements(r *resource) ([]document.Value, bool) {
 func (t *plan) statement(r *resource, b block, config map[string]*tfjson.Expression) (documentStatement, bool) {
 	s := documentStatement{
 		Sid: b.text("sid"), Effect: cmp.Or(b.text("effect"), "Allow"),
-		Action: b.list("actions"), NotAction: b.list("not_actions"), Resource: b.list("resources"),
+		Action: b.list("actions"), NotAction: b.list("not_actions"), Resource: b.list("resources"), NotResource: b.list("not_resources"),
 		Principal: map[string]stringList{}, NotPrincipal: map[string]stringList{}, Condition: map[string]map[string]stringList{},
 	}
 	principals, principalsKnown := b.blocks("principals")

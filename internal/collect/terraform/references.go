@@ -141,8 +141,10 @@ type site struct {
 // tracer follows references through variables and outputs to resources of one type.
 type tracer struct {
 	*plan
-	kind  string
-	found []*resource
+	kind string
+	// attributes are those that stand for such a resource.
+	attributes []string
+	found      []*resource
 	// lost is whether a reference led somewhere that could also be the source.
 	lost  bool
 	steps int
@@ -150,11 +152,15 @@ type tracer struct {
 
 // referenced returns the one resource of a type that the references lead to.
 func (t *plan) referenced(from *resource, kind string, refs []string) *resource {
+	return t.referencedThrough(from, kind, identifying[kind], refs)
+}
+
+func (t *plan) referencedThrough(from *resource, kind string, attributes, refs []string) *resource {
 	at := site{module: from.module, key: from.key}
 	if config := t.resourceConfig(from); config != nil {
 		at.forEach = references(config.ForEachExpression)
 	}
-	trace := tracer{plan: t, kind: kind}
+	trace := tracer{plan: t, kind: kind, attributes: attributes}
 	trace.follow(at, refs)
 	if trace.lost || len(trace.found) != 1 {
 		return nil
@@ -180,7 +186,7 @@ func (t *tracer) follow(at site, refs []string) {
 			t.followVariable(at.module, parts[1].name)
 		case parts[0].name == "each" && parts[1].name == "value":
 			// for_each = aws_iam_role.all gives each.value the instance of the same key.
-			if len(parts) > 2 && parts[2].name == "arn" {
+			if len(parts) > 2 && slices.Contains(t.attributes, parts[2].name) {
 				t.follow(site{module: at.module, key: at.key}, append([]string{"each.key"}, at.forEach...))
 			}
 		case parts[0].name == "module":
@@ -232,13 +238,13 @@ func (t *tracer) followResource(at site, parts []addressPart, sameKey bool) {
 	if parts[0].name != t.kind {
 		// Another type may feed the expression too, unless what is used of it is known.
 		// No other resource has a provider's ARN.
-		t.lost = t.lost || !slices.Contains(tfTypes, parts[0].name) && prefix == "" && t.kind != tfProvider ||
+		t.lost = t.lost || !isRead(parts[0].name) && prefix == "" && t.kind != tfProvider ||
 			len(parts) > 2 && slices.ContainsFunc(instances, func(r *resource) bool {
 				return picks(parts[1].key, r.key, at, sameKey) && r.isUnknown(parts[2].name)
 			})
 		return
 	}
-	if len(parts) > 2 && !slices.Contains(identifying[t.kind], parts[2].name) {
+	if len(parts) > 2 && !slices.Contains(t.attributes, parts[2].name) {
 		return
 	}
 	for _, r := range instances {

@@ -18,13 +18,15 @@ func (t *plan) convert(r *resource, into *facts.Snapshot) {
 	switch r.kind {
 	case tfRole:
 		into.Roles = append(into.Roles, t.role(r))
+	case tfPolicy:
+		into.ManagedPolicies = append(into.ManagedPolicies, t.managedPolicy(r))
 	case tfProvider:
 		into.Providers = append(into.Providers, t.provider(r))
 	case tfAssociation:
 		into.Associations = append(into.Associations, facts.Association{
 			Key: facts.Key{Namespace: r.text("namespace"), Name: r.text("service_account")}, ID: r.values.Get("association_id").Text(),
 			RoleARN: t.roleAt(r, "role_arn"), TargetRoleARN: t.roleAt(r, "target_role_arn"), ExternalID: r.values.Get("external_id").Text(),
-			TagsDisabled: r.values.Get("disable_session_tags").Is('t'), SessionPolicy: r.values.Get("policy").Text(), Origin: r.origin(),
+			TagsDisabled: r.values.Get("disable_session_tags").Is('t'), SessionPolicy: t.sessionPolicy(r), Origin: r.origin(),
 		})
 	case tfAddon:
 		t.addon(r, into)
@@ -41,6 +43,10 @@ func (t *plan) convert(r *resource, into *facts.Snapshot) {
 func (t *plan) findAccounts() {
 	t.accounts = map[string]facts.Account{}
 	for _, r := range t.resources {
+		// The policy that a data source reads may be AWS's.
+		if r.kind == tfPolicy && r.data {
+			continue
+		}
 		if account := cmp.Or(facts.AccountOf(r.values.Get("arn").Text()), facts.AccountOf(r.before.Get("arn").Text())); account != "" {
 			t.accounts[t.providerKey(r)] = account
 		}
@@ -76,22 +82,32 @@ func (t *plan) account(r *resource) (facts.Account, string) {
 	return t.defaultAccount.Account, t.defaultAccount.Assumption(r.values.File)
 }
 
-// roleARN builds the ARN that a role has or will have. One with a generated name
-// gets a stand-in that is its own.
-func (t *plan) roleARN(r *resource) string {
+func (t *plan) roleARN(r *resource) string { return t.iamARN(r, "role") }
+
+// iamARN builds the ARN that a role or a policy has or will have.
+func (t *plan) iamARN(r *resource, kind string) string {
 	if arn := r.values.Get("arn").Text(); arn != "" {
 		return arn
-	}
-	name := r.text("name")
-	if name == facts.AfterApply {
-		name = r.values.Get("name_prefix").Text() + name + strings.ReplaceAll(r.address, "/", ".")
 	}
 	path := cmp.Or(r.text("path"), "/")
 	if path == facts.AfterApply {
 		path = "/" + path + "/"
 	}
 	account, _ := t.account(r)
-	return cmp.Or(account, facts.NewAccount("aws", facts.AfterApply)).IAMARN("role" + path + name)
+	return orUnknown(account).IAMARN(kind + path + nameOf(r))
+}
+
+func orUnknown(account facts.Account) facts.Account {
+	return cmp.Or(account, facts.NewAccount("aws", facts.AfterApply))
+}
+
+// nameOf returns a resource's name. One that is generated, or a policy's that is masked, gets a stand-in that is its own.
+func nameOf(r *resource) string {
+	name := r.text("name")
+	if name == facts.AfterApply || name == secret.Mask && r.kind != tfRole {
+		return r.values.Get("name_prefix").Text() + name + strings.ReplaceAll(r.address, "/", ".")
+	}
+	return name
 }
 
 // roleAt returns the role ARN in an attribute, following its reference if it is unknown.

@@ -69,11 +69,11 @@ func (t *plan) maskSecrets(variables document.Value) {
 		once := escaped(text)
 		twice := escaped(string(once))
 		for _, r := range t.resources {
-			if r.kind != tfRole && r.kind != tfPolicyDocument {
+			if !slices.Contains([]string{tfRole, tfPolicyDocument, tfPolicy, tfRolePolicy, tfAssociation}, r.kind) {
 				continue
 			}
 			for _, v := range []*document.Value{&r.values, &r.before} {
-				for _, name := range []string{"assume_role_policy", "json"} {
+				for _, name := range []string{"assume_role_policy", "json", "policy", inlineBlocks} {
 					if bytes.Contains(v.Raw, twice) {
 						policy := v.Get(name).Raw
 						v.Raw = bytes.Replace(v.Raw, policy, bytes.ReplaceAll(policy, twice, []byte(secret.Mask)), 1)
