@@ -22,7 +22,7 @@ import (
 // and its scripts make. It can page, delay, throttle, deny and break.
 type AWS struct {
 	*httptest.Server
-	// Latency is added to each call, and PerRole for each role in a page.
+	// Latency is added to each call, and PerRole for each role or policy in a page.
 	Latency, PerRole time.Duration
 	// PageSize shortens every page, if it is set.
 	PageSize int
@@ -33,6 +33,7 @@ type AWS struct {
 
 	mu        sync.Mutex
 	accounts  map[string]*Account
+	managed   map[string]string
 	clusters  []*Cluster
 	limits    map[string]*rate.Limiter
 	calls     []string
@@ -58,7 +59,7 @@ func AccessKey(account string) string { return "LAB" + account }
 
 // StartAWS serves a setup on loopback, with any further clusters.
 func StartAWS(w *World, more ...*Cluster) *AWS {
-	a := &AWS{accounts: w.Accounts, clusters: append(more, w.Cluster), limits: map[string]*rate.Limiter{}}
+	a := &AWS{accounts: w.Accounts, managed: w.ManagedPolicies, clusters: append(more, w.Cluster), limits: map[string]*rate.Limiter{}}
 	a.Server = httptest.NewServer(a)
 	return a
 }

@@ -3,22 +3,13 @@ package lab
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 )
 
-func roleXML(role *Role, withTags bool) string {
-	text := element("Arn", role.ARN) + element("RoleName", role.Name()) + element("Path", "/") + element("RoleId", "AROA"+strings.ToUpper(role.Name())) +
-		element("CreateDate", "2025-01-01T00:00:00Z") + element("AssumeRolePolicyDocument", strings.ReplaceAll(url.QueryEscape(role.Trust), "+", "%20"))
-	if !withTags {
-		return text
-	}
-	text += "<Tags>"
-	for key, value := range role.Tags {
-		text += "<member>" + element("Key", key) + element("Value", value) + "</member>"
-	}
-	return text + "</Tags>"
+func roleXML(role *Role) string {
+	return element("Arn", role.ARN) + element("RoleName", role.Name()) + element("Path", "/") + element("RoleId", "AROA"+strings.ToUpper(role.Name())) +
+		element("CreateDate", "2025-01-01T00:00:00Z") + element("AssumeRolePolicyDocument", encoded(role.Trust))
 }
 
 func (a *AWS) partition() string { return a.clusters[0].Partition }
@@ -38,14 +29,18 @@ func (a *AWS) iam(c *Call, account *Account) int {
 	switch c.Action {
 	case "iam:ListRoles":
 		roles, next := page(a, account.Roles, c.Params.Get("Marker"), c.Params.Get("MaxItems"))
-		result.WriteString(element("IsTruncated", fmt.Sprint(next != "")) + element("Marker", next) + "<Roles>")
-		for _, role := range roles {
-			result.WriteString("<member>" + roleXML(role, false) + "</member>")
-		}
-		result.WriteString("</Roles>")
+		result.WriteString(pageEnd(next) + membersXML("Roles", roles, roleXML))
 		listed = len(roles)
 	case "iam:GetRole":
-		result.WriteString("<Role>" + roleXML(account.Roles[role], true) + "</Role>")
+		result.WriteString("<Role>" + roleXML(account.Roles[role]) + describedXML(account.Roles[role]) + "</Role>")
+	case "iam:GetAccountAuthorizationDetails":
+		return a.authorizationDetails(c, account)
+	case "iam:ListRolePolicies", "iam:GetRolePolicy", "iam:ListAttachedRolePolicies":
+		a.rolePolicies(c, account.InlinePolicies(account.Roles[role]), account.Roles[role].Attached)
+		return 0
+	case "iam:GetPolicy", "iam:GetPolicyVersion":
+		a.managedPolicy(c)
+		return 0
 	case "iam:ListOpenIDConnectProviders":
 		result.WriteString("<OpenIDConnectProviderList>")
 		for _, p := range account.Providers {
@@ -67,7 +62,7 @@ func (a *AWS) iam(c *Call, account *Account) int {
 	case "iam:SimulatePrincipalPolicy":
 		result.WriteString("<EvaluationResults>")
 		for _, action := range c.members("ActionNames") {
-			decision := map[bool]string{true: "allowed", false: "implicitDeny"}[slices.Contains(account.Allowed, c.Params.Get("PolicySourceArn")+" "+action)]
+			decision := map[bool]string{true: "allowed", false: "implicitDeny"}[account.simulatorAllows(c.Params.Get("PolicySourceArn"), action)]
 			if account.DeniedByOrganization {
 				decision = "explicitDeny"
 			}
@@ -99,11 +94,7 @@ func changeIAM(c *Call, account *Account, role, provider int) {
 	case "iam:CreateRole":
 		account.Roles = append(account.Roles, &Role{ARN: "arn:aws:iam::" + c.Account + ":role/" + c.Params.Get("RoleName"), Trust: c.Params.Get("AssumeRolePolicyDocument")})
 	case "iam:PutRolePolicy":
-		for _, action := range []string{"sts:AssumeRole", "sts:TagSession"} {
-			if strings.Contains(c.Params.Get("PolicyDocument"), action) {
-				account.Allowed = append(account.Allowed, account.Roles[role].ARN+" "+action)
-			}
-		}
+		account.Roles[role].putDocument(c.Params.Get("PolicyName"), c.Params.Get("PolicyDocument"))
 	case "iam:AddClientIDToOpenIDConnectProvider":
 		account.Providers[provider].ClientIDs = append(account.Providers[provider].ClientIDs, c.Params.Get("ClientID"))
 	case "iam:CreateOpenIDConnectProvider":

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -32,6 +33,8 @@ type World struct {
 	Objects []client.Object
 	// Accounts are keyed by id.
 	Accounts map[string]*Account
+	// ManagedPolicies are the default versions' documents by ARN, those of AWS and of every account.
+	ManagedPolicies map[string]string
 	// Logs are keyed by pod. Kube.LoadWorld serves them.
 	Logs map[facts.Key]Log
 }
@@ -84,7 +87,7 @@ type Account struct {
 	Providers []*Provider
 	// TrustQuota and ProviderQuota are the defaults when zero.
 	TrustQuota, ProviderQuota int
-	// Allowed lists "ROLE_ARN ACTION" pairs that the policy simulator allows.
+	// Allowed lists "ROLE_ARN ACTION" pairs that an inline policy allows on every resource.
 	Allowed []string
 	// DeniedByOrganization makes the simulator refuse everything, as a service control policy would.
 	DeniedByOrganization bool
@@ -94,6 +97,11 @@ type Account struct {
 type Role struct {
 	ARN, Trust string
 	Tags       map[string]string
+	// Inline has documents by name. Attached and Boundary are keys of the world's ManagedPolicies.
+	Inline   map[string]string
+	Attached []string
+	Boundary string
+	LastUsed time.Time
 }
 
 // Name is the last part of the ARN.
@@ -135,8 +143,9 @@ func Pods(conditions string) string {
 // NewWorld returns a cluster with the webhook, a node with the agent, and a provider.
 func NewWorld() *World {
 	w := &World{
-		Cluster:  &Cluster{Name: "prod", Partition: "aws", Region: Region, Account: AccountID, Issuer: "https://" + IssuerHost},
-		Accounts: map[string]*Account{AccountID: {Providers: []*Provider{{IssuerHost, []string{"sts.amazonaws.com"}}}}},
+		Cluster:         &Cluster{Name: "prod", Partition: "aws", Region: Region, Account: AccountID, Issuer: "https://" + IssuerHost},
+		ManagedPolicies: map[string]string{},
+		Accounts:        map[string]*Account{AccountID: {Providers: []*Provider{{IssuerHost, []string{"sts.amazonaws.com"}}}}},
 	}
 	w.Add(&admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "pod-identity-webhook"},

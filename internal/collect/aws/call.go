@@ -110,6 +110,21 @@ func each[In, Out any](items []In, do func(In) Out) []Out {
 	return results
 }
 
+// nextMarker returns the marker of an IAM listing's next page, if it has one.
+func nextMarker(operation string, truncated bool, marker *string) (*string, *Failure) {
+	switch {
+	case !truncated:
+		return nil, nil
+	case marker == nil || *marker == "":
+		return nil, notWhole(operation)
+	}
+	return marker, nil
+}
+
+func notWhole(operation string) *Failure {
+	return NewFailure("iam:" + operation + " sent a page that is not whole")
+}
+
 // pages calls fetch with each token that it returns, until there is none.
 func pages(fetch func(token *string) (*string, *Failure)) *Failure {
 	seen := map[string]bool{}

@@ -42,7 +42,10 @@ type Client struct {
 	roles              memo[string, roleAnswer]
 	providers          memo[string, *facts.Snapshot]
 	regions            memo[string, *Region]
+	rolePolicies       memo[string, policiesAnswer]
+	managedPolicies    memo[string, policyAnswer]
 	listing            roleListing
+	details            accountDetails
 }
 
 // memo computes each key's value once.
@@ -116,7 +119,13 @@ func newClient(ctx context.Context, profile string, loaded sdk.Config) *Client {
 	c.identity, c.providerList = sync.OnceValues(c.callerIdentity), sync.OnceValues(c.listProviders)
 	c.summary, c.providerQuota = sync.OnceValues(c.accountSummary), sync.OnceValues(c.readProviderQuota)
 	c.listing.progress = make(chan struct{})
+	c.prepareDetails()
 	return c
+}
+
+// patientIAM is for listings: IAM builds a whole page before it begins to answer.
+func (c *Client) patientIAM() *iam.Client {
+	return iam.NewFromConfig(c.configIn(c.config.Region), func(o *iam.Options) { o.HTTPClient = httpClient(attemptTimeout) })
 }
 
 // configIn turns the SDK's retries off, since call does its own.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/convert"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
 // The codes of IAM's quotas in Service Quotas.
@@ -93,21 +94,58 @@ func FargateProfile(p *ekstypes.FargateProfile, origin facts.Origin) facts.Farga
 	return profile
 }
 
-func role(r *iamtypes.Role, origin facts.Origin) facts.Role {
-	converted := facts.Role{ARN: sdk.ToString(r.Arn), ID: sdk.ToString(r.RoleId), Trust: sdk.ToString(r.AssumeRolePolicyDocument), Origin: origin}
-	// IAM percent-encodes the policy, with %20 for a space, so a + is a plus.
-	if !strings.HasPrefix(strings.TrimSpace(converted.Trust), "{") {
-		converted.Trust, _ = url.PathUnescape(converted.Trust)
+// decoded returns a policy's JSON. IAM percent-encodes it, with %20 for a space, so a + is a plus.
+func decoded(document *string) string {
+	text := sdk.ToString(document)
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		text, _ = url.PathUnescape(text)
 	}
+	return text
+}
+
+func role(r *iamtypes.Role, origin facts.Origin) facts.Role {
+	converted := facts.Role{ARN: sdk.ToString(r.Arn), ID: sdk.ToString(r.RoleId), Trust: decoded(r.AssumeRolePolicyDocument), Origin: origin}
 	if converted.Trust == "" {
 		converted.Gap = origin.Call + " returned none that could be read"
 	}
+	return converted
+}
+
+// describedRole converts a role that comes with its boundary, tags and last use.
+func describedRole(r *iamtypes.Role, origin facts.Origin) roleAnswer {
+	converted := role(r, origin)
+	policies := facts.RolePolicies{RoleARN: converted.ARN, Described: true, Origin: origin}
+	if r.PermissionsBoundary != nil {
+		policies.Boundary = sdk.ToString(r.PermissionsBoundary.PermissionsBoundaryArn)
+	}
+	if used := r.RoleLastUsed; used != nil {
+		policies.Activity = &facts.RoleActivity{Created: sdk.ToTime(r.CreateDate), LastUsed: sdk.ToTime(used.LastUsedDate), Region: sdk.ToString(used.Region)}
+	}
 	if len(r.Tags) > 0 {
-		tags := map[string]string{}
+		policies.Tags = map[string]string{}
 		for _, tag := range r.Tags {
-			tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
+			policies.Tags[sdk.ToString(tag.Key)] = secret.Redact(sdk.ToString(tag.Value))
 		}
-		converted.ManagedBy = facts.ManagedBy(tags)
+		converted.ManagedBy = facts.ManagedBy(policies.Tags)
+	}
+	return roleAnswer{role: converted, policies: policies}
+}
+
+func permissionPolicy(arn, name string, document *string, origin facts.Origin) facts.PermissionPolicy {
+	converted := facts.PermissionPolicy{ARN: arn, Name: name, Document: decoded(document), Origin: origin}
+	if converted.Document == "" {
+		converted.Gap = origin.Call + " returned none that could be read"
 	}
 	return converted
+}
+
+// attachedARNs returns the ARNs in order, and whether every attachment had one.
+func attachedARNs(attached []iamtypes.AttachedPolicy) (arns []string, whole bool) {
+	for _, attachment := range attached {
+		if arn := sdk.ToString(attachment.PolicyArn); arn != "" {
+			arns = append(arns, arn)
+		}
+	}
+	slices.Sort(arns)
+	return arns, len(arns) == len(attached)
 }

@@ -47,8 +47,16 @@ func (c *Client) StartRoleListing() {
 		s.progress = make(chan struct{})
 	}
 	go func() {
-		// IAM builds a whole page before it begins to answer.
-		patient := iam.NewFromConfig(c.configIn(c.config.Region), func(o *iam.Options) { o.HTTPClient = httpClient(attemptTimeout) })
+		if c.details.started.Load() && c.details.roles().failed == nil {
+			advance(func() {
+				for name, detail := range c.details.roles().byName {
+					s.roles[name] = detail.role
+				}
+				s.ended = true
+			})
+			return
+		}
+		patient := c.patientIAM()
 		failed := pages(func(marker *string) (*string, *Failure) {
 			out, failed := call(c.ctx, c.iamCalls, "ListRoles", patient.ListRoles, &iam.ListRolesInput{Marker: marker, MaxItems: sdk.Int32(rolesPerPage)})
 			if failed != nil {
@@ -60,13 +68,10 @@ func (c *Client) StartRoleListing() {
 					s.roles[strings.ToLower(facts.RoleName(converted.ARN))] = converted
 				}
 			})
-			switch _, nameless := s.snapshotOf(""); {
-			case nameless, out.IsTruncated && sdk.ToString(out.Marker) == "":
-				return nil, &Failure{why: "iam:ListRoles sent a page that is not whole"}
-			case out.IsTruncated:
-				return out.Marker, nil
+			if _, nameless := s.snapshotOf(""); nameless {
+				return nil, notWhole("ListRoles")
 			}
-			return nil, nil
+			return nextMarker("ListRoles", out.IsTruncated, out.Marker)
 		})
 		advance(func() { s.ended, s.failed = true, failed })
 	}()
@@ -77,6 +82,13 @@ func (s *roleListing) snapshotOf(name string) (facts.Role, bool) {
 	defer s.mu.Unlock()
 	listed, found := s.roles[name]
 	return listed, found
+}
+
+// pagesInAll is the length of the listing, as far as it is known.
+func (s *roleListing) pagesInAll() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return max(1, (max(s.total, len(s.roles))+rolesPerPage-1)/rolesPerPage)
 }
 
 // roleQuery is the roles to read. With all, the names are those to look up if the listing fails.
@@ -172,8 +184,10 @@ func (s *roleListing) result(account facts.Account, q roleQuery) *facts.Snapshot
 }
 
 type roleAnswer struct {
-	role   facts.Role
-	failed *Failure
+	role facts.Role
+	// policies has no more than the call tells: from GetRole, the boundary, the tags and the last use.
+	policies facts.RolePolicies
+	failed   *Failure
 }
 
 func (c *Client) getRole(name string) roleAnswer {
@@ -185,7 +199,7 @@ func (c *Client) getRole(name string) roleAnswer {
 		case out.Role == nil || out.Role.Arn == nil:
 			return roleAnswer{failed: &Failure{why: "iam:GetRole sent no role"}}
 		}
-		return roleAnswer{role: role(out.Role, facts.Origin{Call: "iam:GetRole"})}
+		return describedRole(out.Role, facts.Origin{Call: "iam:GetRole"})
 	})
 }
 

@@ -219,7 +219,7 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 		r.tasks.Go(func() {
 			reader, failed := r.account(account)
 			if failed != nil {
-				for _, kind := range []facts.Kind{facts.KindRoles, facts.KindProviders, facts.KindQuotas, facts.KindPermissions} {
+				for _, kind := range []facts.Kind{facts.KindRoles, facts.KindProviders, facts.KindQuotas, facts.KindPermissions, facts.KindPolicies} {
 					r.keep(&facts.Snapshot{Coverage: []facts.Coverage{failed.Gap(facts.Coverage{Kind: kind, Account: account})}})
 				}
 				return
@@ -232,7 +232,12 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 				r.found.AssumedAccounts = append(r.found.AssumedAccounts, account)
 			}
 			r.mu.Unlock()
+			if r.Needs.Has(facts.KindPolicies) {
+				reader.StartPolicyListing()
+			}
+			wanted.names = slices.Compact(wanted.names)
 			r.fetch(func() *facts.Snapshot { return r.readRoles(reader, account, wanted) })
+			r.fetch(func() *facts.Snapshot { return r.readPolicies(reader, account, wanted) })
 			r.readProviders(reader, account, home, wanted, cluster)
 		})
 	}
@@ -248,11 +253,10 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 const manyProviders = 80
 
 func (r *clusterRead) readRoles(reader *aws.Client, account facts.Account, wanted rolesWanted) *facts.Snapshot {
-	names := slices.Compact(wanted.names)
 	if r.Needs.Has(facts.KindRoles) {
-		return reader.AllRoles(account, names...)
+		return reader.AllRoles(account, wanted.names...)
 	}
-	return reader.Roles(account, names)
+	return reader.Roles(account, wanted.names)
 }
 
 // readProviders reads an account's providers, if any is needed, with the quotas and clusters that go with them.

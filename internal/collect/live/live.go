@@ -104,7 +104,7 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 	if err := r.connect(); err != nil {
 		return nil, err
 	}
-	if r.everyObject() && r.Namespace == "" {
+	if r.everyObject() && r.Namespace == "" || r.Needs.Has(facts.KindPolicies) {
 		// Any role of the account may admit a pod, whether or not one is bound to it.
 		r.Needs = r.Needs.With(facts.KindRoles)
 	}
@@ -204,6 +204,9 @@ func (r *clusterRead) prefetch() {
 	if r.needsTrustQuota() {
 		session.PrefetchSummary()
 	}
+	if r.Needs.Has(facts.KindPolicies) {
+		session.StartPolicyListing()
+	}
 	if r.Needs.Has(facts.KindRoles) {
 		session.StartRoleListing()
 	}
@@ -240,6 +243,7 @@ func sortFacts(s *facts.Snapshot) {
 	slices.SortStableFunc(s.Permissions, func(a, b facts.Permission) int {
 		return cmp.Or(cmp.Compare(a.RoleARN, b.RoleARN), cmp.Compare(a.Resource, b.Resource))
 	})
+	sortPolicies(s)
 	slices.SortFunc(s.Roles, func(a, b facts.Role) int { return strings.Compare(a.ARN, b.ARN) })
 	s.Roles = slices.CompactFunc(s.Roles, func(a, b facts.Role) bool { return a.ARN == b.ARN })
 }

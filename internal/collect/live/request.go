@@ -12,6 +12,7 @@ import (
 //
 // The roles, providers and service accounts that a chain leads to are read with
 // it. To need one of those kinds is to need all of it, so that absence is proven.
+// KindPolicies is every role, with its policies, in each account that is read.
 type Needs []facts.Kind
 
 // The usual needs.
@@ -58,6 +59,8 @@ type Request struct {
 	// Roles are further roles to read, by name or ARN; the value is true for those
 	// that are reached through IRSA.
 	Roles map[string]bool
+	// BoundPolicies reads the permission policies of the roles that the identities in scope use, and of Roles.
+	BoundPolicies bool
 	// Issuers are other clusters' issuers whose providers to read.
 	Issuers []string
 	// Since is how far back events and logs are read. Zero sets no bound.
