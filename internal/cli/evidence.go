@@ -74,10 +74,17 @@ func (a *app) gatherEvidence(r *reading) error {
 			return err
 		}
 	}
-	if !a.images && !a.cloudTrail {
-		return nil
+	if a.images || a.cloudTrail {
+		if err := a.askAboutChains(r); err != nil {
+			return err
+		}
 	}
-	// Only the chains say which images and which bindings are in question.
+	r.ReadPoliciesInQuestion()
+	return nil
+}
+
+// askAboutChains reads images and CloudTrail. Only the chains say which images and which bindings are in question.
+func (a *app) askAboutChains(r *reading) error {
 	chains, err := diagnose.Doctor(a.index(r), r.scope)
 	if err != nil {
 		return err

@@ -25,9 +25,9 @@ func (a *app) snapshot() *cobra.Command {
 		Use:   "snapshot [FILE]",
 		Short: "Save the facts, for a ticket or for CI without credentials",
 		Long: `Write the facts that a diagnosis rests on to FILE or to standard output. -f
-reads them back and gives the same report. A snapshot holds names, ARNs, images
-and trust policies; it holds no token, Secret data, secret variable or external
-id. It replaces no file but another snapshot.
+reads them back and gives the same report. A snapshot holds names, ARNs, images,
+trust policies and permission policies; it holds no token, Secret data, secret
+variable or external id. It replaces no file but another snapshot.
 
 If something could not be read, it says what, saves the rest and exits 3.`,
 		Example: "  irsactl snapshot -n payments facts.json\n  irsactl doctor -f facts.json",
@@ -54,7 +54,7 @@ If something could not be read, it says what, saves the rest and exits 3.`,
 }
 
 func (a *app) takeSnapshot(save func(text []byte) error) error {
-	needs := live.Chains.With(live.Placement...).With(live.Network...).With(facts.KindRoles, facts.KindProviders, facts.KindQuotas)
+	needs := live.Chains.With(live.Placement...).With(live.Network...).With(facts.KindPolicies, facts.KindProviders, facts.KindQuotas)
 	r, err := a.chainsOf(nil, live.Request{Needs: needs})
 	if err != nil {
 		return err

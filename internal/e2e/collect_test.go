@@ -109,6 +109,9 @@ func inventory(s *facts.Snapshot) []string {
 	for _, r := range s.Roles {
 		add("role", facts.RoleName(r.ARN))
 	}
+	for _, p := range s.RolePolicies {
+		add("policies of", facts.RoleName(p.RoleARN))
+	}
 	for _, p := range s.Permissions {
 		add(facts.RoleName(p.RoleARN), p.Action, facts.RoleName(p.Resource))
 	}
@@ -121,7 +124,7 @@ func inventory(s *facts.Snapshot) []string {
 }
 
 func TestCollectFollowsResources(t *testing.T) {
-	start(t, withResources())
+	start(t, withResources()).aws.Deny(readsPolicies)
 	for _, c := range []struct{ namespace, target, once, never string }{
 		{
 			once: "SecretStore shop/own, ExternalSecret vault/password, binding eso-mints, ClusterRole eso-mints, covered rbac, " +
@@ -172,7 +175,7 @@ func TestCollectReadsACKRoleMaps(t *testing.T) {
 	w.AddResource(`{apiVersion: v1, kind: Namespace, metadata: {name: buckets, annotations: {services.k8s.aws/owner-account-id: "1"}}}`)
 	start(t, w)
 	s := collected(t, "buckets")
-	if have := inventory(s); !slices.Contains(have, "ack sts:AssumeRole last") || strings.Contains(fmt.Sprint(s.Resources), "private") {
+	if have := inventory(s); !slices.Contains(have, "policies of ack") || strings.Contains(fmt.Sprint(s.Resources), "private") {
 		t.Errorf("got %q and %v", have, s.Resources)
 	}
 }

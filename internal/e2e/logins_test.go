@@ -62,7 +62,7 @@ func TestADenialByTheOrganisationIsNotTheRolesFault(t *testing.T) {
 		if c.Action == "iam:SimulatePrincipalPolicy" && strings.Contains(c.Params.Encode(), "RequestedRegion") {
 			b.aws.Locked(func() { region = c.Params.Encode() })
 		}
-		return false
+		return readsPolicies(c.Action) && c.Fail(http.StatusForbidden, "AccessDenied")
 	}
 	o, report := doctor(t, flagsFor(b.World, true)...)
 	wantVerdicts(o.want(3, "organisation").lacks("role-permission-missing"), report, map[string]finding.Verdict{setups.Who: finding.Unknown})

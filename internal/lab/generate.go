@@ -60,9 +60,11 @@ func Generate(size Size) *World {
 	if size.Resources > 0 {
 		w.addResources(size)
 	}
-	for i := len(w.Home().Roles); i < size.Roles; i++ {
+	bound := len(w.Home().Roles)
+	for i := bound; i < size.Roles; i++ {
 		w.AddRole(RoleARN(fmt.Sprint("other-", i)), `{"Effect":"Allow","Principal":{"Service":"lambda.amazonaws.com"},"Action":"sts:AssumeRole"}`)
 	}
+	w.addPolicies(bound)
 	// A listing gives the roles that matter no favoured place.
 	roles := w.Home().Roles
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(roles), func(i, j int) { roles[i], roles[j] = roles[j], roles[i] })

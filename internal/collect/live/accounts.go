@@ -214,7 +214,7 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 		home, _ = r.caller()
 	}
 	r.found.Profiles = map[facts.Account]string{}
-	byAccount, associations := r.rolesByAccount(home), slices.Clone(r.found.Associations)
+	byAccount, hops, addons := r.rolesByAccount(home), associationHops(r.found.Associations), addonRoles(&r.found)
 	for account, wanted := range byAccount {
 		r.tasks.Go(func() {
 			reader, failed := r.account(account)
@@ -241,11 +241,10 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 			r.readProviders(reader, account, home, wanted, cluster)
 		})
 	}
-	for _, association := range associations {
-		if association.TargetRoleARN != "" {
-			asked := hop{association.RoleARN, association.TargetRoleARN}
-			r.fetch(func() *facts.Snapshot { return r.simulate(asked, aws.SessionKeys(cluster, &association)) })
-		}
+	r.tasks.Go(func() { r.readHops(hops, cluster) })
+	// Only a command that judges whole chains looks at what add-ons may do.
+	if r.Needs.Has(facts.KindWebhooks) {
+		r.fetch(func() *facts.Snapshot { return policiesOf(addons, r.account) })
 	}
 }
 

@@ -79,9 +79,8 @@ func (h *hopFinder) sessionsOf(pods []kube.ControllerPod) []roleSession {
 			add(roleSession{association.RoleARN, association})
 		}
 		add(roleSession{role: h.annotated[pod.ServiceAccount]})
-		for i := range pod.Spec.Containers {
-			variable, _ := pod.Spec.Containers[i].Var(facts.EnvRoleARN)
-			add(roleSession{role: variable.Value})
+		for _, role := range rolesInVariables(pod.Spec) {
+			add(roleSession{role: role})
 		}
 	}
 	return sessions
@@ -150,8 +149,27 @@ func (h hop) isGrantedByTrust(trust string) bool {
 	})
 }
 
-// simulateHops asks whether each caller may make its hop. The roles must have been read.
-func (r *clusterRead) simulateHops(cluster facts.Cluster) {
+// associationHops returns the hop of each association with a target role.
+func associationHops(associations []facts.Association) map[hop]*facts.Association {
+	hops := map[hop]*facts.Association{}
+	for _, association := range associations {
+		if asked := (hop{association.RoleARN, association.TargetRoleARN}); asked.next != "" && hops[asked] == nil {
+			hops[asked] = &association
+		}
+	}
+	return hops
+}
+
+func callersOf(hops map[hop]*facts.Association) []string {
+	var arns []string
+	for h := range hops {
+		arns = append(arns, h.caller)
+	}
+	return arns
+}
+
+// readControllerHops reads what tells whether each resource's hops may be made. The roles must have been read.
+func (r *clusterRead) readControllerHops(cluster facts.Cluster) {
 	if len(r.found.Resources) == 0 {
 		return
 	}
@@ -160,8 +178,17 @@ func (r *clusterRead) simulateHops(cluster facts.Cluster) {
 		trusts[facts.KeyOfRole(r.found.Roles[i].ARN)] = r.found.Roles[i].Trust
 	}
 	maps.DeleteFunc(hops, func(h hop, _ *facts.Association) bool { return h.isGrantedByTrust(trusts[facts.KeyOfRole(h.next)]) })
+	r.readHops(hops, cluster)
+}
+
+// readHops reads the callers' policies, and asks the simulator about those that cannot be read whole.
+func (r *clusterRead) readHops(hops map[hop]*facts.Association, cluster facts.Cluster) {
+	found := policiesOf(callersOf(hops), r.account)
+	r.keep(found)
+	whole := wholeRoles(found)
+	inDoubt := slices.DeleteFunc(slices.Collect(maps.Keys(hops)), func(h hop) bool { return whole[facts.KeyOfRole(h.caller)] })
 	const fanOut = 8
-	parallel.Each(slices.Collect(maps.Keys(hops)), fanOut, func(_ int, h hop) {
+	parallel.Each(inDoubt, fanOut, func(_ int, h hop) {
 		r.keep(r.simulate(h, aws.SessionKeys(cluster, hops[h])))
 	})
 }

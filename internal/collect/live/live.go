@@ -140,7 +140,7 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 	r.aside.Go(func() { activeCA = r.readActiveCA(identified, webhooks) })
 	r.readAccounts(identified.cluster)
 	r.tasks.Wait()
-	r.simulateHops(identified.cluster)
+	r.readControllerHops(identified.cluster)
 	r.aside.Wait()
 	if r.objects != nil {
 		r.objects.AddAside(&r.found)

@@ -61,8 +61,8 @@ func (r *Result) ReadPolicies(roleARNs []string) {
 	}
 	missing := slices.DeleteFunc(slices.Clone(roleARNs), func(arn string) bool {
 		key := facts.KeyOfRole(arn)
-		record, complete := tried.Covers(facts.Scope{Kind: facts.KindPolicies, Account: key.Account, Name: key.Name})
-		return seen[key] || complete || record.Name != ""
+		record, _ := tried.Covers(facts.Scope{Kind: facts.KindPolicies, Account: key.Account, Name: key.Name})
+		return seen[key] || record.Account != ""
 	})
 	found := policiesOf(missing, r.Account)
 	// What a plan says of a managed policy stands.
@@ -73,8 +73,23 @@ func (r *Result) ReadPolicies(roleARNs []string) {
 	r.Add(found)
 }
 
+// wholeRoles returns the roles of which every policy was read.
+func wholeRoles(s *facts.Snapshot) map[facts.RoleKey]bool {
+	isUnread := func(p facts.PermissionPolicy) bool { return p.Document == "" }
+	unread, whole := map[string]bool{}, map[facts.RoleKey]bool{}
+	for _, managed := range s.ManagedPolicies {
+		unread[managed.ARN] = isUnread(managed)
+	}
+	for _, role := range s.RolePolicies {
+		lacksManaged := unread[role.Boundary] || slices.ContainsFunc(role.Attached, func(arn string) bool { return unread[arn] })
+		whole[facts.KeyOfRole(role.RoleARN)] = role.Gap == "" && !lacksManaged && !slices.ContainsFunc(role.Inline, isUnread)
+	}
+	return whole
+}
+
 // sortPolicies also drops repeats. Of two readings of a managed policy, the one with its document stays.
 func sortPolicies(s *facts.Snapshot) {
+	s.Coverage = slices.CompactFunc(s.Coverage, func(a, b facts.Coverage) bool { return a.Kind == facts.KindPolicies && a == b })
 	slices.SortFunc(s.RolePolicies, func(a, b facts.RolePolicies) int {
 		return cmp.Or(strings.Compare(a.RoleARN, b.RoleARN), strings.Compare(a.Gap, b.Gap), strings.Compare(a.Origin.Call, b.Origin.Call))
 	})

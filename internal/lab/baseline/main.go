@@ -1,4 +1,4 @@
-// Command baseline fetches, or parses, what `irsactl doctor` needs, and judges
+// Command baseline fetches, or parses, what `irsactl doctor` or `audit` needs, and judges
 // nothing. It is the floor that the benchmark measures against.
 package main
 
@@ -25,8 +25,11 @@ import (
 )
 
 func main() {
-	run := fetch
-	if os.Args[1] == "unmarshal" {
+	run := func() error { return fetch(forDoctor) }
+	switch os.Args[1] {
+	case "audit":
+		run = func() error { return fetch(forAudit) }
+	case "unmarshal":
 		run = unmarshal
 	}
 	if err := run(); err != nil {
@@ -53,7 +56,8 @@ func pages[L interface{ GetContinue() string }](list func(context.Context, metav
 	}
 }
 
-func fetch() error {
+// fetch reads what both commands need, and whatever more adds.
+func fetch(more func(*errgroup.Group, *kubernetes.Clientset, *iam.Client)) error {
 	ctx := context.Background()
 	rest, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
 	if err != nil {
@@ -64,13 +68,7 @@ func fetch() error {
 	var group errgroup.Group
 	group.Go(pages(kube.CoreV1().Pods("").List))
 	group.Go(pages(kube.CoreV1().ServiceAccounts("").List))
-	group.Go(pages(kube.CoreV1().Nodes().List))
 	group.Go(pages(kube.AppsV1().Deployments("").List))
-	group.Go(pages(kube.NetworkingV1().NetworkPolicies("").List))
-	group.Go(pages(func(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
-		options.FieldSelector = "type=Warning"
-		return kube.CoreV1().Events("").List(ctx, options)
-	}))
 	group.Go(func() error { return resources(ctx, kube) })
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithRetryer(func() aws.Retryer {
 		return retry.NewStandard(func(o *retry.StandardOptions) {
@@ -81,15 +79,25 @@ func fetch() error {
 	if err != nil {
 		return err
 	}
+	more(&group, kube, iam.NewFromConfig(loaded))
+	group.Go(func() error { return associations(ctx, eks.NewFromConfig(loaded)) })
+	return group.Wait()
+}
+
+func forDoctor(group *errgroup.Group, kube *kubernetes.Clientset, client *iam.Client) {
+	group.Go(pages(kube.CoreV1().Nodes().List))
+	group.Go(pages(kube.NetworkingV1().NetworkPolicies("").List))
+	group.Go(pages(func(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
+		options.FieldSelector = "type=Warning"
+		return kube.CoreV1().Events("").List(ctx, options)
+	}))
 	group.Go(func() (err error) {
-		roles := iam.NewListRolesPaginator(iam.NewFromConfig(loaded), &iam.ListRolesInput{MaxItems: aws.Int32(1000)})
+		roles := iam.NewListRolesPaginator(client, &iam.ListRolesInput{MaxItems: aws.Int32(1000)})
 		for err == nil && roles.HasMorePages() {
-			_, err = roles.NextPage(ctx)
+			_, err = roles.NextPage(context.Background())
 		}
 		return err
 	})
-	group.Go(func() error { return associations(ctx, eks.NewFromConfig(loaded)) })
-	return group.Wait()
 }
 
 // resources lists the custom kinds of the generated cluster that doctor reads, and the RBAC that their tokens need.

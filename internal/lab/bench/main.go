@@ -138,9 +138,13 @@ func live(folder string, size lab.Size, fleet bool) (err error) {
 	}
 	s.time(size.Name+": bare fetch", *runs, *baseline, "fetch")
 	s.time(size.Name+": doctor", *runs, *binary, "doctor")
-	s.time(size.Name+": access", *runs, *binary, "access")
 	s.time(size.Name+": doctor, one IRSA workload", *runs, *binary, "doctor", "deploy/app-0", "-n", "team-0")
 	s.time(size.Name+": doctor, one Pod Identity workload", *runs, *binary, "doctor", fmt.Sprint("deploy/app-", size.IRSA), "-n", fmt.Sprint("team-", size.IRSA/20))
+	// These read the permission policies too, and so have a floor of their own.
+	s.first = 0
+	s.time(size.Name+": bare fetch, with policies", *runs, *baseline, "audit")
+	s.time(size.Name+": audit", *runs, *binary, "audit")
+	s.time(size.Name+": access", *runs, *binary, "access")
 	if *peer != "" {
 		s.time(size.Name+": peer", min(*runs, 3), strings.Fields(*peer)...)
 	}
