@@ -90,7 +90,7 @@ func (a *attempt) laterHop(number int) {
 			result = a.roleTrust(trustLink, role, request, allows)
 		}
 	})
-	a.Step(permissionLink, func() { a.permission(permissionLink, callerARN, request.Actions, result) })
+	a.Step(permissionLink, func() { a.permission(permissionLink, number, request.Actions, result) })
 }
 
 func (a *attempt) laterRole(link string) *facts.Role {

@@ -28,6 +28,7 @@ const (
 	LinkSDK         = "sdk"
 	LinkNetwork     = "network"
 	LinkEvidence    = "evidence"
+	LinkAction      = "action"
 )
 
 // Trace is one chain as it is being judged, with what was found on the way. A link

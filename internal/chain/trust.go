@@ -29,8 +29,9 @@ func RoleLabel(role *facts.Role) string {
 }
 
 // LineOf places a line of a role's policy in its file.
-func LineOf(role *facts.Role, line int) facts.Origin {
-	origin := role.Origin
+func LineOf(role *facts.Role, line int) facts.Origin { return lineFrom(role.Origin, line) }
+
+func lineFrom(origin facts.Origin, line int) facts.Origin {
 	if origin.Line > 0 {
 		origin.Line += line - 1
 	}

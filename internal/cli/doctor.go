@@ -61,6 +61,7 @@ errors there.
 	a.addSelectorFlag(cmd)
 	cmd.Flags().BoolVar(&chains, "chains", false, "draw every chain, even with no target")
 	cmd.Flags().BoolVar(&allContexts, "all-contexts", false, "examine every context's cluster; or repeat --context")
+	a.addActionFlags(cmd)
 	a.addEvidenceFlags(cmd)
 	a.addSourceFlags(cmd)
 	a.addGateFlags(cmd)

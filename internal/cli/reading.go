@@ -105,14 +105,14 @@ func (a *app) widen(r *reading) {
 
 // scopeOfScript is only what was asked for: a script changes nothing outside -n.
 func (r *reading) scopeOfScript() index.Scope {
-	return index.Scope{Namespace: r.scope.Namespace, Targets: r.scope.Targets}
+	return index.Scope{Namespace: r.scope.Namespace, Targets: r.scope.Targets, Calls: r.scope.Calls}
 }
 
 func (s *sources) scope(targets []facts.Ref, namespace string) index.Scope {
 	if s.allNamespaces {
 		namespace = ""
 	}
-	return index.Scope{Namespace: namespace, Targets: targets}
+	return index.Scope{Namespace: namespace, Targets: targets, Calls: s.calls}
 }
 
 func (a *app) readLive(from sources, collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // sources are the flags that say where the facts come from. A command that reads
@@ -28,6 +29,8 @@ type sources struct {
 	timeout                          time.Duration
 	// inline is an argument's text, which is read in place of standard input.
 	inline string
+	// calls are those of --action and --resource.
+	calls []policy.Call
 }
 
 const defaultTimeout = 3 * time.Minute

@@ -217,6 +217,7 @@ const (
 	FixAnnotation
 	FixAgent
 	FixRestart
+	FixPermission
 )
 
 // Fix is a change that would remove a finding, as data.
@@ -231,6 +232,8 @@ type Fix struct {
 	// Workload is what to re-create, and HasRole whether its pod has a role to lose.
 	Workload facts.Ref
 	HasRole  bool
+	// Call is what the role would be allowed.
+	Call policy.Call
 }
 
 // Unchecked is something that the report cannot speak for.

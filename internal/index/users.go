@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // AllUsers returns every ServiceAccount, with its pods in order. The result is shared, and must not be changed.
@@ -33,6 +34,8 @@ type Scope struct {
 	Targets   []facts.Ref
 	// Also are ServiceAccounts of other namespaces that are judged too.
 	Also map[facts.Key]bool
+	// Calls are what each role is asked whether it may do.
+	Calls []policy.Call
 }
 
 // Includes reports whether a ServiceAccount is in scope, targets aside.
