@@ -51,7 +51,7 @@ func withPolicies() *lab.World {
 var homeAccount = facts.NewAccount("aws", lab.AccountID)
 
 // serveIAM starts the stand-in with no cluster.
-func serveIAM(t *testing.T, w *lab.World) *lab.AWS {
+func serveIAM(t testing.TB, w *lab.World) *lab.AWS {
 	standIn := lab.StartAWS(w)
 	t.Cleanup(standIn.Close)
 	for name, value := range lab.AWSEnv(standIn.URL, lab.AccountID) {
@@ -60,7 +60,7 @@ func serveIAM(t *testing.T, w *lab.World) *lab.AWS {
 	return standIn
 }
 
-func freshClient(t *testing.T) *aws.Client {
+func freshClient(t testing.TB) *aws.Client {
 	client, err := aws.Open(t.Context(), "", lab.Region, nil)
 	must(t, err)
 	return client

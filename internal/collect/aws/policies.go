@@ -14,6 +14,8 @@ const (
 	rolesPerDetailPage = 8
 	// mostRolesOneByOne take about a minute at IAM's pace.
 	mostRolesOneByOne = 200
+	// trialRoles are read before many others, to learn whether the rights are there.
+	trialRoles = 3
 )
 
 // Policies reads the named roles' permission policies, one by one or from the
@@ -114,7 +116,10 @@ func mayAdmitPods(trust string) bool {
 // policiesOneByOne reads roles a few at a time, and reports whether any call was denied.
 // It gives up where the first few show that the rights are missing, or there are too many.
 func (c *Client) policiesOneByOne(account facts.Account, names []string) (found *facts.Snapshot, denied bool) {
-	first := min(len(names), fanOut)
+	first := len(names)
+	if first > fanOut {
+		first = trialRoles
+	}
 	answers := each(names[:first], c.lookUpPolicies)
 	var stopped *Failure
 	if first > 0 && !slices.ContainsFunc(answers, func(a policiesAnswer) bool { return !a.failed.Denied() }) {
