@@ -22,7 +22,8 @@ type output struct {
 	Associations []*Association         `json:"associations,omitzero"`
 	Association  *Association           `json:"association,omitempty"`
 	Roles        []roleJSON             `json:",omitzero"`
-	RoleDetails  []roleJSON             `json:"RoleDetailList,omitzero"`
+	RoleDetails  []roleDetailJSON       `json:"RoleDetailList,omitzero"`
+	Policies     []managedJSON          `json:",omitzero"`
 	Providers    []struct{ Arn string } `json:"OpenIDConnectProviderList,omitzero"`
 	URL          string                 `json:"Url,omitempty"`
 	ClientIDList []string               `json:",omitempty"`
@@ -107,6 +108,9 @@ func (w *World) Files() (map[string][]byte, error) {
 			providers.Providers = append(providers.Providers, struct{ Arn string }{providerARN(w.Cluster.Partition, id, provider.URL)})
 			outputs[fmt.Sprint("get-provider-", id, "-", i)] = output{URL: provider.URL, ClientIDList: provider.ClientIDs}
 		}
+		if account.hasPolicies() {
+			outputs["get-account-authorization-details-"+id] = w.authorizationDetails(account)
+		}
 		// An empty listing names no account, and would be taken for the cluster's.
 		if outputs["list-roles-"+id] = roles; id == w.Cluster.Account || len(account.Providers) > 0 {
 			outputs["list-providers-"+id] = providers
@@ -156,7 +160,10 @@ func ReadWorld(folder string) (*World, error) {
 			}
 			w.Add(object)
 		}
-		for _, role := range append(read.Roles, read.RoleDetails...) {
+		for _, detail := range read.RoleDetails {
+			read.Roles = append(read.Roles, detail.roleJSON)
+		}
+		for _, role := range read.Roles {
 			account.Roles = append(account.Roles, &Role{ARN: role.Arn, Trust: string(role.AssumeRolePolicyDocument)})
 		}
 		switch c := w.Cluster; {
