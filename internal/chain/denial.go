@@ -29,6 +29,9 @@ const (
 	DenyInRole  = "ask the role's owner; a Deny beats every Allow"
 )
 
+// ResourceMayAllow is the note on a refusal that a resource's policy could outweigh.
+const ResourceMayAllow = "the resource's own policy, which was not read, could still allow it if the resource is in the role's account"
+
 // Decide puts a call to a session. A call goes to the region that its resource is in.
 func Decide(session *policy.Session, call policy.Call) policy.Decision {
 	asking := *session
@@ -70,7 +73,7 @@ func Denied(session *policy.Session, call policy.Call, decision policy.Decision)
 		fault.Fixes = []finding.Fix{{Kind: finding.FixPermission, RoleARN: session.ARN, Call: call}}
 	}
 	if resourcePolicyMayAllow(session.ARN, call) {
-		fault.Notes = append(fault.Notes, "the resource's own policy, which was not read, could still allow it if the resource is in the role's account")
+		fault.Notes = append(fault.Notes, ResourceMayAllow)
 	}
 	return fault
 }

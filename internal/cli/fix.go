@@ -19,7 +19,8 @@ func (a *app) fix() *cobra.Command {
 		Long: `Print one shell script of aws and kubectl commands, for you to review and run.
 Each edit only adds, and is judged again before it is printed. A step that is
 not proven safe is commented out, with the reason. So is one that admits someone
-whom a policy does not name, unless --grant asks for it.
+whom a policy does not name, unless --grant asks for it. A statement that
+allows a denied call, from a log or from --action, is always commented out.
 
 It exits as doctor would once the script has run.
 
@@ -35,7 +36,14 @@ It exits as doctor would once the script has run.
 			}
 			fixer.Grants = append(fixer.Grants, key.String())
 		}
-		r, err := a.chainsOf(args, live.Request{Needs: live.Chains.With(live.Network...).With(facts.KindServiceAccounts)})
+		request, err := a.askForEvidence(live.Request{Needs: live.Chains.With(facts.KindServiceAccounts)})
+		if err != nil {
+			return err
+		}
+		r, err := a.chainsOf(args, request)
+		if err == nil {
+			err = a.gatherEvidence(r)
+		}
 		if err != nil {
 			return err
 		}
@@ -52,6 +60,8 @@ It exits as doctor would once the script has run.
 	cmd.Flags().StringSliceVar(&grants, "grant", nil, "let the script admit this service account, as `NAMESPACE/NAME`; repeatable")
 	a.addNamespaceFlags(cmd)
 	a.addSelectorFlag(cmd)
+	a.addActionFlags(cmd)
+	a.addEvidenceFlags(cmd)
 	a.addSourceFlags(cmd)
 	a.addGateFlags(cmd)
 	return cmd

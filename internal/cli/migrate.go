@@ -64,7 +64,7 @@ left for review.`,
 
 func (a *app) migrateToPodIdentity(args []string, readImages bool) error {
 	needs := live.Chains.With(live.Placement...).With(live.Network...).With(facts.KindRoles, facts.KindServiceAccounts)
-	r, err := a.chainsOf(args, live.Request{Needs: needs})
+	r, err := a.chainsOf(args, live.Request{Needs: needs, BoundPolicies: true})
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (a *app) migrateToCluster(args []string, to string) error {
 		next = result.Snapshot
 	}
 	needs := live.Chains.With(facts.KindRoles, facts.KindProviders, facts.KindQuotas)
-	r, err := a.chainsOf(args, live.Request{Needs: needs, Issuers: []string{next.Cluster.Issuer}})
+	r, err := a.chainsOf(args, live.Request{Needs: needs, BoundPolicies: true, Issuers: []string{next.Cluster.Issuer}})
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -34,16 +33,15 @@ simulator whether the node's role may.
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeTargets,
 	}, textAndJSON, func(args []string) error {
-		switch {
-		case question.Resource != "*" && len(question.Actions) == 0:
-			return errors.New("--resource needs --action")
-		case question.NodeRole != "" && !facts.IsRoleARN(question.NodeRole):
+		if question.NodeRole != "" && !facts.IsRoleARN(question.NodeRole) {
 			return fmt.Errorf("--node-role %q is not a role ARN", question.NodeRole)
 		}
 		r, err := a.chainsOf(args, live.Request{Needs: live.Chains})
 		if err != nil {
 			return err
 		}
+		// The simulator answers about the calls, and the diagnosis only about the chain.
+		question.Calls, r.scope.Calls = r.scope.Calls, nil
 		ix := a.index(r)
 		diagnosis, err := diagnose.Doctor(ix, r.scope)
 		if err != nil {
@@ -56,10 +54,8 @@ simulator whether the node's role may.
 		a.exit = a.gate.Exit(result.Findings, finding.Summary{Unknown: result.Undecided, NotJudged: diagnosis.Summary.NotJudged, Incomplete: diagnosis.Summary.Incomplete})
 		return show(a, result, (*report.Printer).Probe)
 	})
-	flags := cmd.Flags()
-	flags.StringSliceVar(&question.Actions, "action", nil, "also ask whether the role may do this `ACTION`; repeatable")
-	flags.StringVar(&question.Resource, "resource", "*", "the `ARN` that --action is about")
-	flags.StringVar(&question.NodeRole, "node-role", "", "`ARN` of the node's role, outside managed node groups")
+	a.addActionFlags(cmd)
+	cmd.Flags().StringVar(&question.NodeRole, "node-role", "", "`ARN` of the node's role, outside managed node groups")
 	a.addNamespaceFlags(cmd)
 	a.addClusterFlags(cmd)
 	a.addAccountFlags(cmd)

@@ -117,6 +117,7 @@ func (s *sources) scope(targets []facts.Ref, namespace string) index.Scope {
 
 func (a *app) readLive(from sources, collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
 	request.Namespace, request.AllNamespaces = from.namespace, from.allNamespaces
+	request.BoundPolicies = request.BoundPolicies || len(from.calls) > 0
 	if set != nil {
 		return a.readChange(from, collector, request, set)
 	}

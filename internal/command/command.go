@@ -2,12 +2,12 @@
 package command
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/kinds"
+	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/shell"
 )
 
@@ -115,19 +115,27 @@ func (c *Builder) Irsactl(args ...string) string {
 }
 
 // IrsactlAbout returns an irsactl command about a ServiceAccount.
-func (c *Builder) IrsactlAbout(command string, account facts.Key) string {
-	if account.Namespace == "" {
-		return c.Irsactl(command, "sa/"+account.Name)
+func (c *Builder) IrsactlAbout(command string, account facts.Key, flags ...string) string {
+	words := []string{command, "sa/" + account.Name}
+	if account.Namespace != "" {
+		words = append(words, "-n", account.Namespace)
 	}
-	return c.Irsactl(command, "sa/"+account.Name, "-n", account.Namespace)
+	return c.Irsactl(append(words, flags...)...)
 }
 
 // AllowChaining returns the command that lets one role assume another.
 func (c *Builder) AllowChaining(first, target string) string {
-	// Role ARNs are printable ASCII, which Go and JSON quote alike.
-	document := fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":["sts:AssumeRole","sts:TagSession"],"Resource":%q}]}`, target)
-	return c.AWS(facts.AccountOf(first), "iam", "put-role-policy", "--role-name", facts.RoleName(first),
-		"--policy-name", ChainingPolicy(target), "--policy-document", document)
+	return c.PutRolePolicy(first, ChainingPolicy(target), policy.Allowing(target, policy.AssumeRole, policy.TagSession))
+}
+
+// PutRolePolicy returns the command that writes one of a role's inline policies.
+func (c *Builder) PutRolePolicy(roleARN, name, document string) string {
+	return c.AWS(facts.AccountOf(roleARN), "iam", "put-role-policy", "--role-name", facts.RoleName(roleARN), "--policy-name", name, "--policy-document", document)
+}
+
+// DeleteRolePolicy returns the command that undoes PutRolePolicy.
+func (c *Builder) DeleteRolePolicy(roleARN, name string) string {
+	return c.AWS(facts.AccountOf(roleARN), "iam", "delete-role-policy", "--role-name", facts.RoleName(roleARN), "--policy-name", name)
 }
 
 // ChainingPolicy names the inline policy that AllowChaining writes.

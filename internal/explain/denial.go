@@ -15,7 +15,7 @@ func denial(e facts.Evidence) Match {
 	roleARN, name, isRole := facts.ParseSessionARN(e.Caller)
 	role := facts.RoleName(roleARN)
 	switch {
-	case strings.HasPrefix(name, "i-") || strings.HasPrefix(name, "mi-"):
+	case facts.IsNodeSession(name):
 		return Match{"A call was made with the node's role", slices.Concat(ownChain(e.Library), noCredentials), doctor}
 	case strings.Contains(e.Caller, ":user/"):
 		return Match{"A call was made as an IAM user", []Cause{

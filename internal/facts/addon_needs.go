@@ -5,8 +5,10 @@ import "strings"
 // AddonNeed is something that a well-known add-on cannot work without.
 type AddonNeed struct {
 	Addon string
-	// Images are parts of the names of its images, which tell it from a namesake.
+	// Images are the ends of its images' repositories, which tell it from a namesake.
 	Images []string
+	// OtherClouds marks one whose image serves other providers too.
+	OtherClouds bool
 	// Actions are alternatives: any one of them meets the need.
 	Actions []string
 }
@@ -14,10 +16,11 @@ type AddonNeed struct {
 // AddonNeeds returns the needs of the add-on whose service account usually has this name.
 // Each action is in every policy that the add-on publishes, however narrow.
 func AddonNeeds(serviceAccountName string) []AddonNeed {
+	const autoscaler = "Cluster Autoscaler"
 	of := func(addon string, images []string, needs ...string) []AddonNeed {
 		all := make([]AddonNeed, len(needs))
 		for i, alternatives := range needs {
-			all[i] = AddonNeed{Addon: addon, Images: images, Actions: strings.Fields(alternatives)}
+			all[i] = AddonNeed{Addon: addon, Images: images, OtherClouds: addon == autoscaler, Actions: strings.Fields(alternatives)}
 		}
 		return all
 	}
@@ -35,7 +38,7 @@ func AddonNeeds(serviceAccountName string) []AddonNeed {
 		return of("the AWS Load Balancer Controller", []string{"aws-load-balancer-controller", "aws-alb-ingress-controller"},
 			"elasticloadbalancing:DescribeTargetGroups", "elasticloadbalancing:DescribeTargetHealth", "elasticloadbalancing:RegisterTargets")
 	case strings.HasSuffix(name, "cluster-autoscaler"):
-		return of("Cluster Autoscaler", []string{"cluster-autoscaler"},
+		return of(autoscaler, []string{"cluster-autoscaler"},
 			"autoscaling:DescribeAutoScalingGroups", "autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup")
 	case name == "karpenter":
 		return of("Karpenter", []string{"karpenter/controller"},

@@ -169,3 +169,9 @@ func (s *PodSpec) CallsAgent() bool {
 		return set
 	})
 }
+
+// IsNodeSession reports whether a session's name is the id of an EC2 instance or a hybrid node.
+func IsNodeSession(name string) bool {
+	id, isInstance := strings.CutPrefix(strings.TrimPrefix(name, "m"), "i-")
+	return isInstance && len(id) >= 8 && len(id) <= 17 && strings.Trim(id, "0123456789abcdef") == ""
+}

@@ -232,7 +232,7 @@ var Checks = []Check{
 	},
 	{
 		RolePermissionMissing, Error, "The first role of a chain may not assume the target role",
-		"Unless the target is in the same account and names the first role itself, the first role needs a policy of its own. The IAM policy simulator decides this check.",
+		"Unless the target is in the same account and names the first role itself, the first role needs a policy of its own. A Deny, a permissions boundary or a session policy stops the hop either way. The first role's own policies decide this check or, where they were not seen, the IAM policy simulator.",
 		"Allow `sts:AssumeRole` and `sts:TagSession` on the target in a policy of the first role.",
 	},
 	{
@@ -367,8 +367,8 @@ var Checks = []Check{
 	},
 	{
 		ActionDenied, Error, "The role may not do what was asked",
-		"A log shows the denial, or `irsactl probe --action` asked the IAM policy simulator. The pod can have its role and still be refused by the role's own policies. The simulator does not see resource policies, such as a bucket's.",
-		"Allow the action in one of the role's policies.",
+		"A log shows the denial, or `--action` asked about the call. The finding names the statement that denies it, or the Allow that comes nearest. Resource, organisation and endpoint policies are not read, and are named only where AWS blames one. It is a warning if AWS blamed the role's own policies and they allow the call now.",
+		"Correct the nearest Allow, or review the statement that `irsactl fix` offers. For a Deny, a boundary or another layer, ask its owner.",
 	},
 	{
 		AddonPermissionMissing, Warning, "A well-known add-on's role lacks a permission that it cannot work without",

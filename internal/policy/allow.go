@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -154,3 +157,18 @@ func (p *Policy) Intends(refusal *Refusal, r Request) bool {
 
 // Size is what adding the statement adds to a policy, its comma included.
 func (a Allow) Size() int { return facts.TrustSize(string(a.node().appendJSON(nil))) + 1 }
+
+// Allowing returns the permission policy that allows some actions on one resource, and nothing else.
+func Allowing(resource string, actions ...string) string {
+	type statement struct {
+		Effect   string
+		Action   []string
+		Resource string
+	}
+	// "${" would start a variable. Strings always marshal, once invalid UTF-8 is allowed.
+	text, _ := json.Marshal(struct {
+		Version   string
+		Statement []statement
+	}{"2012-10-17", []statement{{"Allow", actions, strings.ReplaceAll(resource, "${", "${$}{")}}}, jsontext.AllowInvalidUTF8(true))
+	return string(text)
+}

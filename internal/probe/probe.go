@@ -13,11 +13,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/irsactl/irsactl/internal/assume"
+	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/collect/aws"
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
+	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/secret"
 	"github.com/irsactl/irsactl/internal/shell"
 	"github.com/irsactl/irsactl/internal/token"
@@ -30,8 +32,7 @@ const nodeAction = "eks-auth:AssumeRoleForPodIdentity"
 
 // Question is what is asked beyond whether the role can be assumed.
 type Question struct {
-	Actions  []string
-	Resource string
+	Calls []policy.Call
 	// NodeRole is for nodes that are not in a managed node group.
 	NodeRole string
 }
@@ -67,7 +68,7 @@ func Run(ctx context.Context, source *live.Result, ix *index.Index, diagnosis *f
 				role = cmp.Or(identity.TargetRoleARN, role)
 				association = ix.Association(identity.Key())
 			}
-			p.actions(identity, cmp.Or(path.Use.LastRole(), role), association)
+			p.actions(identity, &path.Use, cmp.Or(path.Use.LastRole(), role), association)
 		}
 	}
 	if usesIRSA {
@@ -175,16 +176,25 @@ func (p *prober) node(identity *finding.Identity, path finding.Chain) {
 	}
 }
 
-func (p *prober) actions(identity *finding.Identity, role string, association *facts.Association) {
-	for _, action := range p.Actions {
-		if refusal := p.simulate(identity, action, facts.Permission{RoleARN: role, Action: action, Resource: p.Resource}, association); refusal != nil {
-			p.fault(identity, finding.Finding{
-				Check: finding.ActionDenied, RoleARN: role,
-				Message: fmt.Sprintf("role %s may not call %s on %s", facts.RoleName(role), action, p.Resource),
-				Notes:   []string{"this is about the role's own policies, not about assuming it; a resource's policy was not simulated"},
-				Help:    remedy(refusal, "allow the action in one of the role's policies"),
-			})
+func (p *prober) actions(identity *finding.Identity, use *assume.Use, role string, association *facts.Association) {
+	for _, call := range p.Calls {
+		call.Resource = cmp.Or(call.Resource, "*")
+		refusal := p.simulate(identity, call.Action, facts.Permission{RoleARN: role, Action: call.Action, Resource: call.Resource}, association)
+		if refusal == nil {
+			continue
 		}
+		fault := finding.Finding{
+			Check: finding.ActionDenied, RoleARN: role,
+			Message: fmt.Sprintf("role %s may not call %s", facts.RoleName(role), chain.CallText(call)),
+			Notes:   []string{"this is about the role's own policies, not about assuming it; a resource's policy was not simulated"},
+			Help:    remedy(refusal, chain.AllowInRole),
+		}
+		if len(use.Roles) > 0 {
+			if decision := chain.Decide(p.facts.Session(use, len(use.Roles)-1), call); decision.Allowed == policy.No {
+				chain.Explain(&fault, call, decision)
+			}
+		}
+		p.fault(identity, fault)
 	}
 }
 

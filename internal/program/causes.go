@@ -182,7 +182,8 @@ func (j *judge) denial(trace *chain.Trace, e *facts.Evidence) finding.Finding {
 	case e.Caller == "":
 		return finding.Finding{
 			Check: finding.AWSError, Message: nameOf(trace) + " is denied " + cmp.Or(e.Action, "a call") + ", and AWS does not say as whom",
-			Help: "either the role lacks the permission, or the program does not use the role" + libraryHint(e),
+			Help:  "either the role lacks the permission, or the program does not use the role" + libraryHint(e),
+			Notes: j.ownPoliciesNote(trace, e),
 		}
 	case who.role.Name != "" && who.role == askedFor(e), e.Action == "sts:AssumeRole" && who.role.Name != "" && who.role == roleKey(withSlash(e.Resource)):
 		return finding.Finding{
@@ -237,50 +238,6 @@ func (j *judge) ignored(trace *chain.Trace, e *facts.Evidence, message string) f
 			"otherwise the program does not use the default credential chain"
 	default:
 		fault.Help = "run again with --images, in case the SDK is too old or lacks its STS module; otherwise the program does not use the default credential chain"
-	}
-	return fault
-}
-
-var whoChanges = map[facts.PolicyLayer]string{
-	facts.ResourcePolicy:        "ask the owner of the resource to change its policy",
-	facts.PermissionsBoundary:   "allow it in the role's permissions boundary, which the account's administrators usually own",
-	facts.SessionPolicy:         "allow it in the session policy, which is on the association or in the program",
-	facts.ServiceControlPolicy:  "ask the organisation's administrators; no policy of the role can override it",
-	facts.ResourceControlPolicy: "ask the administrators of the resource's organisation; no policy of the role can override it",
-	facts.EndpointPolicy:        "allow it in the policy of the VPC endpoint",
-}
-
-func (j *judge) actionDenied(trace *chain.Trace, e *facts.Evidence) finding.Finding {
-	role := callerOf(e).role
-	name := role.Name
-	fault := finding.Finding{Check: finding.ActionDenied, Help: cmp.Or(whoChanges[e.DeniedBy], "allow the action in one of the role's policies")}
-	if known := j.ix.RoleByKey(role); known != nil {
-		fault.RoleARN, name = known.ARN, facts.RoleName(known.ARN)
-	}
-	fault.Message = "role " + name + " may not call " + cmp.Or(e.Action, "an action")
-	if e.Resource != "" {
-		fault.Message += " on " + e.Resource
-	}
-	switch {
-	case e.Action == "" && facts.IsRoleARN(e.Caller):
-		fault.Message = "role " + name + " is refused by the service's own access control"
-		fault.Help = "grant it there, as with a backend role in OpenSearch; no IAM policy will help"
-	case e.ExplicitDeny && e.DeniedBy == facts.IdentityPolicy:
-		fault.Notes, fault.Help = []string{"AWS blames a Deny in one of the role's own policies"}, "ask the role's owner; a Deny beats every Allow"
-	case e.ExplicitDeny && e.DeniedBy != "":
-		fault.Notes = []string{"AWS blames a Deny in a " + string(e.DeniedBy)}
-	case e.DeniedBy != "":
-		fault.Notes = []string{"AWS says that no " + string(e.DeniedBy) + " allows it"}
-	case askedFor(e).Name != "":
-		fault.Help = "allow " + e.Action + " in the trust policy of role " + facts.RoleName(e.Resource) + ", and in a policy of the caller"
-	default:
-		fault.Notes = []string{"AWS names no policy; the resource's own, such as a key's or a bucket's, can be the cause too"}
-	}
-	if e.Action == policy.TagSession && trace.Chain.Use.Mechanism == assume.PodIdentity {
-		fault.Notes = append(fault.Notes, "Pod Identity's session tags pass on to every later role")
-	}
-	if role != roleKey(trace.Chain.Use.LastRole()) {
-		fault.Notes = append(fault.Notes, "this is not the role that "+nameOf(trace)+" is bound to; the program assumed it, or has it from elsewhere")
 	}
 	return fault
 }

@@ -31,15 +31,20 @@ func (j *judge) account(trace *chain.Trace, e *facts.Evidence) {
 	}
 	fault := j.diagnose(trace, e)
 	j.attach(&fault, e)
-	fault.Pods, fault.Origin = podsOf(trace), j.originOf(trace, e)
+	// A finding that points at a policy keeps that place.
+	if fault.Pods = podsOf(trace); fault.Origin.File == "" && fault.Element == "" {
+		fault.Origin = j.originOf(trace, e)
+	}
 	switch {
 	case e.Error == facts.Throttled:
 		fault.Severity = finding.Note
 		trace.Report(fault)
-	case trace.HasLink(chain.LinkEvidence) && (trace.Stopped() || fault.Check == finding.AWSError):
+	case trace.HasLink(chain.LinkEvidence) && (trace.Stopped() || fault.Check == finding.AWSError || fault.Severity == finding.Warning):
 		trace.Report(fault)
 	case fault.Check == finding.AWSError:
 		fault.Commands = j.whoami(trace)
+		trace.Warn(chain.LinkEvidence, fault)
+	case fault.Severity == finding.Warning:
 		trace.Warn(chain.LinkEvidence, fault)
 	default:
 		trace.Fail(chain.LinkEvidence, fault)

@@ -188,7 +188,7 @@ func callerOf(e *facts.Evidence) caller {
 	if !assumed {
 		return caller{role: roleKey(e.Caller), isUser: strings.Contains(e.Caller, ":user/")}
 	}
-	return caller{role: roleKey(arn), isNode: strings.HasPrefix(session, "i-")}
+	return caller{role: roleKey(arn), isNode: facts.IsNodeSession(session)}
 }
 
 // askedFor is the role that a call to STS asked for.

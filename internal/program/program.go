@@ -17,11 +17,13 @@ type judge struct {
 	userAgents map[facts.Key][]facts.Package
 	// images are those that run as each ServiceAccount with a user agent.
 	images map[facts.Key]map[string]bool
+	// refused are the actions that an action-denied finding is already about.
+	refused map[roleAction]bool
 }
 
 // Judge adds the last links to each trace. It returns the evidence that belongs to none of them, as findings.
 func Judge(ix *index.Index, scope index.Scope, traces []*chain.Trace) []finding.Finding {
-	j := &judge{ix: ix, scope: scope, network: newNetwork(ix), userAgents: map[facts.Key][]facts.Package{}, images: map[facts.Key]map[string]bool{}}
+	j := &judge{ix: ix, scope: scope, network: newNetwork(ix), userAgents: map[facts.Key][]facts.Package{}, images: map[facts.Key]map[string]bool{}, refused: map[roleAction]bool{}}
 	for i := range ix.Evidence {
 		if e := &ix.Evidence[i]; e.Source == facts.FromCloudTrail && e.SDK.Version != "" && j.isThisClusters(e) {
 			j.userAgents[e.ServiceAccount] = append(j.userAgents[e.ServiceAccount], e.SDK)
@@ -44,7 +46,20 @@ func Judge(ix *index.Index, scope index.Scope, traces []*chain.Trace) []finding.
 			j.network.judge(trace)
 		}
 	}
+	// What the policies say is judged after the evidence, so that a refusal of one call explains no other error.
+	holds := make([]bool, len(traces))
+	for i, trace := range traces {
+		holds[i] = !trace.Stopped()
+	}
 	unplaced := j.join(traces)
+	for i, trace := range traces {
+		j.actions(trace, holds[i])
+	}
+	for i, trace := range traces {
+		if holds[i] {
+			j.addon(trace)
+		}
+	}
 	j.noteFailingPods(traces)
 	return unplaced
 }

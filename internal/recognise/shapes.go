@@ -14,7 +14,6 @@ const maxARN = 256
 var (
 	arnShape     = input.Pattern(`^arn:aws[a-z-]{0,12}:[a-z0-9-]{2,32}:[a-z0-9-]{0,24}:(?:\d{12}|aws)?:[\w+=,.@/:*!-]+$`)
 	actionShape  = input.Pattern(`^[a-zA-Z][a-zA-Z0-9-]{1,31}:[A-Za-z][A-Za-z0-9]{2,63}$`)
-	instanceID   = input.Pattern(`^m?i-[0-9a-f]{8,17}$`)
 	hostShape    = input.Pattern(`^(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}[a-z]{2,3}$`)
 	accountNamed = input.Pattern(`^([a-z0-9][a-z0-9.-]{0,62}) \(namespace: ([a-z0-9][a-z0-9-]{0,62})\)`)
 	bucketURL    = input.Pattern(`\bs3[an]?://([a-z0-9][a-z0-9.-]{2,62})(/[^\s:])?`)
@@ -65,7 +64,7 @@ func arnAt(text string) string {
 		}
 	case service == "sts" && first == "assumed-role":
 		role, session, _ := strings.Cut(rest, "/")
-		if !instanceID().MatchString(session) {
+		if !facts.IsNodeSession(session) {
 			session = "session"
 		}
 		parts[5] = first + "/" + role + "/" + session

@@ -16,7 +16,8 @@ import (
 // ToCluster plans what another cluster lacks in order to give each ServiceAccount
 // the role that it has here. Only what works here is carried over.
 func ToCluster(s, next *facts.Snapshot, scope index.Scope, now time.Time) (*Plan, error) {
-	m, err := newMigration(index.New(s, now), scope, now)
+	ix := index.New(s, now)
+	m, err := newMigration(ix, scope, now)
 	if err != nil {
 		return nil, err
 	}
@@ -24,6 +25,9 @@ func ToCluster(s, next *facts.Snapshot, scope index.Scope, now time.Time) (*Plan
 		m.states[identity.Key()] = cmp.Or(firstAWSFlaw(identity), verdict{state: Ready})
 	}
 	green := index.New(next, now)
+	if next := green.Cluster.Issuer; next != "" {
+		m.review(ix, "the old issuer's condition keys", func(use *assume.Use) string { return restsOnIssuer(ix, use, next) })
+	}
 	m.steps = func(e *editor, identity *finding.Identity) verdict {
 		steps := e.steps
 		var obstacle verdict

@@ -65,9 +65,17 @@ func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
 		}
 	}
 	rest.offerRemovals(trial.mistyped)
+	denials, err := f.denials(rest.editor, s.Evidence)
+	if err != nil {
+		return nil, err
+	}
+	summary := safe.report.Summary
+	summary.Unknown += denials.Summary.Unknown
 	plan := &Plan{
-		SchemaVersion: finding.SchemaVersion, Changes: safe.list(), Uncured: trial.uncured(), Unchecked: trial.first.Unchecked,
-		Exit: f.Gate.Exit(safe.report.Findings, safe.report.Summary), Index: safe.Index,
+		SchemaVersion: finding.SchemaVersion, Changes: safe.list(), Index: safe.Index,
+		Uncured:   append(trial.uncured(), rest.offerPermissions(denials.Findings)...),
+		Unchecked: append(trial.first.Unchecked, denials.Unchecked...),
+		Exit:      f.Gate.Exit(slices.Concat(safe.report.Findings, denials.Findings), summary),
 	}
 	for _, change := range rest.list() {
 		change.leaveForReview(doubt{reason: followsReview})
@@ -94,9 +102,12 @@ func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool
 		role, arguments string
 	}
 	tried := map[attempt]bool{}
+	// A call that the role may not make is no reason to hold back the cure of its chain.
+	chains := f.Scope
+	chains.Calls = nil
 	for range maxRounds {
 		var err error
-		if p.report, err = p.rejudge(f.Scope); err != nil {
+		if p.report, err = p.rejudge(chains); err != nil {
 			return nil, err
 		}
 		f.Gate.Apply(p.report)

@@ -40,6 +40,9 @@ type migration struct {
 	identities []*finding.Identity
 	states     map[facts.Key]verdict
 	now        time.Time
+	// doubts say why a role's permission policies leave a move for review, and unseen where they could not say.
+	doubts map[facts.Key]string
+	unseen []finding.Unchecked
 	// steps plans one identity's move, and check judges the facts once all are planned.
 	steps func(*editor, *finding.Identity) verdict
 	check func(*editor) error
@@ -50,7 +53,7 @@ func newMigration(ix *index.Index, scope index.Scope, now time.Time) (*migration
 	if err != nil {
 		return nil, err
 	}
-	m := &migration{before: before, states: map[facts.Key]verdict{}, now: now}
+	m := &migration{before: before, states: map[facts.Key]verdict{}, doubts: map[facts.Key]string{}, now: now}
 	for i := range before.Identities {
 		if identity := &before.Identities[i]; (identity.Mechanism != assume.NoMechanism || len(scope.Targets) > 0) && isSeenWhole(ix, identity, scope) {
 			m.identities = append(m.identities, identity)
@@ -101,6 +104,11 @@ func (m *migration) solve(s *facts.Snapshot) (*editor, []Change, error) {
 			}
 		}
 	}
+	for key, why := range m.doubts {
+		if state := m.states[key].state; state == Ready || state == Done {
+			held[key.String()] = why
+		}
+	}
 	if len(held) == 0 {
 		return e, nil, nil
 	}
@@ -131,7 +139,7 @@ func (m *migration) plan(e *editor, held []Change, unchecked ...finding.Unchecke
 			plan.Unchecked = append(plan.Unchecked, u)
 		}
 	}
-	plan.Unchecked = append(plan.Unchecked, unchecked...)
+	plan.Unchecked = slices.Concat(plan.Unchecked, unchecked, m.unseen)
 	slices.SortStableFunc(plan.Unchecked, func(a, b finding.Unchecked) int { return strings.Compare(a.What, b.What) })
 	counts := map[State]int{}
 	for _, identity := range m.identities {

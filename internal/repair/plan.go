@@ -20,6 +20,7 @@ const (
 	InstallAgent     Kind = "install-agent"
 	CreateRole       Kind = "create-role"
 	EditTrust        Kind = "trust-policy"
+	AllowAction      Kind = "allow-action"
 	Annotate         Kind = "annotate"
 	Associate        Kind = "associate"
 	Restart          Kind = "restart"
@@ -30,7 +31,7 @@ const (
 
 // Order is the order in which changes are safe to make: whatever a pod will need
 // exists before the pod does, and nothing goes before it is unused.
-var Order = []Kind{CreateProvider, AddClientID, InstallAgent, CreateRole, EditTrust, Annotate, Associate, Restart, Verify, RemoveTrust, RemoveAnnotation}
+var Order = []Kind{CreateProvider, AddClientID, InstallAgent, CreateRole, EditTrust, AllowAction, Annotate, Associate, Restart, Verify, RemoveTrust, RemoveAnnotation}
 
 // Change is one step.
 type Change struct {

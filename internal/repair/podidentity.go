@@ -28,6 +28,8 @@ func ToPodIdentity(s *facts.Snapshot, scope index.Scope, now time.Time) (*Plan, 
 	for _, identity := range m.identities {
 		m.states[identity.Key()] = readiness(ix, identity)
 	}
+	hops := newLaterHops(ix)
+	m.review(ix, "later hops and IRSA's condition keys", func(use *assume.Use) string { return cmp.Or(restsOnIssuer(ix, use, ""), hops.doubt(use)) })
 	m.steps = (*editor).moveToPodIdentity
 	m.check = func(e *editor) error {
 		m.keepAddonsWhole(ix)
@@ -314,7 +316,7 @@ func (e *editor) firstRole(key facts.Key, target string) string {
 		Kind: CreateRole, Account: account, RoleARN: arn, Summary: fmt.Sprintf("create role %s, which can do nothing but assume %s", name, target),
 		Commands: []string{e.Commands.AllowChaining(arn, target)},
 		Rollback: []string{
-			e.Commands.AWS(account, "iam", "delete-role-policy", "--role-name", name, "--policy-name", command.ChainingPolicy(target)),
+			e.Commands.DeleteRolePolicy(arn, command.ChainingPolicy(target)),
 			e.Commands.AWS(account, "iam", "delete-role", "--role-name", name),
 		},
 	}
@@ -323,8 +325,12 @@ func (e *editor) firstRole(key facts.Key, target string) string {
 		e.created = append(e.created, facts.Role{ARN: arn, Trust: trust.JSON()})
 	}
 	e.record(arn, key, change)
-	for _, action := range []string{policy.AssumeRole, policy.TagSession} {
-		e.edited.Permissions = append(e.edited.Permissions, facts.Permission{RoleARN: arn, Action: action, Resource: target, Allowed: true})
+	policies := facts.RolePolicies{RoleARN: arn, Described: true}
+	if seen := e.PoliciesOf(arn); seen != nil && e.PermissionsOf(arn).AllSeen() {
+		policies = *seen
 	}
+	chaining := facts.PermissionPolicy{Name: command.ChainingPolicy(target), Document: policy.Allowing(target, policy.AssumeRole, policy.TagSession)}
+	policies.Inline = append(slices.Clip(policies.Inline), chaining)
+	e.edited.RolePolicies = append(e.edited.RolePolicies, policies)
 	return arn
 }

@@ -150,6 +150,8 @@ func (s *script) step(change *repair.Change) {
 	switch change.Kind {
 	case repair.EditTrust, repair.CreateProvider, repair.AddClientID:
 		s.comment("Gains access: ", strings.Join(slices.Concat(change.ServiceAccounts, change.AlsoAdmits), ", "))
+	case repair.AllowAction:
+		s.comment("Gains access: ", "whoever can assume the role, such as "+strings.Join(change.ServiceAccounts, ", "))
 	case repair.RemoveTrust:
 		s.comment("Loses IRSA: ", strings.Join(change.ServiceAccounts, ", "))
 	default:

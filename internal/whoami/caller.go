@@ -47,7 +47,7 @@ func (a *attempt) identify(link string) bool {
 	caller := a.clean(aws.ToString(out.Arn))
 	a.result.Caller = finding.Caller{ARN: caller, Account: facts.AccountOf(caller).ID(), UserID: a.clean(aws.ToString(out.UserId))}
 	role, session := sessionOf(caller)
-	isNode := a.result.Source == finding.SourceMetadata || regexp.MustCompile(`^i-[0-9a-f]{8,17}$`).MatchString(session)
+	isNode := a.result.Source == finding.SourceMetadata || facts.IsNodeSession(session)
 	var fault finding.Finding
 	switch {
 	case a.Role != "" && isSessionOf(caller, a.Role):

@@ -16,7 +16,7 @@ import (
 )
 
 // All are the setups of a container's chain, and of what lies beyond it.
-var All = slices.Concat(containers, beyondTheChain)
+var All = slices.Concat(containers, beyondTheChain, permissions)
 
 var containers = []Setup{
 	{Name: "healthy", Verdict: finding.OK},
