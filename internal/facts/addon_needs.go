@@ -42,7 +42,7 @@ func AddonNeeds(serviceAccountName string) []AddonNeed {
 			"autoscaling:DescribeAutoScalingGroups", "autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup")
 	case name == "karpenter":
 		return of("Karpenter", []string{"karpenter/controller"},
-			"ec2:DescribeInstanceTypes", "ec2:CreateLaunchTemplate", "ec2:CreateFleet", "ec2:TerminateInstances", "iam:PassRole")
+			"ec2:DescribeInstanceTypes", "ec2:CreateLaunchTemplate", "ec2:CreateFleet", "ec2:TerminateInstances")
 	}
 	return nil
 }

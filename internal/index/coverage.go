@@ -39,8 +39,6 @@ func (ix *Index) howToSupply(scope facts.Scope) string {
 		return "they are not in the input; add the output of `aws eks list-pod-identity-associations` and `describe-pod-identity-association`"
 	case facts.KindQuotas:
 		return "the account's quotas are not in the input"
-	case facts.KindPermissions:
-		return "only the IAM policy simulator can tell, on a live run"
 	default:
 		return "not in the input"
 	}

@@ -3,6 +3,8 @@
 package program
 
 import (
+	"slices"
+
 	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
@@ -83,6 +85,11 @@ func (j *judge) whoami(trace *chain.Trace) []string {
 	return nil
 }
 
+// isOpenInThePod is a link in doubt that a look from inside the pod might settle.
+func isOpenInThePod(link finding.Link) bool {
+	return link.Verdict == finding.Unknown && link.Name != chain.LinkAction
+}
+
 // noteFailingPods points out a pod whose trouble nothing explains, and offers a look inside one that is in doubt.
 func (j *judge) noteFailingPods(traces []*chain.Trace) {
 	explained := map[facts.Key]bool{}
@@ -106,7 +113,7 @@ func (j *judge) noteFailingPods(traces []*chain.Trace) {
 				Commands: []string{j.ix.Commands.Kubectl(pod.Namespace, "describe", "pod", pod.Name)},
 			})
 		}
-		inDoubt := len(j.scope.Targets) > 0 && trace.Chain.Verdict == finding.Unknown && !explained[pod.Key] && !offered[trace.Chain.Workload]
+		inDoubt := len(j.scope.Targets) > 0 && trace.Chain.Verdict == finding.Unknown && slices.ContainsFunc(trace.Chain.Links, isOpenInThePod) && !explained[pod.Key] && !offered[trace.Chain.Workload]
 		if !inDoubt {
 			continue
 		}

@@ -10,15 +10,15 @@ const (
 	bothCalls = `["sts:AssumeRole","sts:TagSession"]`
 )
 
-var nextRole = lab.RoleARN("ledger")
+var ledgerRole = lab.RoleARN("ledger")
 
 // permissions are the setups in which the first role's own policies decide a hop.
 var permissions = []Setup{
-	{Name: "hop that a policy allows", Verdict: finding.OK, Build: hop(homeRoot, Permit(bothCalls, nextRole))},
-	{Name: "hop allowed to another role", Verdict: finding.Broken, Check: finding.RolePermissionMissing, Build: hop(homeRoot, Permit(bothCalls, nextRole+"-old"))},
-	{Name: "hop allowed without tags", Verdict: finding.Broken, Check: finding.RolePermissionMissing, Build: hop(homeRoot, Permit(`"sts:AssumeRole"`, nextRole))},
+	{Name: "hop that a policy allows", Verdict: finding.OK, Build: hop(homeRoot, Permit(bothCalls, ledgerRole))},
+	{Name: "hop allowed to another role", Verdict: finding.Broken, Check: finding.RolePermissionMissing, Build: hop(homeRoot, Permit(bothCalls, ledgerRole+"-old"))},
+	{Name: "hop allowed without tags", Verdict: finding.Broken, Check: finding.RolePermissionMissing, Build: hop(homeRoot, Permit(`"sts:AssumeRole"`, ledgerRole))},
 	{Name: "named hop under a Deny", Verdict: finding.Broken, Check: finding.RolePermissionMissing, Build: hop(APIRole, Deny(Permit(`"sts:*"`, "*")))},
-	{Name: "named hop beside a Deny", Verdict: finding.OK, Build: hop(APIRole, Deny(Permit(`"sts:*"`, nextRole+"-old")))},
+	{Name: "named hop beside a Deny", Verdict: finding.OK, Build: hop(APIRole, Deny(Permit(`"sts:*"`, ledgerRole+"-old")))},
 	{Name: "named hop outside the boundary", Verdict: finding.Broken, Check: finding.RolePermissionMissing, Build: boundedHop(`"s3:*"`)},
 	{Name: "named hop inside the boundary", Verdict: finding.OK, Build: boundedHop(bothCalls)},
 }
@@ -35,7 +35,7 @@ func (s *Scene) Permissions(statements ...string) {
 
 func hop(principal, statement string) func(*Scene) {
 	return func(s *Scene) {
-		s.chain(nextRole, principal, false)
+		s.chain(ledgerRole, principal, false)
 		s.Permissions(statement)
 	}
 }
