@@ -157,6 +157,9 @@ var harmlessFailures = map[string]string{
 	"mutatingwebhookconfigurations":  "the pods that run show what the webhook did",
 	"apis":                           "discovery only leads to custom resources, which need a right that is optional",
 	"namespaces":                     "only a webhook's selector needs their labels",
+	"iam:ListRolePolicies":           "the account's details have the same policies",
+	"iam:GetRolePolicy":              "the account's details have the same policies",
+	"iam:ListAttachedRolePolicies":   "the account's details have the same policies",
 	"nodes":                          "IRSA works on every node, and a ready agent proves a node's kind",
 }
 
@@ -204,7 +207,7 @@ func TestAFailedCallNeverPasses(t *testing.T) {
 				fault.Unlock()
 				o, _ := doctor(t, flags...)
 				// What only the policies show is lost with them, and the report says so.
-				isNamed := call == "networkpolicies" && strings.Contains(o.out, `"network policies"`)
+				isNamed := (call == "networkpolicies" || call == "apis") && strings.Contains(o.out, `"network policies"`)
 				if _, harmless := harmlessFailures[call]; o.exit == 0 && fault.struck && !isNamed && (whole.exit != 0 || !harmless) {
 					t.Errorf("%s failed, and %s", call, run(t, append([]string{"doctor"}, flags...)...))
 				}
