@@ -17,6 +17,7 @@ var kindNames = map[facts.Kind]string{
 	facts.KindAddons:          "add-ons",
 	facts.KindFargateProfiles: "Fargate profiles",
 	facts.KindRoles:           "IAM roles",
+	facts.KindPolicies:        "permission policies",
 	facts.KindProviders:       "OIDC providers",
 	facts.KindNetworkPolicies: "network policies",
 	facts.KindNetwork:         "the cluster's DNS and CNI",

@@ -140,6 +140,24 @@ func TestPoliciesAreNotAskedForRoleAfterRoleWithoutTheRights(t *testing.T) {
 	}
 }
 
+func TestPoliciesOfManyRolesComeFromListings(t *testing.T) {
+	w := lab.Generate(lab.Sizes[0])
+	standIn := serveIAM(t, w)
+	var names []string
+	for _, role := range w.Home().Roles[:40] {
+		names = append(names, role.Name())
+	}
+	standIn.Intercept = func(c *lab.Call) bool {
+		if c.Params.Has("RoleName") || strings.Contains(c.Params.Get("PolicyArn"), lab.AccountID) {
+			t.Errorf("%s was called with %v", c.Action, c.Params)
+		}
+		return false
+	}
+	if found := freshClient(t).Policies(homeAccount, names); len(found.RolePolicies) != len(names) {
+		t.Errorf("got the policies of %d roles", len(found.RolePolicies))
+	}
+}
+
 func TestPoliciesThatVanishOrComeEmptyAreNotTakenForWhole(t *testing.T) {
 	standIn := serveIAM(t, withPolicies())
 	for action, answer := range map[string]string{

@@ -21,8 +21,9 @@ var detailsOrigin = facts.Origin{Call: "iam:" + detailsOperation}
 
 // accountDetails are the listings of GetAccountAuthorizationDetails. Each is made once, when first asked for.
 type accountDetails struct {
-	// started is whether every role's policies are wanted.
-	started atomic.Bool
+	// started is whether the roles and the account's own policies are being listed.
+	// everyRole is whether all of that is wanted, so that AWS's policies are worth reading ahead.
+	started, everyRole atomic.Bool
 	roles   func() roleDetails
 	// localPolicies and awsPolicies are by ARN. A policy that they lack is looked up, which says why if it fails.
 	localPolicies, awsPolicies func() map[string]facts.PermissionPolicy
@@ -48,6 +49,11 @@ func (c *Client) prepareDetails() {
 // StartPolicyListing begins to read every role with its policies. A listing of
 // the roles that starts after it makes no call of its own, unless this one fails.
 func (c *Client) StartPolicyListing() {
+	c.details.everyRole.Store(true)
+	c.startDetails()
+}
+
+func (c *Client) startDetails() {
 	if !c.details.started.Swap(true) {
 		go c.details.roles()
 		go c.details.localPolicies()
@@ -93,7 +99,7 @@ func (c *Client) listRoleDetails() roleDetails {
 				}
 			}
 		}
-		if c.details.started.Load() {
+		if c.details.everyRole.Load() {
 			go each(fresh, c.managedPolicy)
 		}
 	})

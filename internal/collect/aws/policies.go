@@ -22,6 +22,7 @@ const (
 // account's details, whichever is quicker or allowed.
 func (c *Client) Policies(account facts.Account, names []string) *facts.Snapshot {
 	if c.details.started.Load() || len(names) > rolesPerDetailPage*c.listing.pagesInAll() {
+		c.startDetails()
 		if found, whole := c.policiesFromDetails(account, names); whole {
 			return found
 		}

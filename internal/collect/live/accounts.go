@@ -232,7 +232,7 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 				r.found.AssumedAccounts = append(r.found.AssumedAccounts, account)
 			}
 			r.mu.Unlock()
-			if r.Needs.Has(facts.KindPolicies) {
+			if r.listsPolicies() {
 				reader.StartPolicyListing()
 			}
 			wanted.names = slices.Compact(wanted.names)

@@ -204,7 +204,7 @@ func (r *clusterRead) prefetch() {
 	if r.needsTrustQuota() {
 		session.PrefetchSummary()
 	}
-	if r.Needs.Has(facts.KindPolicies) {
+	if r.listsPolicies() {
 		session.StartPolicyListing()
 	}
 	if r.Needs.Has(facts.KindRoles) {

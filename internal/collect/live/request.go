@@ -75,6 +75,11 @@ func (r *Request) targeted() bool {
 // everyObject reports whether all the objects of the namespace, or of the cluster, are in question.
 func (r *Request) everyObject() bool { return r.Needs.HasObjects() && len(r.Targets) == 0 }
 
+// listsPolicies reports whether one listing is to give both the roles and their policies.
+func (r *Request) listsPolicies() bool {
+	return r.Needs.Has(facts.KindPolicies) || r.BoundPolicies && r.Needs.Has(facts.KindRoles)
+}
+
 func (r *Request) objectsOnly() bool { return r.Needs.HasObjects() && !r.Needs.Has(facts.KindIssuer) }
 
 func (r *Request) requiresAWS() bool { return r.Needs.Has(facts.KindCluster) && !r.Needs.HasObjects() }
