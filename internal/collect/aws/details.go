@@ -24,7 +24,7 @@ type accountDetails struct {
 	// started is whether the roles and the account's own policies are being listed.
 	// everyRole is whether all of that is wanted, so that AWS's policies are worth reading ahead.
 	started, everyRole atomic.Bool
-	roles   func() roleDetails
+	roles              func() roleDetails
 	// localPolicies and awsPolicies are by ARN. A policy that they lack is looked up, which says why if it fails.
 	localPolicies, awsPolicies func() map[string]facts.PermissionPolicy
 }
