@@ -70,9 +70,9 @@ var policyReaders = map[string]func(*aws.Client, facts.Account, []string) *facts
 	"one by one": (*aws.Client).Policies, "in bulk": (*aws.Client).AllPolicies,
 }
 
-// documentsOf returns what was read of a role's policies, by name, or the gaps in their place.
-func documentsOf(s *facts.Snapshot, name string) (facts.RolePolicies, map[string]string) {
-	at := slices.IndexFunc(s.RolePolicies, func(p facts.RolePolicies) bool { return facts.RoleName(p.RoleARN) == name })
+// apiDocuments returns what was read of the Api role's policies, by name, or the gaps in their place.
+func apiDocuments(s *facts.Snapshot) (facts.RolePolicies, map[string]string) {
+	at := slices.IndexFunc(s.RolePolicies, func(p facts.RolePolicies) bool { return facts.RoleName(p.RoleARN) == "Api" })
 	if at < 0 {
 		return facts.RolePolicies{}, nil
 	}
@@ -92,7 +92,7 @@ func wantWholeAPIRole(t *testing.T, how string, s *facts.Snapshot, w *lab.World)
 	for _, arn := range append(slices.Clone(api.Attached), api.Boundary) {
 		want[path.Base(arn)] = w.ManagedPolicies[arn]
 	}
-	role, documents := documentsOf(s, "Api")
+	role, documents := apiDocuments(s)
 	if !maps.EqualFunc(documents, want, policy.SameJSON) || role.RoleARN != api.ARN || role.Boundary != api.Boundary || role.Gap != "" ||
 		!role.Described || !maps.Equal(role.Tags, api.Tags) || role.Activity == nil || !role.Activity.LastUsed.Equal(api.LastUsed) {
 		t.Errorf("%s: got %+v with %q", how, role, documents)
@@ -122,7 +122,7 @@ func TestPoliciesThatAreDeniedBothWaysNameTheRight(t *testing.T) {
 	for _, denied := range append([]string{"iam:GetRole"}, perRoleActions...) {
 		standIn.Deny(func(action string) bool { return action == denied || action == bulkAction })
 		found := freshClient(t).Policies(homeAccount, []string{"Api"})
-		role, documents := documentsOf(found, "Api")
+		role, documents := apiDocuments(found)
 		if !strings.Contains(fmt.Sprint(role.Gap, documents), "the permission "+denied+" is missing") || found.Incomplete() {
 			t.Errorf("without %s: got %+v with %q", denied, role, documents)
 		}
@@ -165,7 +165,7 @@ func TestPoliciesThatVanishOrComeEmptyAreNotTakenForWhole(t *testing.T) {
 		"iam:GetRolePolicy": "", "iam:GetPolicy": "", "iam:GetPolicyVersion": "<PolicyVersion/>", "iam:GetRole": "",
 	} {
 		standIn.Intercept = func(c *lab.Call) bool { return c.Action == action && c.WriteXML(answer) }
-		role, documents := documentsOf(freshClient(t).Policies(homeAccount, []string{"Api"}), "Api")
+		role, documents := apiDocuments(freshClient(t).Policies(homeAccount, []string{"Api"}))
 		if !strings.Contains(fmt.Sprint(role.Gap, documents), action) {
 			t.Errorf("%s: got %+v with %q", action, role, documents)
 		}
@@ -260,7 +260,7 @@ func TestPoliciesFromMotoAreTheSameBothWays(t *testing.T) {
 	for how, read := range policyReaders {
 		found := read(freshClient(t), homeAccount, []string{"Api"})
 		wantWholeAPIRole(t, how, found, w)
-		role, _ := documentsOf(found, "Api")
+		role, _ := apiDocuments(found)
 		role.Origin, role.Inline = facts.Origin{}, nil
 		roles = append(roles, role)
 	}
