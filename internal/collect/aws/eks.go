@@ -18,12 +18,15 @@ type Region struct {
 	client   *eks.Client
 	calls    *service
 	clusters memo[string, Description]
+	all      func() ([]Description, *Failure)
 }
 
 // In returns the account's reader for a region.
 func (c *Client) In(region string) *Region {
 	return c.regions.get(region, func() *Region {
-		return &Region{Name: region, account: c, client: eks.NewFromConfig(c.configIn(region)), calls: c.newService("eks", eksPace)}
+		r := &Region{Name: region, account: c, client: eks.NewFromConfig(c.configIn(region)), calls: c.newService("eks", eksPace)}
+		r.all = sync.OnceValues(r.describeAll)
+		return r
 	})
 }
 
@@ -67,7 +70,9 @@ func (r *Region) ActiveCA(cluster string) string {
 }
 
 // DescribeAll reads every cluster of the region. It fails if it may have missed one.
-func (r *Region) DescribeAll() ([]Description, *Failure) {
+func (r *Region) DescribeAll() ([]Description, *Failure) { return r.all() }
+
+func (r *Region) describeAll() ([]Description, *Failure) {
 	return listAndDescribe(func(token *string) ([]string, *string, *Failure) {
 		out, failed := call(r.account.ctx, r.calls, "ListClusters", r.client.ListClusters, &eks.ListClustersInput{NextToken: token})
 		if failed != nil {

@@ -210,6 +210,9 @@ func (r *clusterRead) prefetch() {
 	if r.Needs.Has(facts.KindRoles) {
 		session.StartRoleListing()
 	}
+	if r.Needs.Has(facts.KindClusters) && r.hints.Cluster.Region != "" {
+		go func() { _, _ = session.In(r.hints.Cluster.Region).DescribeAll() }()
+	}
 	if cluster := r.identified().cluster; cluster.Issuer != "" && r.everyObject() {
 		if home, _ := r.account(cluster.Account); home != nil {
 			home.Providers(cluster.Account, []string{cluster.Issuer}, aws.ListIfMissing)
