@@ -15,6 +15,8 @@ type RolePolicies struct {
 	// Described is whether the role's boundary and tags were seen, so that their absence means something.
 	Described bool              `json:"described,omitzero"`
 	Tags      map[string]string `json:"tags,omitempty"`
+	// MoreTags marks a role with tags that a snapshot leaves out, since none of its policies tests them.
+	MoreTags bool `json:"moreTags,omitzero"`
 	// Activity is nil if the source does not tell of it.
 	Activity *RoleActivity `json:"activity,omitempty"`
 	Origin   Origin        `json:"origin,omitzero"`

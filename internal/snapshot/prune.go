@@ -12,31 +12,28 @@ import (
 	"github.com/irsactl/irsactl/internal/secret"
 )
 
-// pruneRoles keeps the policies of the roles that a pod has or could assume, with their secrets masked.
-func pruneRoles(s *facts.Snapshot) {
-	inUse := map[facts.RoleKey]bool{}
-	for arn := range s.RolesInUse() {
-		inUse[facts.KeyOfRole(arn)] = true
-	}
+// pruneRoles keeps the trust policies of the roles that a pod has or could assume, with their secrets masked.
+func pruneRoles(s *facts.Snapshot, reached map[facts.RoleKey]bool) {
 	for i := range s.Roles {
 		role := &s.Roles[i]
 		if role.Trust == "" {
 			continue
 		}
-		wanted := role.ARN == "" || role.Planned && s.Namespace == "" || inUse[facts.KeyOfRole(role.ARN)] || isForPods(s, role)
 		switch masked, isJSON := policy.Masked(role.Trust); {
-		case !wanted:
+		case !reached[facts.KeyOfRole(role.ARN)]:
 			*role = facts.Role{ARN: role.ARN, Gap: facts.NotForPods, PriorTrustSize: role.Size(), Origin: role.Origin}
 		case !isJSON:
 			role.Trust = ""
-			role.Gap = "it is not valid JSON, so the snapshot leaves it out"
+			role.Gap = notJSON
 		case masked != role.Trust:
 			role.UnmaskedSize = role.Size()
 			role.Trust = masked
 		}
 	}
 	if s.Namespace != "" {
-		dropOtherRoles(s, inUse)
+		// Even the names of the roles that do not concern the namespace are left out.
+		s.Roles = slices.DeleteFunc(s.Roles, func(role facts.Role) bool { return role.Gap == facts.NotForPods })
+		narrowListings(s, facts.KindRoles, reached)
 	}
 	for i := range s.Associations {
 		association := &s.Associations[i]
@@ -48,12 +45,10 @@ func pruneRoles(s *facts.Snapshot) {
 	}
 }
 
-// dropOtherRoles leaves out even the names of the roles that do not concern the
-// namespace. A whole listing then vouches only for the roles in use.
-func dropOtherRoles(s *facts.Snapshot, inUse map[facts.RoleKey]bool) {
-	s.Roles = slices.DeleteFunc(s.Roles, func(role facts.Role) bool { return role.Gap == facts.NotForPods })
-	isWholeListing := func(c facts.Coverage) bool { return c.Kind == facts.KindRoles && c.Name == "" && c.Gap == "" }
-	keys := slices.SortedFunc(maps.Keys(inUse), func(a, b facts.RoleKey) int { return cmp.Compare(a.Name, b.Name) })
+// narrowListings lets each whole listing of a kind vouch only for some roles.
+func narrowListings(s *facts.Snapshot, kind facts.Kind, roles map[facts.RoleKey]bool) {
+	isWholeListing := func(c facts.Coverage) bool { return c.Kind == kind && c.Name == "" && c.Gap == "" }
+	keys := slices.SortedFunc(maps.Keys(roles), func(a, b facts.RoleKey) int { return cmp.Compare(a.Name, b.Name) })
 	for _, record := range s.Coverage {
 		for _, key := range keys {
 			if isWholeListing(record) && key.Account == record.Account {

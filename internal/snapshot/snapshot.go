@@ -36,7 +36,9 @@ func Encode(s *facts.Snapshot) ([]byte, error) {
 			confine(view)
 		}
 		pruneEnvSources(view)
-		pruneRoles(view)
+		reached := reachedRoles(view)
+		pruneRoles(view, reached)
+		prunePolicies(view, reached)
 		pruneLabels(view)
 		pruneRBAC(view)
 		maskExternalIDs(view)

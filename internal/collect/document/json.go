@@ -107,6 +107,9 @@ func (s *jsonStream) value() (Value, error) {
 }
 
 func (s *jsonStream) member(name string) (Value, error) {
+	if name == "Policies" && s.decoder.PeekKind() == '[' {
+		return s.managedPolicies()
+	}
 	if name == "Statement" || name == "Role" || name == "AssumeRolePolicyDocument" {
 		defer func(usual Limit) { s.lines.limit = usual }(s.lines.limit)
 		s.lines.limit, s.lines.sinceValue = policyLimit, 0

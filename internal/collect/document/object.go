@@ -38,7 +38,7 @@ func (d Object) Whole() Value {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = append(text, bytes.Repeat([]byte{'\n'}, max(0, member.Line-line))...)
+		text = appendLineBreaks(text, member.Line-line)
 		text, _ = jsontext.AppendQuote(text, member.Name)
 		text = append(append(text, ':'), member.Raw...)
 		line = member.Line + bytes.Count(member.Raw, []byte{'\n'})

@@ -42,6 +42,9 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 		return nil, err
 	}
 	editPolicies(result, edits[Proposed])
+	for _, saved := range in.saved {
+		doubtLeftOutTags(result, saved.Facts)
+	}
 	return result, nil
 }
 

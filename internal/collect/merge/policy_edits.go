@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // PolicyEdit is what a source says of a part of a role's permission policies.
@@ -81,16 +82,34 @@ func editPolicies(s *facts.Snapshot, edits []PolicyEdit) {
 			}
 		}
 	}
-	for i := range s.RolePolicies {
-		policies := &s.RolePolicies[i]
-		policies.Gap = cmp.Or(policies.Gap, doubts[""])
-		if hasAccount(policies.RoleARN) {
-			policies.Gap = cmp.Or(policies.Gap, doubts[facts.KeyOfRole(policies.RoleARN).Name])
+	// A role whose policies are not read yet gets its gap too, so that reading them later does not hide it.
+	for i := range s.Roles {
+		arn := s.Roles[i].ARN
+		why := doubts[""]
+		if hasAccount(arn) {
+			why = cmp.Or(why, doubts[facts.KeyOfRole(arn).Name])
+		}
+		if arn != "" && why != "" {
+			e.policiesOf(arn, facts.Origin{}).Gap = why
 		}
 	}
 }
 
-func hasAccount(arn string) bool { return facts.IsAccountID(facts.AccountOf(arn).ID()) }
+// doubtLeftOutTags makes a role's tags unknown where a file tests one that the snapshot below it may have left out.
+func doubtLeftOutTags(s, saved *facts.Snapshot) {
+	if !slices.ContainsFunc(s.RolePolicies, func(p facts.RolePolicies) bool { return p.MoreTags }) {
+		return
+	}
+	tested, kept := policy.TestedTags(s), policy.TestedTags(saved)
+	maps.DeleteFunc(tested, func(key string, _ bool) bool { return kept[key] })
+	for i := range s.RolePolicies {
+		if role := &s.RolePolicies[i]; role.MoreTags && len(tested) > 0 {
+			role.Described = false
+		}
+	}
+}
+
+func hasAccount(arn string) bool { return facts.AccountOf(arn) != "" }
 
 func newPolicyEditor(s *facts.Snapshot) *policyEditor {
 	e := &policyEditor{
@@ -160,6 +179,7 @@ func (e *policyEditor) describe(policies *facts.RolePolicies, edit *PolicyEdit) 
 		}
 	} else {
 		policies.Boundary, policies.Tags, policies.Described = edit.Boundary, edit.Tags, edit.Described
+		policies.MoreTags = false
 		e.described[key] = edit
 	}
 	policies.Activity = laterActivity(policies.Activity, edit.Activity)

@@ -135,7 +135,7 @@ func (t *plan) roleNamed(r *resource, name, attribute string) string {
 	}
 	account, _ := t.account(r)
 	// A customer managed policy attaches only within its own account.
-	if owner := facts.AccountOf(r.text("policy_arn")); facts.IsAccountID(owner.ID()) {
+	if owner := facts.AccountOf(r.text("policy_arn")); owner != "" {
 		account = owner
 	}
 	return orUnknown(account).IAMARN("role/" + name)

@@ -43,10 +43,6 @@ func (t *plan) convert(r *resource, into *facts.Snapshot) {
 func (t *plan) findAccounts() {
 	t.accounts = map[string]facts.Account{}
 	for _, r := range t.resources {
-		// The policy that a data source reads may be AWS's.
-		if r.kind == tfPolicy && r.data {
-			continue
-		}
 		if account := cmp.Or(facts.AccountOf(r.values.Get("arn").Text()), facts.AccountOf(r.before.Get("arn").Text())); account != "" {
 			t.accounts[t.providerKey(r)] = account
 		}
