@@ -58,6 +58,8 @@ func everyFact() *facts.Snapshot {
 	s.Pods[0].Spec.Containers[0].EnvFrom[0].Group = ""
 	s.Roles[0].Trust = "{}"
 	s.Associations[0].SessionPolicy = "{}"
+	s.RolePolicies[0].Inline[0].Document = `{"Statement":{"Effect":"Allow","Action":"*","Resource":"arn:aws:s3:::${aws:PrincipalTag/x}"}}`
+	s.ManagedPolicies[0].Document = "{}"
 	s.RoleBindings[0].Subjects = []string{"system:serviceaccounts"}
 	request := &s.Resources[0].Requests[0]
 	request.Role.ExternalID, request.Hops[0].ExternalID = secret.Mask, secret.Mask
