@@ -46,7 +46,7 @@ func (a *app) chainsOf(args []string, request live.Request) (*reading, error) {
 
 func (s *sources) context() (string, error) {
 	if len(s.contexts) > 1 {
-		return "", errors.New("only `doctor` takes more than one --context")
+		return "", errors.New("only `doctor` and `audit` take more than one --context")
 	}
 	return strings.Join(s.contexts, ""), nil
 }

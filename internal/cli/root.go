@@ -144,7 +144,7 @@ Exit codes: 0 nothing to report, 1 findings, 2 could not run, 3 unknown.`,
 	root.SetErr(a.Err)
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages", "FlagUsagesWrapped 80"))
 	root.AddCommand(a.doctor(), a.decode(), a.trust(), a.provider(), a.limits(), a.staleTokens(), a.explain(),
-		a.access(), a.fix(), a.migrate(), a.probe(), a.whoami(), a.snapshot(), a.version())
+		a.access(), a.audit(), a.fix(), a.migrate(), a.probe(), a.whoami(), a.snapshot(), a.version())
 	return root
 }
 

@@ -25,6 +25,13 @@ func Merge(rows []ClusterRow, reports []*Report) *Report {
 			identity.Cluster, identity.Context = cmp.Or(identity.Cluster, row.Context), row.Context
 			fleet.Identities = append(fleet.Identities, identity)
 		}
+		if report.Grants != nil && fleet.Grants == nil {
+			fleet.Grants = []Grant{}
+		}
+		for _, grant := range report.Grants {
+			grant.Context = row.Context
+			fleet.Grants = append(fleet.Grants, grant)
+		}
 		for _, fault := range report.Findings {
 			fault.Context = row.Context
 			fleet.Findings = append(fleet.Findings, fault)

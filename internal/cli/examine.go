@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/irsactl/irsactl/internal/assemble"
+	"github.com/irsactl/irsactl/internal/collect/files"
+	"github.com/irsactl/irsactl/internal/collect/kube"
+	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/finding"
+	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/index"
+	"github.com/irsactl/irsactl/internal/parallel"
+	"github.com/irsactl/irsactl/internal/report"
+)
+
+// examination is what sets `doctor` and `audit` apart. They read, gate and print alike.
+type examination struct {
+	needs       live.Needs
+	allContexts bool
+	judge       func(*index.Index, index.Scope) (*finding.Report, error)
+	draw        func(*report.Printer, *finding.Report)
+}
+
+var examinationFormats = []string{"text", "json", "markdown", "sarif", "junit"}
+
+func addFleetFlag(cmd *cobra.Command, allContexts *bool) {
+	cmd.Flags().BoolVar(allContexts, "all-contexts", false, "examine every context's cluster; or repeat --context")
+}
+
+func (a *app) examine(args []string, e examination) error {
+	diagnosis, err := a.diagnose(args, e)
+	if err != nil {
+		return err
+	}
+	a.exit, diagnosis.Config = a.gate.Exit(diagnosis.Findings, diagnosis.Summary), a.obeyed
+	switch a.output {
+	case "markdown":
+		return a.writeString(report.Markdown(diagnosis))
+	case "sarif":
+		return a.write(func(w io.Writer) error { return a.sarif().Write(w, diagnosis) })
+	case "junit":
+		return a.write(func(w io.Writer) error { return report.JUnit(w, diagnosis, a.gate) })
+	}
+	return show(a, diagnosis, e.draw)
+}
+
+func (a *app) diagnose(args []string, e examination) (*finding.Report, error) {
+	request, err := a.askForEvidence(live.Request{Needs: e.needs})
+	if err != nil {
+		return nil, err
+	}
+	if e.allContexts || len(a.contexts) > 1 {
+		return a.diagnoseFleet(args, request, e)
+	}
+	r, err := a.chainsOf(args, request)
+	if err != nil {
+		return nil, err
+	}
+	return a.diagnoseReading(r, e)
+}
+
+func (a *app) diagnoseReading(r *reading, e examination) (*finding.Report, error) {
+	if err := a.gatherEvidence(r); err != nil {
+		return nil, err
+	}
+	diagnosis, err := e.judge(a.index(r), r.scope)
+	if err == nil {
+		a.gate.Apply(diagnosis)
+	}
+	return diagnosis, err
+}
+
+// fleetWidth is how many clusters are read at a time.
+const fleetWidth = 16
+
+func (a *app) diagnoseFleet(args []string, request live.Request, e examination) (*finding.Report, error) {
+	targets, err := a.targets(args)
+	contexts := a.contexts
+	var set *files.Set
+	switch {
+	case err != nil:
+	case a.offline() || a.cluster != "" || a.issuer != "" || len(a.logs) > 0:
+		err = errors.New("several contexts cannot be used with --cluster, --issuer, --log, --demo, or -f without --live")
+	case len(a.files) > 0:
+		set, err = a.readFiles(a.sources)
+	}
+	if err == nil && e.allContexts {
+		if contexts, err = kube.Contexts(a.kubeconfig); err == nil && len(contexts) == 0 {
+			err = hint.With(kube.ErrNoKubeconfig, "make one with `aws eks update-kubeconfig --name CLUSTER`")
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	contexts = slices.Compact(slices.Sorted(slices.Values(contexts)))
+	collector := a.collector(a.sources, a.given())
+	collector.Fleet = true
+	rows, reports := make([]finding.ClusterRow, len(contexts)), make([]*finding.Report, len(contexts))
+	parallel.Each(contexts, fleetWidth, func(i int, context string) {
+		own := request
+		own.Context, own.Targets = context, targets
+		rows[i], reports[i] = a.diagnoseContext(collector, own, set, e)
+	})
+	if !slices.ContainsFunc(reports, func(r *finding.Report) bool { return r != nil }) {
+		hints := make([]string, len(rows))
+		for i, row := range rows {
+			hints[i] = row.Context + ": " + row.Error
+		}
+		return nil, hint.With(errors.New("no cluster could be examined"), hints...)
+	}
+	return finding.Merge(rows, reports), nil
+}
+
+func (a *app) diagnoseContext(collector *live.Collector, request live.Request, set *files.Set, e examination) (finding.ClusterRow, *finding.Report) {
+	row := finding.ClusterRow{Context: request.Context}
+	var diagnosis *finding.Report
+	r, err := a.readLive(a.sources, collector, request, set)
+	if err == nil {
+		row.Cluster = r.Cluster.Name
+		diagnosis, err = a.diagnoseReading(r, e)
+	}
+	if errors.Is(err, assemble.ErrNothingToExamine) {
+		return row, &finding.Report{}
+	}
+	if err != nil {
+		row.Error = err.Error()
+		return row, nil
+	}
+	return row, diagnosis
+}
+
+func (a *app) sarif() report.SARIF {
+	root := repositoryRoot()
+	sarif := report.SARIF{Version: Version(), Relative: func(path string) string {
+		if absolute, err := filepath.Abs(path); err == nil {
+			if relative, err := filepath.Rel(root, absolute); err == nil {
+				path = relative
+			}
+		}
+		return filepath.ToSlash(path)
+	}}
+	if at := slices.IndexFunc(a.files, isRegular); at >= 0 {
+		sarif.Anchor = a.files[at]
+	}
+	return sarif
+}
