@@ -24,6 +24,10 @@ type Report struct {
 	Patterns  []finding.Grant     `json:"patterns"`
 	Unchecked []finding.Unchecked `json:"unchecked"`
 	Summary   finding.Summary     `json:"-"`
+	// Undecided is whether something that was not seen may hide a hop.
+	Undecided bool `json:"-"`
+	// Calls are those that a grant's session must be allowed.
+	Calls []policy.Call `json:"-"`
 }
 
 type accessBuilder struct {
@@ -37,12 +41,20 @@ type accessBuilder struct {
 	narrowed    bool
 	// trustsPodIdentity is whether an association could give out one of the roles.
 	trustsPodIdentity bool
+	// isAudit makes whatever may hide a privilege count as not judged.
+	isAudit bool
+	holdings []holding
 }
 
 // List finds every role that each ServiceAccount in scope can assume, annotated
-// with it or not: any pod can project a token and name a role.
-func List(ix *index.Index, scope index.Scope) (*Report, error) {
-	a := &accessBuilder{ReportBuilder: assemble.New(ix), scope: scope, accounts: map[facts.Key]*index.ServiceAccountUsers{}, byNamespace: map[string][]*index.ServiceAccountUsers{}}
+// with it or not: any pod can project a token and name a role, and go on from there.
+func List(ix *index.Index, scope index.Scope) (*Report, error) { return list(ix, scope, false) }
+
+// ListForAudit is List for a run that vouches for the absence of a path.
+func ListForAudit(ix *index.Index, scope index.Scope) (*Report, error) { return list(ix, scope, true) }
+
+func list(ix *index.Index, scope index.Scope, isAudit bool) (*Report, error) {
+	a := &accessBuilder{isAudit: isAudit, Report: Report{Calls: scope.Calls}, ReportBuilder: assemble.New(ix), scope: scope, accounts: map[facts.Key]*index.ServiceAccountUsers{}, byNamespace: map[string][]*index.ServiceAccountUsers{}}
 	others := index.Scope{Namespace: scope.Namespace}
 	for _, target := range scope.Targets {
 		switch {
@@ -96,11 +108,12 @@ func List(ix *index.Index, scope index.Scope) (*Report, error) {
 		}
 	}
 	for i := range ix.Roles {
-		if role := &ix.Roles[i]; a.wants(role.ARN) && role.ARN != "" {
+		if role := &ix.Roles[i]; role.ARN != "" {
 			a.webGrants(role)
 		}
 	}
 	a.borrowedGrants(usages)
+	a.followHops()
 	a.NoteUnjudged(others, accounts)
 	return a.done(accounts), nil
 }
@@ -114,11 +127,6 @@ func (a *accessBuilder) done(accounts []*index.ServiceAccountUsers) *Report {
 		slices.SortFunc(list, func(x, y finding.Grant) int {
 			return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.ServiceAccount, y.ServiceAccount), cmp.Compare(x.RoleARN, y.RoleARN), cmp.Compare(x.Mechanism, y.Mechanism), cmp.Compare(x.Via, y.Via))
 		})
-		for _, grant := range list {
-			if grant.Verdict == finding.Unknown {
-				a.Summary.Unknown++
-			}
-		}
 	}
 	a.NoteCoverage(facts.KindAssociations, facts.KindServiceAccounts, facts.KindPods, facts.KindRoles)
 	if len(a.roleTargets) == 0 {
@@ -140,7 +148,10 @@ func (a *accessBuilder) done(accounts []*index.ServiceAccountUsers) *Report {
 			entry.NotJudged = entry.NotJudged || a.trustsPodIdentity
 		}
 	}
-	a.LeaveUnchecked("roles of other accounts", "only accounts that a binding or --account names are read; and what a role can assume in its turn is followed only where a resource names it")
+	a.LeaveUnchecked("roles of other accounts", "only accounts that a binding or --account names are read")
+	if len(a.Calls) > 0 {
+		a.LeaveUnchecked("resource, organisation and endpoint policies", "the answer is about each role's own policies")
+	}
 	report := a.Finish()
 	a.SchemaVersion, a.Unchecked = finding.SchemaVersion, report.Unchecked
 	a.Summary.Incomplete, a.Summary.NotJudged = report.Summary.Incomplete, report.Summary.NotJudged
@@ -149,17 +160,12 @@ func (a *accessBuilder) done(accounts []*index.ServiceAccountUsers) *Report {
 
 func (a *accessBuilder) webGrants(role *facts.Role) {
 	parsed, err := a.Index.Policy(role)
-	a.trustsPodIdentity = a.trustsPodIdentity || err == nil && parsed.TrustsPodIdentity()
+	a.trustsPodIdentity = a.trustsPodIdentity || err == nil && a.wants(role.ARN) && parsed.TrustsPodIdentity()
 	if role.Gap == facts.NotForPods || err == nil && !parsed.MayTrustTokens() {
 		return
 	}
 	if err != nil || a.Index.Cluster.Issuer == "" {
-		a.Summary.Unknown++
-		if err != nil {
-			a.LeaveUnchecked(chain.RoleLabel(role), err.Error())
-		} else {
-			a.LeaveUnchecked("IRSA", a.Index.WhyIssuerUnknown())
-		}
+		a.noteTokensUnjudged(role, err)
 		return
 	}
 	token := a.Index.TokenFor(role)
@@ -168,24 +174,45 @@ func (a *accessBuilder) webGrants(role *facts.Role) {
 	candidates := parsed.Candidates(token)
 	for s := range a.members(candidates) {
 		var best policy.Result
+		var audience string
 		for _, token.Audience = range audiences {
 			if request := token.For(s.Key).Request(); parsed.Allows(request) > best.Allowed {
-				best = parsed.Evaluate(request)
+				best, audience = parsed.Evaluate(request), token.Audience
 			}
 		}
 		if best.Allowed != policy.No {
 			grant := webGrant(role, policy.Grant{Subjects: policy.Subjects(s.Key), Allowed: best.Allowed, Doubt: best.Doubt}, doubt)
 			grant.Bound, grant.InUse = s.AnnotatedRole() == role.ARN, s.RunsWith(assume.IRSA, role.ARN)
-			a.Grants = append(a.Grants, grant)
+			a.holdings = append(a.holdings, holding{Grant: grant, use: webUse(role, s.Key, audience)})
 		}
 	}
 	if slices.ContainsFunc(candidates, a.isOpen) {
 		for _, found := range chain.GrantsFor(parsed, token, audiences) {
 			if a.isOpen(found.Subjects) && a.concerns(found.Subjects) {
-				a.Patterns = append(a.Patterns, webGrant(role, found, doubt))
+				var key facts.Key
+				if !found.IsPattern() {
+					key = facts.Key(found.Subjects)
+				}
+				a.holdings = append(a.holdings, holding{Grant: webGrant(role, found, doubt), isPattern: true, use: webUse(role, key, "")})
 			}
 		}
 	}
+}
+
+// noteTokensUnjudged is for a role whose trust policy, or the cluster's issuer, was not seen.
+func (a *accessBuilder) noteTokensUnjudged(role *facts.Role, err error) {
+	what, why := "IRSA", a.Index.WhyIssuerUnknown()
+	if err != nil {
+		what, why = chain.RoleLabel(role), err.Error()
+	}
+	a.Undecided, a.LeaveUnchecked(what, why).NotJudged = true, a.isAudit
+	if a.wants(role.ARN) {
+		a.Summary.Unknown++
+	}
+}
+
+func webUse(role *facts.Role, account facts.Key, audience string) assume.Use {
+	return assume.Use{ServiceAccount: account, Mechanism: assume.IRSA, Audience: audience, Roles: []assume.Hop{{Hop: facts.Hop{RoleARN: role.ARN}}}}
 }
 
 // isOpen reports whether a set has room for a ServiceAccount that does not exist.

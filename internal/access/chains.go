@@ -9,35 +9,38 @@ import (
 	"github.com/irsactl/irsactl/internal/index"
 )
 
-// grantOf returns the grant of one role of a chain's use.
-func grantOf(path *finding.Chain, hop int) finding.Grant {
+// holdingOf returns the grant of one role of a chain's use.
+func holdingOf(path *finding.Chain, hop int) holding {
 	use := &path.Use
 	grant := finding.Grant{
 		Namespace: use.ServiceAccount.Namespace, ServiceAccount: use.ServiceAccount.Name,
 		RoleARN: use.Roles[hop].RoleARN, Mechanism: use.Mechanism, Bound: true,
 	}
-	if hop > 0 {
-		grant.Via = use.Roles[hop-1].RoleARN
+	for _, before := range use.Roles[:hop] {
+		grant.Via, grant.Path = before.RoleARN, append(grant.Path, before.RoleARN)
 	}
 	grant.Verdict, grant.Caveat = path.UpTo(hop)
-	return grant
+	held := holding{Grant: grant}
+	// With a target role, the pod never gets the credentials of the first.
+	if hop > 0 || use.Association == nil || use.Association.TargetRoleARN == "" {
+		held.use = *use
+		held.use.Roles = use.Roles[:hop+1]
+	}
+	return held
 }
 
 func (a *accessBuilder) associationGrants(s *index.ServiceAccountUsers) {
 	trace := chain.NewTrace(s.Key, facts.Ref{})
 	chain.Follow(a.Index, trace, assume.OfAssociation(s.Association))
 	for hop := range trace.Chain.Use.Roles {
-		grant := grantOf(&trace.Chain, hop)
-		grant.InUse = s.RunsWith(assume.PodIdentity, "")
+		grant := holdingOf(&trace.Chain, hop)
+		grant.InUse, grant.isPattern = s.RunsWith(assume.PodIdentity, ""), s.Missing
 		switch {
 		case grant.RoleARN == "":
 			a.Summary.Unknown++
 			a.LeaveUnchecked(chain.LinkRole, grant.Caveat, s.Key)
-		case grant.Verdict == finding.Broken || !a.wants(grant.RoleARN):
-		case s.Missing:
-			a.Patterns = append(a.Patterns, grant)
-		default:
-			a.Grants = append(a.Grants, grant)
+		case grant.Verdict != finding.Broken:
+			a.holdings = append(a.holdings, grant)
 		}
 	}
 }
@@ -54,24 +57,26 @@ func keyOf(g *finding.Grant) grantKey {
 // borrowedGrants marks the roles that resources use, and adds those that they reach by further hops.
 func (a *accessBuilder) borrowedGrants(usages []*controller.Usage) {
 	position := map[grantKey]int{}
-	for i := range a.Grants {
-		position[keyOf(&a.Grants[i])] = i
+	for i := range a.holdings {
+		if held := &a.holdings[i]; !held.isPattern {
+			position[keyOf(&held.Grant)] = i
+		}
 	}
 	for _, usage := range usages {
 		if a.accounts[usage.ServiceAccount] == nil {
 			continue
 		}
 		for hop := range usage.Chain.Use.Roles {
-			grant := grantOf(&usage.Chain, hop)
+			grant := holdingOf(&usage.Chain, hop)
 			grant.InUse = !usage.Through[0].Proposed
-			switch at, listed := position[keyOf(&grant)]; {
-			case grant.Verdict == finding.Broken || !a.wants(grant.RoleARN):
+			switch at, listed := position[keyOf(&grant.Grant)]; {
+			case grant.Verdict == finding.Broken:
 			case listed:
-				a.Grants[at].Bound = true
-				a.Grants[at].InUse = a.Grants[at].InUse || grant.InUse
+				a.holdings[at].Bound = true
+				a.holdings[at].InUse = a.holdings[at].InUse || grant.InUse
 			default:
-				position[keyOf(&grant)] = len(a.Grants)
-				a.Grants = append(a.Grants, grant)
+				position[keyOf(&grant.Grant)] = len(a.holdings)
+				a.holdings = append(a.holdings, grant)
 			}
 		}
 	}

@@ -21,6 +21,10 @@ type Grant struct {
 	InUse bool `json:"inUse"`
 	// Privilege is empty for a role that has none, or whose policies were not seen.
 	Privilege policy.Privilege `json:"privilege,omitempty"`
+	// Power says what gives the Privilege.
+	Power *policy.Power `json:"-"`
+	// Folded is set where RoleARN ends in "*", and stands for at least so many roles that have no privilege.
+	Folded int `json:"folded,omitzero"`
 	// Verdict is ok, or unknown for the reason in Caveat.
 	Verdict Verdict `json:"verdict"`
 	Caveat  string  `json:"caveat,omitempty"`

@@ -12,6 +12,8 @@ import (
 // An empty tag value is one that is not known.
 type RoleCall struct {
 	CallerARN, CallerID string
+	// Caller, if set, gives the tags of the caller's role, which never pass on.
+	Caller *Session
 	// CallerTags are the session tags of the caller, and Inherited the transitive ones of every earlier session.
 	CallerTags, Inherited map[string]string
 	// ExternalID is empty if none is sent.
@@ -70,6 +72,9 @@ func (c RoleCall) lookup(key string) contextValue {
 			if value, set := tagIgnoringCase(tags, name); set {
 				return value
 			}
+		}
+		if c.Caller != nil {
+			return c.Caller.tag(name)
 		}
 	}
 	switch {
