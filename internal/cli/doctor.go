@@ -41,6 +41,7 @@ errors there.
 	a.addSelectorFlag(cmd)
 	cmd.Flags().BoolVar(&chains, "chains", false, "draw every chain, even with no target")
 	addFleetFlag(cmd, &allContexts)
+	a.addActionFlags(cmd)
 	a.addEvidenceFlags(cmd)
 	a.addSourceFlags(cmd)
 	a.addGateFlags(cmd)

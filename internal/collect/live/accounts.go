@@ -214,12 +214,12 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 		home, _ = r.caller()
 	}
 	r.found.Profiles = map[facts.Account]string{}
-	byAccount, associations := r.rolesByAccount(home), slices.Clone(r.found.Associations)
+	byAccount, hops, addons := r.rolesByAccount(home), associationHops(r.found.Associations), addonRoles(&r.found)
 	for account, wanted := range byAccount {
 		r.tasks.Go(func() {
 			reader, failed := r.account(account)
 			if failed != nil {
-				for _, kind := range []facts.Kind{facts.KindRoles, facts.KindProviders, facts.KindQuotas, facts.KindPermissions} {
+				for _, kind := range []facts.Kind{facts.KindRoles, facts.KindProviders, facts.KindQuotas, facts.KindPermissions, facts.KindPolicies} {
 					r.keep(&facts.Snapshot{Coverage: []facts.Coverage{failed.Gap(facts.Coverage{Kind: kind, Account: account})}})
 				}
 				return
@@ -232,15 +232,19 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 				r.found.AssumedAccounts = append(r.found.AssumedAccounts, account)
 			}
 			r.mu.Unlock()
+			if r.Needs.Has(facts.KindPolicies) {
+				reader.StartPolicyListing()
+			}
+			wanted.names = slices.Compact(wanted.names)
 			r.fetch(func() *facts.Snapshot { return r.readRoles(reader, account, wanted) })
+			r.fetch(func() *facts.Snapshot { return r.readPolicies(reader, account, wanted) })
 			r.readProviders(reader, account, home, wanted, cluster)
 		})
 	}
-	for _, association := range associations {
-		if association.TargetRoleARN != "" {
-			asked := hop{association.RoleARN, association.TargetRoleARN}
-			r.fetch(func() *facts.Snapshot { return r.simulate(asked, aws.SessionKeys(cluster, &association)) })
-		}
+	r.tasks.Go(func() { r.readHops(hops, cluster) })
+	// Only a command that judges whole chains looks at what add-ons may do.
+	if r.Needs.Has(facts.KindWebhooks) {
+		r.fetch(func() *facts.Snapshot { return policiesOf(addons, r.account) })
 	}
 }
 
@@ -248,11 +252,10 @@ func (r *clusterRead) readAccounts(cluster facts.Cluster) {
 const manyProviders = 80
 
 func (r *clusterRead) readRoles(reader *aws.Client, account facts.Account, wanted rolesWanted) *facts.Snapshot {
-	names := slices.Compact(wanted.names)
 	if r.Needs.Has(facts.KindRoles) {
-		return reader.AllRoles(account, names...)
+		return reader.AllRoles(account, wanted.names...)
 	}
-	return reader.Roles(account, names)
+	return reader.Roles(account, wanted.names)
 }
 
 // readProviders reads an account's providers, if any is needed, with the quotas and clusters that go with them.
