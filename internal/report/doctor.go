@@ -111,15 +111,20 @@ func (p *Printer) chains(identity *finding.Identity) {
 		for _, link := range path.Links {
 			column = max(column, len(link.Name))
 		}
-		label, start := "container", containersOf(path)
-		if path.Resource != "" {
-			label, start = "used by", resourceOf(path)
-		}
+		label, start := startOf(path)
 		p.labelled(unstyled, "    "+pad(label, column+2), column+6, start)
 		for _, link := range path.Links {
 			p.verdictLine(link.Verdict, link.Name, column, cmp.Or(link.Detail, "not reached"))
 		}
 	}
+}
+
+// startOf says what asks for a chain's role.
+func startOf(path finding.Chain) (label, start string) {
+	if path.Resource != "" {
+		return "used by", resourceOf(path)
+	}
+	return "container", containersOf(path)
 }
 
 func containersOf(path finding.Chain) string {

@@ -76,6 +76,19 @@ func visible(value string, quoted bool) []rune {
 	return []rune(Plain(value))
 }
 
+// align returns two values as they are shown, and how many characters they share at the start and at the end.
+func align(expected, found finding.LabelledValue) (a, b []rune, start, end int) {
+	quoted := slices.ContainsFunc([]string{expected.Value, found.Value}, func(v string) bool { return v == "" || v != strings.TrimSpace(v) })
+	a, b = visible(expected.Value, quoted), visible(found.Value, quoted)
+	for start < min(len(a), len(b)) && a[start] == b[start] {
+		start++
+	}
+	for start+end < min(len(a), len(b)) && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	return a, b, start, end
+}
+
 // comparison sets two values one over the other and marks where they differ.
 func (p *Printer) comparison(expected, found finding.LabelledValue) {
 	column := max(width(expected.Label), width(found.Label)) + 2
@@ -85,15 +98,7 @@ func (p *Printer) comparison(expected, found finding.LabelledValue) {
 		}
 		return
 	}
-	quoted := slices.ContainsFunc([]string{expected.Value, found.Value}, func(v string) bool { return v == "" || v != strings.TrimSpace(v) })
-	a, b := visible(expected.Value, quoted), visible(found.Value, quoted)
-	start, end := 0, 0
-	for start < min(len(a), len(b)) && a[start] == b[start] {
-		start++
-	}
-	for start+end < min(len(a), len(b)) && a[len(a)-1-end] == b[len(b)-1-end] {
-		end++
-	}
+	a, b, start, end := align(expected, found)
 	// A line that the terminal wraps would lose its marker, so what the two share is cut.
 	head, tail := string(a[:start]), string(a[len(a)-end:])
 	if over := 3 + column + max(len(a), len(b)) - p.Width; p.Width > 0 && over > 0 {
