@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -16,30 +15,22 @@ type roleSearch struct {
 	reached map[facts.RoleKey]bool
 	// waiting are the ARNs of reached roles whose hops have not been followed.
 	waiting []string
-	// trustingRole and trustingAccount have the ARNs of the roles whose trust names a caller. The latter are sorted.
-	trustingRole    map[facts.RoleKey][]string
-	trustingAccount map[facts.Account][]string
-	trustingAnyone  []string
-	tried           map[accountGlob]bool
+	// These have the ARNs of the roles whose trust admits a caller: by its ARN or id,
+	// by a glob, or by its account's id or "*". Those of an account are sorted.
+	byCaller, byGlob, byAccount map[string][]string
+	tried                       map[accountGlob]bool
 }
 
-type accountGlob struct {
-	account facts.Account
-	glob    string
-}
+type accountGlob struct{ accountID, glob string }
 
 // reachedRoles returns the roles that a pod has or could assume, directly or through others.
 func reachedRoles(s *facts.Snapshot) map[facts.RoleKey]bool {
 	search := roleSearch{
-		reached: map[facts.RoleKey]bool{}, trustingRole: map[facts.RoleKey][]string{},
-		trustingAccount: map[facts.Account][]string{}, tried: map[accountGlob]bool{},
+		reached: map[facts.RoleKey]bool{}, tried: map[accountGlob]bool{},
+		byCaller: map[string][]string{}, byGlob: map[string][]string{}, byAccount: map[string][]string{},
 	}
 	for arn := range s.RolesInUse() {
 		search.reach(arn)
-	}
-	byID := map[string]facts.RoleKey{}
-	for i := range s.Roles {
-		byID[s.Roles[i].ID] = facts.KeyOfRole(s.Roles[i].ARN)
 	}
 	for i := range s.Roles {
 		switch role := &s.Roles[i]; {
@@ -47,18 +38,18 @@ func reachedRoles(s *facts.Snapshot) map[facts.RoleKey]bool {
 		case role.ARN == "", s.Namespace == "" && (role.Planned || role.Trust == ""), role.Trust != "" && isForPods(s, role):
 			search.reach(role.ARN)
 		default:
-			search.addCallers(role, byID)
+			search.addCallers(role)
 		}
 	}
-	for _, arns := range search.trustingAccount {
+	for _, arns := range search.byAccount {
 		slices.Sort(arns)
 	}
 	if len(search.waiting) > 0 {
-		search.reach(search.trustingAnyone...)
+		search.reach(search.byAccount["*"]...)
 	}
 	ix := index.New(s, s.TakenAt)
 	for i := 0; i < len(search.waiting); i++ {
-		search.follow(ix, search.waiting[i])
+		search.follow(ix.PermissionsOf(search.waiting[i]))
 	}
 	return search.reached
 }
@@ -72,61 +63,62 @@ func (r *roleSearch) reach(arns ...string) {
 	}
 }
 
-// addCallers files a role under each AWS principal that its trust names.
-func (r *roleSearch) addCallers(role *facts.Role, byID map[string]facts.RoleKey) {
+func (r *roleSearch) addCallers(role *facts.Role) {
 	parsed, err := policy.Parse(role.Trust)
 	if err != nil {
 		return
 	}
-	for _, statement := range parsed.Statements {
-		for _, principal := range statement.Principals {
-			if statement.Deny || principal.Type != policy.AWS && principal.Type != "" {
-				continue
-			}
-			caller, account := facts.KeyOfRole(principal.Text), facts.AccountOf(principal.Text)
-			if ofSession, _, isSession := facts.ParseSessionARN(principal.Text); isSession {
-				caller = facts.KeyOfRole(ofSession)
-			} else if named, isID := byID[principal.Text]; isID {
-				caller = named
-			}
-			if facts.IsAccountID(principal.Text) {
-				account = facts.NewAccount(facts.AccountOf(role.ARN).Partition(), principal.Text)
-			}
-			switch {
-			case principal.Text == "*", facts.IsUnresolved(principal.Text):
-				r.trustingAnyone = append(r.trustingAnyone, role.ARN)
-			case facts.IsAccountID(principal.Text), strings.HasSuffix(principal.Text, ":root"):
-				r.trustingAccount[account] = append(r.trustingAccount[account], role.ARN)
-			default:
-				r.trustingRole[caller] = append(r.trustingRole[caller], role.ARN)
+	callers := parsed.Callers()
+	for _, caller := range callers.Roles {
+		if ofSession, _, isSession := facts.ParseSessionARN(caller); isSession {
+			caller = ofSession
+		}
+		if policy.IsGlob(caller) {
+			r.byGlob[caller] = append(r.byGlob[caller], role.ARN)
+		} else {
+			r.byCaller[callerKey(caller)] = append(r.byCaller[callerKey(caller)], role.ARN)
+		}
+	}
+	for _, id := range callers.Accounts {
+		r.byAccount[id] = append(r.byAccount[id], role.ARN)
+	}
+}
+
+// callerKey is the same for every spelling of a role's ARN. A unique id is its own.
+func callerKey(caller string) string {
+	key := facts.KeyOfRole(caller)
+	return string(key.Account) + "/" + key.Name
+}
+
+func (r *roleSearch) follow(caller *policy.Role) {
+	r.reach(r.byCaller[callerKey(caller.ARN)]...)
+	r.reach(r.byCaller[callerKey(caller.ID)]...)
+	for glob, arns := range r.byGlob {
+		if strings.HasPrefix(caller.ARN, literalPrefix(glob)) && policy.Like(glob, caller.ARN) {
+			r.reach(arns...)
+			delete(r.byGlob, glob)
+		}
+	}
+	accountID := facts.AccountOf(caller.ARN).ID()
+	candidates := r.byAccount[accountID]
+	if len(candidates) == 0 {
+		return
+	}
+	session := policy.Session{Role: caller}
+	for _, glob := range session.Resources(policy.AssumeRole) {
+		if r.tried[accountGlob{accountID, glob}] {
+			continue
+		}
+		r.tried[accountGlob{accountID, glob}] = true
+		prefix := literalPrefix(glob)
+		first, _ := slices.BinarySearch(candidates, prefix)
+		for i := first; i < len(candidates) && strings.HasPrefix(candidates[i], prefix); i++ {
+			if policy.Like(glob, candidates[i]) {
+				r.reach(candidates[i])
 			}
 		}
 	}
 }
 
-func (r *roleSearch) follow(ix *index.Index, arn string) {
-	key := facts.KeyOfRole(arn)
-	r.reach(r.trustingRole[key]...)
-	candidates := r.trustingAccount[key.Account]
-	if len(candidates) == 0 {
-		return
-	}
-	session := policy.Session{Role: ix.PermissionsOf(arn)}
-	for _, glob := range session.Resources(policy.AssumeRole) {
-		if r.tried[accountGlob{key.Account, glob}] {
-			continue
-		}
-		r.tried[accountGlob{key.Account, glob}] = true
-		// Only the ARNs that begin as the glob does can match it.
-		prefix := glob[:strings.IndexAny(glob+"*", "*?")]
-		first, _ := slices.BinarySearchFunc(candidates, prefix, cmp.Compare)
-		for _, candidate := range candidates[first:] {
-			if !strings.HasPrefix(candidate, prefix) {
-				break
-			}
-			if policy.Like(glob, candidate) {
-				r.reach(candidate)
-			}
-		}
-	}
-}
+// literalPrefix is how everything that a glob matches begins.
+func literalPrefix(glob string) string { return glob[:strings.IndexAny(glob+"*", "*?")] }
