@@ -168,7 +168,7 @@ func (s *Session) ForWildcards() (*Session, string) {
 	var class strings.Builder
 	for _, layer := range wide.layers() {
 		class.WriteString("layer\n")
-		for _, document := range layer {
+		for _, document := range layer.documents {
 			for _, statement := range document.Policy.Statements {
 				fmt.Fprintf(&class, "%t %t %t %d %d %q", document.Policy.variables, statement.Deny, statement.NotResource,
 					statement.coversAction(AssumeRole), statement.coversAction(TagSession), Texts(statement.Resources))
@@ -177,7 +177,7 @@ func (s *Session) ForWildcards() (*Session, string) {
 				}
 			}
 			for _, key := range document.Policy.KeysUsed() {
-				fmt.Fprintln(&class, s.lookup(strings.ToLower(key.Text)))
+				fmt.Fprintln(&class, s.lookup(strings.ToLower(key.Text), ""))
 			}
 		}
 	}
