@@ -63,7 +63,7 @@ func samePolicies(a, b *facts.RolePolicies) bool {
 		return slices.SortedFunc(slices.Values(inline), func(a, b facts.PermissionPolicy) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	return a.Boundary == b.Boundary && maps.Equal(a.Tags, b.Tags) && sameSet(a.Attached, b.Attached) &&
-		slices.EqualFunc(sorted(a.Inline), sorted(b.Inline), func(a, b facts.PermissionPolicy) bool { return sameDocument(&a, &b) })
+		slices.EqualFunc(sorted(a.Inline), sorted(b.Inline), func(a, b facts.PermissionPolicy) bool { return a.Name == b.Name && sameDocument(&a, &b) })
 }
 
 func sameDocument(a, b *facts.PermissionPolicy) bool {

@@ -116,7 +116,7 @@ func TestAStateMayLackPolicies(t *testing.T) {
 	wantPolicies(t, readFixture(t, "permissions-state.json"), map[string]string{"old": "edited policy/team/shared ?", "gone": "?", "exclusive": "?"})
 }
 
-func planOf(kind, change string) string {
+func planOfOne(kind, change string) string {
 	return `{"format_version":"1.2","resource_changes":[{"address":"` + kind + `.x","mode":"managed","type":"` + kind + `","name":"x","change":` + change + `}]}`
 }
 
@@ -136,18 +136,18 @@ func TestWhatCannotBeToldIsUnknown(t *testing.T) {
 		{"a deleted inline policy", tfRolePolicy, `{"actions":["delete"],"before":{"role":"a","name":"live","policy":"{}"}}`, "policy/attached", kept},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			wantPolicies(t, over(t, account("a", "b"), planOf(test.kind, test.change)), map[string]string{"a": test.a, "b": test.b})
+			wantPolicies(t, over(t, account("a", "b"), planOfOne(test.kind, test.change)), map[string]string{"a": test.a, "b": test.b})
 		})
 	}
 }
 
 func TestAnUnknownDocumentIsNotTheOldOne(t *testing.T) {
 	change := `{"actions":["update"],"after":{"arn":"` + inAccount + `policy/attached"},"after_unknown":{"policy":true}}`
-	if managed := over(t, account("a"), planOf(tfPolicy, change)).ManagedPolicies; len(managed) != 1 || managed[0].Document != "" || managed[0].Gap == "" {
+	if managed := over(t, account("a"), planOfOne(tfPolicy, change)).ManagedPolicies; len(managed) != 1 || managed[0].Document != "" || managed[0].Gap == "" {
 		t.Errorf("got %+v", managed)
 	}
 	change = `{"actions":["create"],"after":{"namespace":"n","service_account":"s"},"after_unknown":{"policy":true}}`
-	if got := over(t, account(), planOf(tfAssociation, change)).Associations[0].SessionPolicy; got != unknown {
+	if got := over(t, account(), planOfOne(tfAssociation, change)).Associations[0].SessionPolicy; got != unknown {
 		t.Errorf("the session policy is %q", got)
 	}
 }
