@@ -42,7 +42,7 @@ type accessBuilder struct {
 	// trustsPodIdentity is whether an association could give out one of the roles.
 	trustsPodIdentity bool
 	// isAudit makes whatever may hide a privilege count as not judged.
-	isAudit bool
+	isAudit  bool
 	holdings []holding
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/assume"
+	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
@@ -55,7 +56,7 @@ type nodeKey struct {
 }
 
 type wideKey struct {
-	account                       facts.Account
+	account                        facts.Account
 	carried, caller, policies, gap string
 }
 
@@ -69,14 +70,20 @@ type node struct {
 	fans []*fan
 	// undecided is whether the gap may hide a hop.
 	undecided bool
-	power     policy.Power
+	// power is complete once powerOf has judged its Routes, and over is the role that one of them gains.
+	power policy.Power
+	over  string
 	// mayCall is whether the session is allowed the calls in question.
 	mayCall policy.Truth
 	doubt   string
 }
 
 // fan is a list of hops, which many callers may share.
-type fan struct{ hops []hop }
+type fan struct {
+	hops []hop
+	// routes are all that set out by a large fan, once they are asked for.
+	routes []*route
+}
 
 type hop struct {
 	to *node
@@ -127,11 +134,11 @@ func (g *graph) add(key nodeKey, session *policy.Session, carried map[string]str
 	n := &node{key: key, session: session, carried: carried, power: session.Power(), mayCall: policy.Yes}
 	n.seen, n.gap = session.ForHops()
 	for _, call := range g.calls {
-		allowed := session.Allows(call)
-		if allowed == policy.Maybe {
-			n.doubt = "whether it may call " + call.Action + ": " + session.Evaluate(call).Doubt
+		decision := chain.Decide(session, call)
+		if decision.Allowed == policy.Maybe {
+			n.doubt = "whether it may call " + call.Action + ": " + decision.Doubt
 		}
-		n.mayCall = min(n.mayCall, allowed)
+		n.mayCall = min(n.mayCall, decision.Allowed)
 	}
 	g.nodes[key], g.reached = n, append(g.reached, n)
 	return n
@@ -143,15 +150,15 @@ func (g *graph) fansOf(n *node) []*fan {
 		return n.fans
 	}
 	named := g.targets.naming(n.session.Role)
-	for _, arn := range n.seen.Resources(policy.AssumeRole) {
-		if role := g.ix.Role(arn); role != nil && !policy.IsGlob(arn) {
+	wide, permitted, policies := n.seen.ForWildcards()
+	for _, arn := range permitted {
+		if role := g.ix.Role(arn); role != nil {
 			named = append(named, role)
 		}
 	}
 	account := facts.AccountOf(n.session.ARN)
 	trusting := g.targets.byAccount[account.ID()]
 	n.undecided = n.gap != "" && len(named)+len(trusting)+len(g.targets.byAnyone) > 0
-	wide, policies := n.seen.ForWildcards()
 	key := wideKey{account, n.key.carried, g.targets.callers.ClassOfCaller(n.session), policies, n.gap}
 	if g.wideFans[key] == nil {
 		g.wideFans[key] = g.fanTo(append(matching(trusting, wide.Resources(policy.AssumeRole)), g.targets.byAnyone...), n, wide)
@@ -199,13 +206,13 @@ func permits(caller *policy.Session, gap, targetARN string, trust policy.Admissi
 	if trust.Allowed == policy.No {
 		return policy.No, ""
 	}
-	own, doubt := ownPermission(caller, trust.Actions, targetARN, false)
+	own, doubt := chain.MayCall(caller, targetARN, trust.Actions, policy.Result{Allowed: policy.Yes})
 	if gap != "" && own == policy.Yes {
 		own, doubt = policy.Maybe, gap
 	}
 	allowed := min(trust.Allowed, own)
 	if trust.Directly > allowed && facts.AccountOf(caller.ARN) == facts.AccountOf(targetARN) {
-		if named, why := ownPermission(caller, trust.Actions, targetARN, true); min(trust.Directly, named) > allowed {
+		if named, why := chain.MayCall(caller, targetARN, trust.Actions, policy.Result{Allowed: policy.Yes, NamesCaller: true}); min(trust.Directly, named) > allowed {
 			allowed, doubt = min(trust.Directly, named), why
 		}
 	}

@@ -44,11 +44,12 @@ type listing struct {
 
 func (a *accessBuilder) newSearch() *search {
 	s := &search{graph: newGraph(a.Index, a.Calls), limit: MostListed, fromNode: map[*node]*reach{}, beyondFan: map[*fan]*reach{}}
+	s.gains = gains{map[string]gain{}, map[rewriteKey]gain{}}
 	if a.narrowed && len(a.roleTargets) == 0 {
 		s.limit = math.MaxInt
 	}
 	s.isWanted = func(n *node) bool { return n.mayCall != policy.No && a.wants(n.session.ARN) }
-	s.isNotable = func(n *node) bool { return len(a.roleTargets) > 0 || n.power.Privilege != "" }
+	s.isNotable = func(n *node) bool { return len(a.roleTargets) > 0 || s.powerOf(n).Privilege != "" }
 	return s
 }
 
@@ -73,6 +74,7 @@ func (a *accessBuilder) followHops() {
 }
 
 func (a *accessBuilder) listingsOf(s *search, h *holding) []listing {
+	h.FromBinding = h.Bound || h.InUse
 	held := listing{Grant: h.Grant, certainty: h.footing().certainty, isPattern: h.isPattern, isHeld: true, counts: true}
 	if len(h.use.Roles) == 0 {
 		if len(a.Calls) > 0 || !a.wants(h.RoleARN) {
@@ -83,7 +85,7 @@ func (a *accessBuilder) listingsOf(s *search, h *holding) []listing {
 	var listings []listing
 	start := s.start(h.use)
 	if start.mayCall != policy.No && a.wants(h.RoleARN) {
-		held.describe(start, h.footing())
+		held.describe(s, start, h.footing())
 		listings = append(listings, held)
 	}
 	// Whoever gives no permission policies has not asked about hops, so their doubts do not fail that run.
@@ -92,15 +94,16 @@ func (a *accessBuilder) listingsOf(s *search, h *holding) []listing {
 		path := slices.Concat(h.Path, []string{h.RoleARN}, from.roles())
 		return listing{isPattern: h.isPattern, counts: counts, Grant: finding.Grant{
 			Namespace: h.Namespace, ServiceAccount: h.ServiceAccount, Mechanism: h.Mechanism, RoleARN: arn, Via: path[len(path)-1], Path: path,
+			FromBinding: h.FromBinding,
 		}}
 	}
 	reach := s.from(start)
 	for _, r := range reach.routes {
 		// A way back to the same role matters only if it sheds a limit.
-		isHome := r.to.session.ARN == start.session.ARN && r.to.power.Privilege == start.power.Privilege && r.to.mayCall <= start.mayCall
+		isHome := r.to.session.ARN == start.session.ARN && s.powerOf(r.to).Privilege == s.powerOf(start).Privilege && r.to.mayCall <= start.mayCall
 		if !isHome {
 			l := further(r.to.session.ARN, r.before)
-			l.describe(r.to, h.footing().and(r.footing))
+			l.describe(s, r.to, h.footing().and(r.footing))
 			listings = append(listings, l)
 		}
 	}
@@ -114,9 +117,9 @@ func (a *accessBuilder) listingsOf(s *search, h *holding) []listing {
 	return listings
 }
 
-func (l *listing) describe(n *node, f footing) {
-	if l.Privilege = n.power.Privilege; l.Privilege != "" {
-		l.Power = &n.power
+func (l *listing) describe(s *search, n *node, f footing) {
+	if power := s.powerOf(n); power.Privilege != "" {
+		l.Privilege, l.Power, l.Over = power.Privilege, power, n.over
 	}
 	l.stand(f.and(n.footingOfCalls()))
 }

@@ -2,7 +2,6 @@ package access
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
@@ -55,6 +54,7 @@ type reach struct {
 // search finds each session's reach, and what lies beyond each large fan only once.
 type search struct {
 	*graph
+	gains
 	// limit is the size of the largest fan whose roles are all listed.
 	limit int
 	// isWanted says whether a node is to be reported, and isNotable whether it is never folded.
@@ -139,10 +139,9 @@ func (s *search) beyond(large *fan) *reach {
 	if known := s.beyondFan[large]; known != nil {
 		return known
 	}
-	routes, _ := s.walk([]*fan{large}, math.MaxInt)
 	beyond := &reach{}
 	position := map[facts.Account]int{}
-	for _, r := range routes {
+	for _, r := range s.routesBeyond(large) {
 		account := facts.AccountOf(r.to.session.ARN)
 		footing := r.and(r.to.footingOfCalls())
 		switch at, begun := position[account]; {

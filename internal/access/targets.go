@@ -24,6 +24,8 @@ type targets struct {
 	callers policy.Distinctions
 	// unread are the roles whose trust policy was not seen or cannot be read.
 	unread []*facts.Role
+	// all are in the order of their names.
+	all []*facts.Role
 }
 
 type globbed struct {
@@ -34,14 +36,13 @@ type globbed struct {
 // newTargets also adds to tags what the trust policies test.
 func newTargets(ix *index.Index, tags policy.Distinctions) *targets {
 	t := &targets{byCaller: map[string][]*facts.Role{}, byPrefix: map[string][]globbed{}, byAccount: map[string][]*facts.Role{}, callers: policy.Distinctions{}}
-	var roles []*facts.Role
 	for i := range ix.Roles {
 		if ix.Roles[i].ARN != "" {
-			roles = append(roles, &ix.Roles[i])
+			t.all = append(t.all, &ix.Roles[i])
 		}
 	}
-	slices.SortFunc(roles, compareRoles)
-	for _, role := range roles {
+	slices.SortFunc(t.all, compareRoles)
+	for _, role := range t.all {
 		if trust, err := ix.Policy(role); err != nil {
 			t.unread = append(t.unread, role)
 		} else {

@@ -20,13 +20,17 @@ func (a *app) access() *cobra.Command {
 and what each role would admit that does not exist yet. A role as the target
 asks who can assume it; any other target, what it can assume.
 
+Every further hop is followed, and a role that is admin or can make itself so
+is marked. With --action, only the grants that may do it are shown.
+
 ` + targetsHelp,
 		Example: `  irsactl access role/payments-api
   irsactl access sa/api -n payments
+  irsactl access --action s3:GetObject --resource arn:aws:s3:::ledger/2026.csv
   irsactl access -o csv > access.csv`,
 		ValidArgsFunction: a.completeTargets,
 	}, []string{"text", "json", "csv", "mermaid"}, func(args []string) error {
-		r, err := a.chainsOf(args, live.Request{Needs: live.Grants.With(facts.KindRoles)})
+		r, err := a.chainsOf(args, live.Request{Needs: live.Grants.With(facts.KindRoles, facts.KindPolicies)})
 		if err != nil {
 			return err
 		}
@@ -45,6 +49,7 @@ asks who can assume it; any other target, what it can assume.
 	})
 	a.addNamespaceFlags(cmd)
 	a.addSelectorFlag(cmd)
+	a.addActionFlags(cmd)
 	a.addSourceFlags(cmd)
 	cmd.Flags().BoolVar(&a.allowUnknown, "allow-unknown", false, "do not exit 3 for a grant that is unknown")
 	return cmd

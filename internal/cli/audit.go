@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) audit() *cobra.Command {
-	var allContexts bool
+	var allContexts, all bool
 	cmd := a.command(&cobra.Command{
 		Use:   "audit",
 		Short: "Review who wrongly can get a role",
@@ -26,11 +26,13 @@ It also reports what doctor does, and it gates and prints in the same way.`,
 		Args: cobra.NoArgs,
 	}, examinationFormats, func([]string) error {
 		return a.examine(nil, examination{
+			command:     "audit",
 			needs:       live.Chains.With(facts.KindRoles, facts.KindPolicies, facts.KindProviders, facts.KindClusters),
-			allContexts: allContexts, judge: audit.Review, draw: func(p *report.Printer, r *finding.Report) { p.Doctor(r, false) },
+			allContexts: allContexts, judge: audit.Review, draw: func(p *report.Printer, r *finding.Report) { p.Audit(r, all) },
 		})
 	})
 	a.addNamespaceFlags(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "print every finding in full, in text too")
 	addFleetFlag(cmd, &allContexts)
 	a.addSourceFlags(cmd)
 	a.addGateFlags(cmd)

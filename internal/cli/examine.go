@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,13 +23,14 @@ import (
 
 // examination is what sets `doctor` and `audit` apart. They read, gate and print alike.
 type examination struct {
+	command     string
 	needs       live.Needs
 	allContexts bool
 	judge       func(*index.Index, index.Scope) (*finding.Report, error)
 	draw        func(*report.Printer, *finding.Report)
 }
 
-var examinationFormats = []string{"text", "json", "markdown", "sarif", "junit"}
+var examinationFormats = []string{"text", "json", "markdown", "sarif", "junit", "html"}
 
 func addFleetFlag(cmd *cobra.Command, allContexts *bool) {
 	cmd.Flags().BoolVar(allContexts, "all-contexts", false, "examine every context's cluster; or repeat --context")
@@ -46,8 +49,32 @@ func (a *app) examine(args []string, e examination) error {
 		return a.write(func(w io.Writer) error { return a.sarif().Write(w, diagnosis) })
 	case "junit":
 		return a.write(func(w io.Writer) error { return report.JUnit(w, diagnosis, a.gate) })
+	case "html":
+		return a.write(func(w io.Writer) error { return report.HTML(w, diagnosis, a.heading(e.command, args, diagnosis)) })
 	}
 	return show(a, diagnosis, e.draw)
+}
+
+// heading says which run a page is the report of.
+func (a *app) heading(command string, args []string, diagnosis *finding.Report) report.Heading {
+	heading := report.Heading{Command: command, Version: Version(), Written: a.Now(), Taken: diagnosis.Taken, Exit: a.exit}
+	scope := slices.Clone(args)
+	if a.selector != "" {
+		scope = append(scope, "the labels "+a.selector)
+	}
+	if a.namespace != "" && !a.allNamespaces {
+		scope = append(scope, "namespace "+a.namespace)
+	}
+	heading.Scope = cmp.Or(strings.Join(scope, ", "), "every namespace")
+	sources := slices.Clone(a.files)
+	if a.demo {
+		sources = append(sources, "the example cluster")
+	}
+	if !a.offline() {
+		sources = append(sources, "the live cluster and account")
+	}
+	heading.Source = strings.Join(sources, ", ")
+	return heading
 }
 
 func (a *app) diagnose(args []string, e examination) (*finding.Report, error) {
@@ -71,6 +98,7 @@ func (a *app) diagnoseReading(r *reading, e examination) (*finding.Report, error
 	}
 	diagnosis, err := e.judge(a.index(r), r.scope)
 	if err == nil {
+		diagnosis.Taken = r.TakenAt
 		a.gate.Apply(diagnosis)
 	}
 	return diagnosis, err

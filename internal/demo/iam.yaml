@@ -61,6 +61,14 @@ Roles:
     - Effect: Allow
       Principal: {Service: pods.eks.amazonaws.com}
       Action: sts:AssumeRole
+# It trusts the whole account, so any role that may call sts:AssumeRole can have it.
+- Arn: arn:aws:iam::111122223333:role/admin
+  AssumeRolePolicyDocument:
+    Version: "2012-10-17"
+    Statement:
+    - Effect: Allow
+      Principal: {AWS: "arn:aws:iam::111122223333:root"}
+      Action: sts:AssumeRole
 ---
 # aws iam list-open-id-connect-providers
 OpenIDConnectProviderList:

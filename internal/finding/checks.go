@@ -67,6 +67,8 @@ const (
 	RolePrivileged            CheckID = "role-privileged"
 	TrustDangling             CheckID = "trust-dangling"
 	RoleUnused                CheckID = "role-unused"
+	ProviderUnused            CheckID = "provider-unused"
+	StaticKey                 CheckID = "static-key"
 	IssuerKeysDiffer          CheckID = "issuer-keys-differ"
 	TokenExpired              CheckID = "token-expired"
 	TokenClaimMissing         CheckID = "token-claim-missing"
@@ -424,5 +426,15 @@ var Checks = []Check{
 		RoleUnused, Note, "A role for this cluster is not in use",
 		"Nothing is bound to it, or IAM has recorded no use of it for 90 days. `irsactl audit` reports it.",
 		"Delete the role, once you are sure that nothing else uses it.",
+	},
+	{
+		ProviderUnused, Note, "A provider's issuer belongs to no cluster of the account",
+		"EKS leaves the provider behind when a cluster is deleted. `irsactl audit` reports it where the region's clusters were listed. It may still serve a cluster of another account.",
+		"Delete the provider and the statements that trust it. `irsactl provider --all` names the roles.",
+	},
+	{
+		StaticKey, Warning, "A workload carries a static access key",
+		"A key does not expire, and works from anywhere. `irsactl audit` names the variable and the workload, and never the value. Where the key comes before a role, the check is `credentials-shadowed`.",
+		"Give the service account a role, and then delete the key in IAM.",
 	},
 }

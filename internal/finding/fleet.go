@@ -3,12 +3,16 @@ package finding
 import (
 	"cmp"
 	"slices"
+
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/sets"
 )
 
 // Merge joins the reports of a fleet. A nil report is a cluster that could not
 // be read, and its row says why.
 func Merge(rows []ClusterRow, reports []*Report) *Report {
 	fleet := &Report{Clusters: rows}
+	var shared []Finding
 	for i, report := range reports {
 		row := &rows[i]
 		if report == nil {
@@ -33,6 +37,10 @@ func Merge(rows []ClusterRow, reports []*Report) *Report {
 			fleet.Grants = append(fleet.Grants, grant)
 		}
 		for _, fault := range report.Findings {
+			if fault.AccountWide {
+				shared = append(shared, fault)
+				continue
+			}
 			fault.Context = row.Context
 			fleet.Findings = append(fleet.Findings, fault)
 		}
@@ -45,6 +53,25 @@ func Merge(rows []ClusterRow, reports []*Report) *Report {
 			fleet.Unchecked = append(fleet.Unchecked, unchecked)
 		}
 	}
+	fleet.Findings = append(fleet.Findings, onceEach(shared, reports)...)
 	fleet.Finish()
 	return fleet
+}
+
+// onceEach joins what several clusters say of one account, and drops what a cluster of another account refutes.
+func onceEach(findings []Finding, reports []*Report) []Finding {
+	var joined []Finding
+	position := map[[3]string]int{}
+	for _, fault := range findings {
+		hasIssuer := func(r *Report) bool { return r != nil && facts.SameIssuer(r.Issuer, fault.Issuer) }
+		key := [3]string{string(fault.Check), fault.RoleARN, fault.Message}
+		switch at, seen := position[key]; {
+		case fault.Issuer != "" && slices.ContainsFunc(reports, hasIssuer):
+		case seen:
+			joined[at].ServiceAccounts = sets.Sorted(slices.Concat(joined[at].ServiceAccounts, fault.ServiceAccounts))
+		default:
+			position[key], joined = len(joined), append(joined, fault)
+		}
+	}
+	return joined
 }

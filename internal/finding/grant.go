@@ -21,8 +21,11 @@ type Grant struct {
 	InUse bool `json:"inUse"`
 	// Privilege is empty for a role that has none, or whose policies were not seen.
 	Privilege policy.Privilege `json:"privilege,omitempty"`
-	// Power says what gives the Privilege.
+	// Power says what gives the Privilege, and Over is the role that it is confined to, if any.
 	Power *policy.Power `json:"-"`
+	Over  string        `json:"-"`
+	// FromBinding is whether the first role of the path is bound or in use.
+	FromBinding bool `json:"-"`
 	// Folded is set where RoleARN ends in "*", and stands for at least so many roles that have no privilege.
 	Folded int `json:"folded,omitzero"`
 	// Verdict is ok, or unknown for the reason in Caveat.

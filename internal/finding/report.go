@@ -27,6 +27,10 @@ type Report struct {
 	Clusters []ClusterRow `json:"clusters,omitempty"`
 	// Grants are an audit's: who can assume what. They are nil in any other report.
 	Grants []Grant `json:"grants,omitzero"`
+	// Issuer is that of an audit's cluster.
+	Issuer string `json:"-"`
+	// Taken is when the facts were read, if they say.
+	Taken time.Time `json:"-"`
 	// Config is the settings file that the run obeyed.
 	Config string `json:"-"`
 	// UnreadImages are those of the programs that have a role, and whose SDK only a registry could tell.
@@ -195,6 +199,11 @@ type Finding struct {
 	Notes    []string `json:"notes,omitempty"`
 	Help     string   `json:"help,omitempty"`
 	Commands []string `json:"commands,omitempty"`
+
+	// AccountWide marks what is as true for one cluster of a fleet as for another.
+	AccountWide bool `json:"-"`
+	// Issuer is set where the finding holds only if no cluster has that issuer.
+	Issuer string `json:"-"`
 
 	// Fixes are what `fix` can do about it, one for each ServiceAccount or workload.
 	Fixes []Fix `json:"-"`

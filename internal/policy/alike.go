@@ -152,23 +152,33 @@ func (s *Session) ForHops() (*Session, string) {
 	return s.edited((*Statement).coversHop)
 }
 
-// ForWildcards leaves out the Allows that name their roles in full, and returns a text that is
-// the same for sessions that may then assume the same roles.
-func (s *Session) ForWildcards() (*Session, string) {
-	wide, _ := s.edited(func(*Statement) bool { return true })
+// ForWildcards takes out of a session from ForHops the roles that its Allows name in full. The
+// class is the same for sessions that may then assume the same roles.
+func (s *Session) ForWildcards() (wide *Session, named []string, class string) {
+	wide, _ = s.edited(func(*Statement) bool { return true })
 	for _, document := range wide.Identity {
 		document.Policy = document.Policy.edited(func(statement *Statement) bool {
 			if statement.Deny || statement.NotResource {
 				return true
 			}
-			statement.Resources = slices.DeleteFunc(slices.Clone(statement.Resources), func(v Value) bool { return !IsGlob(v.Text) && !v.isVariable() })
+			statement.Resources = slices.DeleteFunc(slices.Clone(statement.Resources), func(v Value) bool {
+				isNamed := !IsGlob(v.Text) && !v.isVariable() && strings.Contains(v.Text, ":role/")
+				if isNamed {
+					named = append(named, v.Text)
+				}
+				return isNamed
+			})
 			return len(statement.Resources) > 0
 		})
 	}
+	return wide, named, wide.classOfHops()
+}
+
+func (s *Session) classOfHops() string {
 	var class strings.Builder
-	for _, layer := range wide.layers() {
+	for _, layer := range s.layers() {
 		class.WriteString("layer\n")
-		for _, document := range layer {
+		for _, document := range layer.documents {
 			for _, statement := range document.Policy.Statements {
 				fmt.Fprintf(&class, "%t %t %t %d %d %q", document.Policy.variables, statement.Deny, statement.NotResource,
 					statement.coversAction(AssumeRole), statement.coversAction(TagSession), Texts(statement.Resources))
@@ -177,11 +187,11 @@ func (s *Session) ForWildcards() (*Session, string) {
 				}
 			}
 			for _, key := range document.Policy.KeysUsed() {
-				fmt.Fprintln(&class, s.lookup(strings.ToLower(key.Text)))
+				fmt.Fprintln(&class, s.lookup(strings.ToLower(key.Text), ""))
 			}
 		}
 	}
-	return wide, class.String()
+	return class.String()
 }
 
 func (s *Session) edited(keep func(*Statement) bool) (*Session, string) {

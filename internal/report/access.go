@@ -43,8 +43,15 @@ func (p *Printer) Access(r *access.Report) {
 	name := roleNamer(r)
 	role := func(grant finding.Grant) string {
 		text := name(grant.RoleARN)
-		if grant.Via != "" {
-			text += " (via " + name(grant.Via) + ")"
+		if grant.Privilege != "" {
+			text += " [" + string(grant.Privilege) + "]"
+		}
+		if len(grant.Path) > 0 {
+			names := make([]string, len(grant.Path))
+			for i, arn := range grant.Path {
+				names[i] = name(arn)
+			}
+			text += " (via " + strings.Join(names, " -> ") + ")"
 		}
 		if grant.Verdict == finding.Unknown {
 			return text + " (unknown: " + grant.Caveat + ")"
@@ -61,10 +68,15 @@ func (p *Printer) Access(r *access.Report) {
 	for _, grant := range r.Patterns {
 		patterns = append(patterns, []string{grant.Namespace + "/" + grant.ServiceAccount, grant.Mechanism.Title(), role(grant)})
 	}
-	if len(r.Grants) == 0 {
-		p.Paragraph("No service account that was seen can assume a role that was seen.")
-	} else {
+	switch {
+	case len(r.Grants) > 0:
 		p.table(grants)
+	case r.Undecided:
+		p.Paragraph("No way was found, but there may be one through what was not checked.")
+	case len(r.Calls) > 0:
+		p.Paragraph("No service account that was seen can assume a role whose own policies allow it.")
+	default:
+		p.Paragraph("No service account that was seen can assume a role that was seen.")
 	}
 	if len(r.Patterns) > 0 {
 		p.gap()
@@ -86,11 +98,12 @@ func cell(text string) string {
 
 // AccessCSV writes a row for each grant and each pattern.
 func AccessCSV(w io.Writer, r *access.Report) error {
-	rows := [][]string{{"namespace", "serviceAccount", "roleArn", "mechanism", "via", "exists", "bound", "inUse", "verdict", "caveat"}}
+	rows := [][]string{{"namespace", "serviceAccount", "roleArn", "mechanism", "via", "exists", "bound", "inUse", "verdict", "caveat", "privilege", "path"}}
 	for i, g := range slices.Concat(r.Grants, r.Patterns) {
 		rows = append(rows, []string{
 			cell(g.Namespace), cell(g.ServiceAccount), cell(g.RoleARN), string(g.Mechanism), cell(g.Via),
 			strconv.FormatBool(i < len(r.Grants)), strconv.FormatBool(g.Bound), strconv.FormatBool(g.InUse), string(g.Verdict), cell(g.Caveat),
+			string(g.Privilege), cell(strings.Join(g.Path, " ")),
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)
@@ -121,18 +134,46 @@ func AccessMermaid(r *access.Report) string {
 		}
 		return ids[key]
 	}
-	role := func(arn string) string { return node(arn, "role "+name(arn), "([", "])") }
-	drawn := map[string]bool{}
-	for i, grant := range slices.Concat(r.Grants, r.Patterns) {
+	grants, marks := slices.Concat(r.Grants, r.Patterns), map[string]string{}
+	for _, grant := range grants {
+		if grant.Privilege != "" {
+			marks[grant.RoleARN] = " (" + string(grant.Privilege) + ")"
+		}
+	}
+	role := func(arn string) string { return node(arn, "role "+name(arn)+marks[arn], "([", "])") }
+	drawn := map[[3]string]bool{}
+	draw := func(from, arrow, label, to, mechanism string) {
+		// A service account may have one role by both mechanisms.
+		if key := [3]string{from, to, mechanism}; !drawn[key] {
+			drawn[key] = true
+			fmt.Fprintf(&out, "  %s %s|%s| %s\n", from, arrow, `"`+label+`"`, to)
+		}
+	}
+	// The shorter paths come first, so that an arrow has the label of its own grant.
+	order := make([]int, len(grants))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return len(grants[a].Path) - len(grants[b].Path) })
+	for _, i := range order {
+		grant := grants[i]
 		who, label, arrow := grant.Namespace+"/"+grant.ServiceAccount, grant.Mechanism.Title(), "-.->"
 		var from string
+		mechanism := string(grant.Mechanism)
 		switch {
-		case grant.Via != "" && ids[grant.Via] != "":
-			from, label = role(grant.Via), "target role"
-		case i < len(r.Grants):
+		case i >= len(r.Grants):
+			from, label = node("pattern "+who, who, "{{", "}}"), label+", if created"
+		case grant.Via == "":
 			from, label = node(who, who, "[", "]"), label+", "+use(grant)
 		default:
-			from, label = node("pattern "+who, who, "{{", "}}"), label+", if created"
+			from = node(who, who, "[", "]")
+		}
+		for _, arn := range grant.Path {
+			draw(from, arrow, label, role(arn), mechanism)
+			from, label, mechanism = role(arn), "can assume", ""
+		}
+		if grant.Via != "" && grant.Bound {
+			label = "target role"
 		}
 		if grant.InUse {
 			arrow = "-->"
@@ -140,10 +181,7 @@ func AccessMermaid(r *access.Report) string {
 		if grant.Verdict == finding.Unknown {
 			label += ", unknown"
 		}
-		if edge := fmt.Sprintf("  %s %s|%s| %s\n", from, arrow, `"`+label+`"`, role(grant.RoleARN)); !drawn[edge] {
-			drawn[edge] = true
-			out.WriteString(edge)
-		}
+		draw(from, arrow, label, role(grant.RoleARN), mechanism)
 	}
 	return out.String()
 }

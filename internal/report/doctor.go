@@ -29,6 +29,10 @@ func (p *Printer) allChains(r *finding.Report) {
 
 func (p *Printer) conclusion(r *finding.Report) {
 	p.Findings(r.Findings)
+	p.summary(r)
+}
+
+func (p *Printer) summary(r *finding.Report) {
 	p.gap()
 	m := headline(r)
 	p.labelled(m.style, m.glyph+" ", 2, SummaryLine(r))
@@ -39,6 +43,10 @@ func (p *Printer) conclusion(r *finding.Report) {
 func headline(r *finding.Report) mark {
 	if len(r.Findings) > 0 && r.Findings[0].Severity == finding.Error {
 		return verdictMarks[finding.Broken]
+	}
+	// An audit that has found a way in gives no tick, whatever the gate lets pass.
+	if r.Grants != nil && len(r.Findings) > 0 && r.Findings[0].Severity == finding.Warning && r.Summary.Broken == 0 {
+		return mark{style: severityStyles[finding.Warning], glyph: "!"}
 	}
 	return verdictMarks[overall(r.Summary)]
 }
