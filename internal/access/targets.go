@@ -43,6 +43,10 @@ func newTargets(ix *index.Index, tags policy.Distinctions) *targets {
 	}
 	slices.SortFunc(t.all, compareRoles)
 	for _, role := range t.all {
+		// A snapshot keeps every role that its own policies lead to.
+		if role.Gap == facts.NotForPods && !ix.PoliciesAdded {
+			continue
+		}
 		if trust, err := ix.Policy(role); err != nil {
 			t.unread = append(t.unread, role)
 		} else {

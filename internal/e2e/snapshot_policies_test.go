@@ -30,4 +30,6 @@ func TestASnapshotAnswersAboutPermissionsAsItsSourceDoes(t *testing.T) {
 			t.Errorf("%s: got %+v\nwant %+v", command, got, want)
 		}
 	}
+	added := write(t, "policy.json", `{"RoleName":"Api","PolicyName":"more","PolicyDocument":`+lab.Policy(lab.Allow(lab.RoleARN("function"), "sts:AssumeRole"))+`}`)
+	run(t, "audit", "-f", saved, "-f", added).want(3, "hops to some roles")
 }

@@ -18,6 +18,8 @@ type Snapshot struct {
 	Cluster Cluster   `json:"cluster"`
 	// Namespace is the only one that a saved snapshot speaks for, if it was taken with -n.
 	Namespace string `json:"namespace,omitempty"`
+	// PoliciesAdded marks permission policies laid over a saved snapshot. They may lead to roles that it leaves out.
+	PoliciesAdded bool `json:"policiesAdded,omitzero"`
 
 	Namespaces      []Namespace      `json:"namespaces,omitempty"`
 	ServiceAccounts []ServiceAccount `json:"serviceAccounts,omitempty"`

@@ -68,7 +68,7 @@ func everyFact() *facts.Snapshot {
 
 func TestNoFieldOfTheFactsIsLost(t *testing.T) {
 	// These describe the view as a whole, and come only from the one that the others are laid over.
-	ofTheView := []string{"TakenAt", "Cluster", "Namespace", "Profiles", "Before"}
+	ofTheView := []string{"TakenAt", "Cluster", "Namespace", "PoliciesAdded", "Profiles", "Before"}
 	for _, way := range []struct {
 		name   string
 		spared []string

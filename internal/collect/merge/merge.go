@@ -44,6 +44,9 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 	editPolicies(result, edits[Proposed])
 	for _, saved := range in.saved {
 		doubtLeftOutTags(result, saved.Facts)
+		for i := range layers {
+			result.PoliciesAdded = result.PoliciesAdded || len(edits[i])+len(layers[i].RolePolicies)+len(layers[i].ManagedPolicies) > 0
+		}
 	}
 	return result, nil
 }
@@ -62,6 +65,7 @@ func (in *Input) startFrom(base *facts.Snapshot) (*facts.Snapshot, error) {
 	}
 	result := &facts.Snapshot{
 		TakenAt: base.TakenAt, Cluster: base.Cluster, Namespace: base.Namespace, Profiles: maps.Clone(base.Profiles), Before: base.Before,
+		PoliciesAdded: base.PoliciesAdded,
 	}
 	result.Add(base)
 	return result, nil
