@@ -126,7 +126,7 @@ func (t *plan) sourceOf(r *resource, attribute, kind string, through ...string) 
 func (t *plan) roleNamed(r *resource, name, attribute string) string {
 	if name == facts.AfterApply {
 		// A data source that is read at apply names a role that may be any.
-		if role := t.sourceOf(r, attribute, tfRole, "name", "id"); role != nil && !(role.data && role.isUnknown("name")) {
+		if role := t.sourceOf(r, attribute, tfRole, "name", "id"); role != nil && (!role.data || !role.isUnknown("name")) {
 			return t.roleARN(role)
 		}
 	}

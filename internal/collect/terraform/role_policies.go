@@ -104,7 +104,7 @@ func (t *plan) boundaryAndTags(r *resource) facts.RolePolicies {
 	if r.isUnknown(attribute) || !r.values.Get(attribute).Present() {
 		attribute = "tags"
 	}
-	described.Described = !r.isUnknown(attribute) && !(r.isUnknown("tags_all") && t.hasDefaultTags(r))
+	described.Described = !r.isUnknown(attribute) && (!r.isUnknown("tags_all") || !t.hasDefaultTags(r))
 	described.Tags = map[string]string{}
 	for key, value := range r.values.Get(attribute).Members() {
 		described.Tags[secret.Redact(key)] = secret.Redact(value.Text())
