@@ -109,11 +109,12 @@ func (a *attempt) request(number int, caller *facts.Role) (policy.Request, []pol
 	}
 	if a.hop.NamedBy == assume.NamedByAssociation {
 		pod := a.use.Pod(a.ix.Cluster, a.ix.Now)
+		pod.First = a.ix.Session(&a.use, number-1)
 		externalID := cmp.Or(a.use.Association.ExternalID, assume.ExternalID(a.ix.Cluster, a.ServiceAccount))
 		return pod.TargetRequest(callerARN, callerID, externalID), pod.NarrowestForTarget(callerARN, externalID)
 	}
 	call := a.use.Call(number, a.ix.Cluster, a.ix.Now)
-	call.CallerID = callerID
+	call.CallerID, call.Caller = callerID, a.ix.Session(&a.use, number-1)
 	return call.Request(), call.Narrowest()
 }
 

@@ -60,6 +60,8 @@ func (a *app) askForEvidence(request live.Request) (live.Request, error) {
 		return request, hint.With(errors.New("--log - reads standard input, and nothing is piped to it"), "pipe `kubectl logs`, or name a file")
 	}
 	request.Needs, request.Since = request.Needs.With(live.Network...).With(live.Evidence...), a.start
+	// These come after the cluster is read, and may show a denial.
+	request.BoundPolicies = len(a.logs) > 0 || a.cloudTrail
 	if a.noLogs {
 		request.Needs = slices.DeleteFunc(request.Needs, func(kind facts.Kind) bool { return kind == facts.KindLogs })
 	}

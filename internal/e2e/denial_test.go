@@ -159,6 +159,7 @@ func TestAnAddonsPermissions(t *testing.T) {
 func TestMigrationMindsThePermissionPolicies(t *testing.T) {
 	const assumeOnly, both = `"sts:AssumeRole"`, `["sts:AssumeRole","sts:TagSession"]`
 	const root, newIssuer = "arn:aws:iam::" + lab.AccountID + ":root", "https://" + lab.OldIssuerHost
+	const externalID = `,"Condition":{"StringEquals":{"sts:ExternalId":"abc"}}`
 	ledger := lab.RoleARN("ledger")
 	further := func(principal, trusted, allowed string) func(*setups.Scene) {
 		return func(s *setups.Scene) {
@@ -173,6 +174,7 @@ func TestMigrationMindsThePermissionPolicies(t *testing.T) {
 	}{
 		"trust without tags":      {further(setups.APIRole, assumeOnly, getObject), "pod-identity", "trust policy does not allow it"},
 		"permission without tags": {further(root, both, assumeOnly), "pod-identity", "own policies do not allow it"},
+		"an external id, no tags": {further(setups.APIRole, assumeOnly+externalID, getObject), "pod-identity", "trust policy does not allow it"},
 		"both take tags":          {further(root, both, both), "pod-identity", ""},
 		"a role out of reach":     {further(root, assumeOnly, getObject), "pod-identity", ""},
 		"a role that is not seen": {permitted(setups.Permit(both, setups.ForeignRole)), "pod-identity", "was not seen"},
@@ -193,7 +195,9 @@ func TestMigrationMindsThePermissionPolicies(t *testing.T) {
 }
 
 func TestAnActionLive(t *testing.T) {
-	start(t, setups.Setup{Build: permitted(setups.Permit(getObject, invoiceBucket))}.World())
+	start(t, setups.Setup{Build: permitted(setups.Permit(`"s3:Get*"`, invoiceBucket))}.World())
+	log := deniedLog(t, "payments-api/app", "s3:GetObject", anInvoice, "")
+	run(t, "doctor", "deploy/api", "-n", "payments", "--log", log).flat().want(1, "of the inline policy app")
 	for _, command := range []string{"doctor", "probe"} {
 		run(t, append([]string{command, "deploy/api", "-n", "payments"}, askForInvoice...)...).flat().want(1, "of the inline policy app")
 	}

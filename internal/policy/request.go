@@ -144,6 +144,8 @@ type PodIdentity struct {
 	ServiceAccount facts.Key
 	TagsDisabled   bool
 	Now            time.Time
+	// First, if set, gives a target role the tags of the first role.
+	First *Session
 }
 
 // tag returns a session tag by its lower-case name. EKS sets six, and no others.
@@ -208,6 +210,8 @@ func (p PodIdentity) TargetRequest(firstARN, firstID, externalID string) Request
 			// The first role may have tags of its own, which session tags override.
 			if name, ok := strings.CutPrefix(key, "aws:principaltag/"); ok && !p.tag(name).absent {
 				return p.tag(name)
+			} else if ok && p.First != nil {
+				return p.First.tag(name)
 			}
 			switch key {
 			case "aws:principalarn":

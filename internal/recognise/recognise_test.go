@@ -133,7 +133,7 @@ func FuzzLog(f *testing.F) {
 		for _, e := range append(read(t, log, time.Time{}), Message(log, facts.Evidence{})...) {
 			for _, field := range []string{e.Caller, e.Action, e.Resource, e.Host, e.ServiceAccount.String()} {
 				name := session.FindStringSubmatch(field)
-				if !plain.MatchString(field) || key.MatchString(field) || name != nil && name[1] != "session" && !instanceID().MatchString(name[1]) {
+				if !plain.MatchString(field) || key.MatchString(field) || name != nil && name[1] != "session" && !facts.IsNodeSession(name[1]) {
 					t.Errorf("a field holds %q", field)
 				}
 			}

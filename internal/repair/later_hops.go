@@ -101,9 +101,11 @@ func (h *laterHops) compare(before assume.Use, target *facts.Role) (reaches bool
 	after.Mechanism = assume.PodIdentity
 	parsed, _ := h.Policy(target)
 	judge := func(use *assume.Use) (trusted, permitted policy.Truth) {
-		request := use.Call(last, h.Cluster, h.Now).Request()
+		call := use.Call(last, h.Cluster, h.Now)
+		call.Caller = h.Session(use, last-1)
+		request := call.Request()
 		trust := parsed.Evaluate(request)
-		permitted, _ = chain.MayCall(h.Session(use, last-1), target.ARN, request.Actions, trust)
+		permitted, _ = chain.MayCall(call.Caller, target.ARN, request.Actions, trust)
 		return trust.Allowed, permitted
 	}
 	wasTrusted, wasPermitted := judge(&before)

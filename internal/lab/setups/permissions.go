@@ -21,6 +21,8 @@ var permissions = []Setup{
 	{Name: "named hop beside a Deny", Verdict: finding.OK, Build: hop(APIRole, Deny(Permit(`"sts:*"`, ledgerRole+"-old")))},
 	{Name: "named hop outside the boundary", Verdict: finding.Broken, Check: finding.RolePermissionMissing, Build: boundedHop(`"s3:*"`)},
 	{Name: "named hop inside the boundary", Verdict: finding.OK, Build: boundedHop(bothCalls)},
+	{Name: "hop by the first role's tag", Verdict: finding.OK, Build: taggedHop("payments")},
+	{Name: "hop by another team's tag", Verdict: finding.Broken, Check: finding.TrustConditionUnmet, Build: taggedHop("search")},
 }
 
 // Permit is a statement of a permission policy. Its actions are JSON.
@@ -44,5 +46,14 @@ func boundedHop(actions string) func(*Scene) {
 	return func(s *Scene) {
 		hop(APIRole, Permit(`"s3:GetObject"`, "*"))(s)
 		s.role.Boundary = s.AddManagedPolicy(lab.PolicyARN("limit"), Permit(actions, "*"))
+	}
+}
+
+func taggedHop(team string) func(*Scene) {
+	return func(s *Scene) {
+		s.associate().TargetRoleARN = ledgerRole
+		s.AddRole(ledgerRole, `{"Effect":"Allow","Principal":{"AWS":"`+homeRoot+`"},"Action":`+bothCalls+`,"Condition":{"StringEquals":{"aws:PrincipalTag/team":"payments"}}}`)
+		s.Permissions(Permit(bothCalls, ledgerRole))
+		s.role.Tags = map[string]string{"team": team}
 	}
 }
