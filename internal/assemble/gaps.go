@@ -22,7 +22,6 @@ var kindNames = map[facts.Kind]string{
 	facts.KindNetworkPolicies: "network policies",
 	facts.KindNetwork:         "the cluster's DNS and CNI",
 	facts.KindCloudTrail:      "CloudTrail",
-	facts.KindPolicies:        "permission policies",
 	facts.KindRBAC:            "RBAC",
 	facts.KindVolumes:         "persistent volumes",
 	facts.KindResources:       "resources that borrow a token",
