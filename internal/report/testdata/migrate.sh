@@ -151,5 +151,7 @@ fi
 #   JavaScript v2 2.1550.0, JavaScript v3 3.458.0, .NET 3.7.734.0, Ruby 3.188.0,
 #   PHP 3.289.0, Kotlin 1.0.1, PowerShell 4.1.502, Rust release-2024-03-13, C++
 #   1.11.263
+# - later hops and IRSA's condition keys for payments/api: the role's permission
+#   policies were not all seen
 # - the nodes' own access: they need eks-auth:AssumeRoleForPodIdentity and a
 #   route to EKS Auth; `irsactl probe` checks the first
