@@ -26,6 +26,7 @@ It also reports what doctor does, and it gates and prints in the same way.`,
 		Args: cobra.NoArgs,
 	}, examinationFormats, func([]string) error {
 		return a.examine(nil, examination{
+			name:        "audit",
 			needs:       live.Chains.With(facts.KindRoles, facts.KindPolicies, facts.KindProviders, facts.KindClusters),
 			allContexts: allContexts, judge: audit.Review, draw: func(p *report.Printer, r *finding.Report) { p.Doctor(r, false) },
 		})

@@ -33,6 +33,7 @@ errors there.
 		ValidArgsFunction: a.completeTargets,
 	}, examinationFormats, func(args []string) error {
 		return a.examine(args, examination{
+			name:  "doctor",
 			needs: live.Chains, allContexts: allContexts, judge: diagnose.Doctor,
 			draw: func(p *report.Printer, r *finding.Report) { p.Doctor(r, chains || len(args) > 0 || a.selector != "") },
 		})

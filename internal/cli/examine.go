@@ -21,20 +21,21 @@ import (
 
 // examination is what sets `doctor` and `audit` apart. They read, gate and print alike.
 type examination struct {
+	name        string
 	needs       live.Needs
 	allContexts bool
 	judge       func(*index.Index, index.Scope) (*finding.Report, error)
 	draw        func(*report.Printer, *finding.Report)
 }
 
-var examinationFormats = []string{"text", "json", "markdown", "sarif", "junit"}
+var examinationFormats = []string{"text", "json", "markdown", "sarif", "junit", "html"}
 
 func addFleetFlag(cmd *cobra.Command, allContexts *bool) {
 	cmd.Flags().BoolVar(allContexts, "all-contexts", false, "examine every context's cluster; or repeat --context")
 }
 
 func (a *app) examine(args []string, e examination) error {
-	diagnosis, err := a.diagnose(args, e)
+	diagnosis, read, err := a.diagnose(args, e)
 	if err != nil {
 		return err
 	}
@@ -46,23 +47,28 @@ func (a *app) examine(args []string, e examination) error {
 		return a.write(func(w io.Writer) error { return a.sarif().Write(w, diagnosis) })
 	case "junit":
 		return a.write(func(w io.Writer) error { return report.JUnit(w, diagnosis, a.gate) })
+	case "html":
+		return a.write(func(w io.Writer) error { return report.HTML(w, diagnosis, a.heading(e.name, args, read)) })
 	}
 	return show(a, diagnosis, e.draw)
 }
 
-func (a *app) diagnose(args []string, e examination) (*finding.Report, error) {
+// diagnose also returns what it read, which is nil for a fleet.
+func (a *app) diagnose(args []string, e examination) (*finding.Report, *reading, error) {
 	request, err := a.askForEvidence(live.Request{Needs: e.needs})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if e.allContexts || len(a.contexts) > 1 {
-		return a.diagnoseFleet(args, request, e)
+		fleet, err := a.diagnoseFleet(args, request, e)
+		return fleet, nil, err
 	}
 	r, err := a.chainsOf(args, request)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return a.diagnoseReading(r, e)
+	diagnosis, err := a.diagnoseReading(r, e)
+	return diagnosis, r, err
 }
 
 func (a *app) diagnoseReading(r *reading, e examination) (*finding.Report, error) {

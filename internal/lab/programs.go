@@ -16,7 +16,9 @@ func Program(name string) (string, error) {
 		}
 	}
 	path, err := exec.LookPath(name)
-	if err != nil {
+	if err != nil && name == "chromium" {
+		return "", fmt.Errorf("%s is not installed; the system's package manager has it", name)
+	} else if err != nil {
 		return "", fmt.Errorf("%s is not installed; `make lab` installs it", name)
 	}
 	return path, nil

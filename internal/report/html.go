@@ -205,7 +205,7 @@ func (p *page) tiles(s finding.Summary) []tile {
 		{len(p.Findings), "findings", "", "findings"},
 	}
 	if p.IsAudit {
-		tiles = append(tiles, tile{len(p.Paths.Roles), "privileged roles in reach", "bad", "paths"})
+		tiles = append(tiles, tile{len(p.Paths.Roles), "privileged roles", "bad", "paths"})
 	}
 	return append(tiles, tile{len(p.Unchecked), "not checked", "", "unchecked"})
 }

@@ -94,6 +94,15 @@ func (row *inventoryRow) rankReaches() {
 	}
 	slices.SortStableFunc(row.Reaches, func(a, b reachedRole) int { return cmp.Compare(a.Privilege.Rank(), b.Privilege.Rank()) })
 	row.Privilege = row.Reaches[0].Privilege
+	// A role that is bound and in reach is named once.
+	for _, reached := range row.Reaches {
+		if reached.Role == row.Role {
+			row.Role = ""
+		}
+		if reached.Role == row.TargetRole {
+			row.TargetRole = ""
+		}
+	}
 	if len(row.Reaches) > mostListed {
 		row.Reaches, row.MoreReaches = row.Reaches[:mostListed-1], row.Reaches[mostListed-1:]
 	}

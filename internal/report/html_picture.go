@@ -13,9 +13,9 @@ const (
 	pictureWidth = 1000
 	boxHeight    = 48
 	rowHeight    = 60
-	sourceWidth  = 270
-	targetWidth  = 220
-	arrowLength  = 44
+	sourceWidth  = 260
+	targetWidth  = 240
+	arrowLength  = 40
 	// joinLength is the room in which the rows bend towards the role.
 	joinLength = 70
 	// letterWidth is that of the boxes' monospaced font, rounded up, and boxPadding is on each side of it.
