@@ -38,7 +38,7 @@ func emulate(tab context.Context, t *testing.T, media, scheme string) {
 }
 
 const (
-	shownRows = `[...document.querySelectorAll("#inventory tbody tr")].filter(row => row.checkVisibility())`
+	shownRows = `[...document.querySelectorAll("#inventory tbody tr")].filter(row => getComputedStyle(row).display !== "none")`
 	firstName = shownRows + `[0].querySelector("th").textContent`
 	// leastContrast is WCAG's ratio, for the element whose text stands out least from what is behind it.
 	leastContrast = `(() => {
@@ -102,6 +102,9 @@ func TestBrowserInDarkNarrowAndPrintWithoutScript(t *testing.T) {
 	golden.Must(t, chromedp.Do(tab, chromedp.EmulateViewport(700, 1000)))
 	wantInPage(tab, t, isWhite, true)
 	wantInPage(tab, t, unfolded, true)
+	// Only a real table repeats its head on each sheet.
+	wantInPage(tab, t, `["table", "thead", "tbody tr"].map(part => getComputedStyle(document.querySelector("#inventory " + part)).display).join()`,
+		"table,table-header-group,table-row")
 	wantInPage(tab, t, fits, true)
 }
 

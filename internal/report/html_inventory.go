@@ -30,6 +30,7 @@ type inventoryRow struct {
 type reachedRole struct {
 	Role, Via, Caveat pageText
 	Use               string
+	bound             bool
 	Privilege         privilegeBadge
 }
 
@@ -70,12 +71,12 @@ func inventory(r *finding.Report) []*inventoryRow {
 		if byAccount[key] == nil {
 			byAccount[key] = &inventoryRow{
 				Context: pageText(grant.Context), Namespace: pageText(grant.Namespace), Name: pageText(grant.ServiceAccount),
-				State: badge{Tone: "quiet", Word: "no chain"}, StateRank: len(worstFirst),
+				Mechanism: grant.Mechanism.Title(), State: badge{Tone: "quiet", Word: "no chain"}, StateRank: len(worstFirst),
 			}
 			rows = append(rows, byAccount[key])
 		}
 		byAccount[key].Reaches = append(byAccount[key].Reaches, reachedRole{
-			Role: pageText(grant.RoleARN), Via: pageText(hopNames(grant.Path)), Caveat: pageText(grant.Caveat), Use: use(grant),
+			Role: pageText(grant.RoleARN), Via: pageText(hopNames(grant.Path)), Caveat: pageText(grant.Caveat), Use: use(grant), bound: grant.Bound,
 			Privilege: privilegeBadge{grant.Privilege, grant.Verdict != finding.OK},
 		})
 	}
@@ -88,11 +89,19 @@ func inventory(r *finding.Report) []*inventoryRow {
 	return rows
 }
 
+// rank puts the greatest privilege first, and among equals the role that is bound.
+func (r reachedRole) rank() int {
+	if r.bound {
+		return 2 * r.Privilege.Rank()
+	}
+	return 2*r.Privilege.Rank() + 1
+}
+
 func (row *inventoryRow) rankReaches() {
 	if len(row.Reaches) == 0 {
 		return
 	}
-	slices.SortStableFunc(row.Reaches, func(a, b reachedRole) int { return cmp.Compare(a.Privilege.Rank(), b.Privilege.Rank()) })
+	slices.SortStableFunc(row.Reaches, func(a, b reachedRole) int { return cmp.Compare(a.rank(), b.rank()) })
 	row.Privilege = row.Reaches[0].Privilege
 	// A role that is bound and in reach is named once.
 	for _, reached := range row.Reaches {
