@@ -122,6 +122,7 @@ type tile struct {
 type pageCluster struct {
 	State                   badge
 	Context, Cluster, Error pageText
+	Findings                int
 	finding.Summary
 }
 
@@ -145,8 +146,12 @@ func newPage(r *finding.Report, heading Heading) *page {
 	if p.IsAudit {
 		p.Title = "Workload identity audit"
 	}
+	findingsIn := map[string]int{}
+	for i := range r.Findings {
+		findingsIn[r.Findings[i].Context]++
+	}
 	for _, c := range r.Clusters {
-		p.Clusters = append(p.Clusters, pageCluster{verdictBadge(overall(c.Summary)), pageText(c.Context), pageText(c.Cluster), pageText(c.Error), c.Summary})
+		p.Clusters = append(p.Clusters, pageCluster{verdictBadge(overall(c.Summary)), pageText(c.Context), pageText(c.Cluster), pageText(c.Error), findingsIn[c.Context], c.Summary})
 	}
 	for _, u := range byCause(r.Unchecked) {
 		p.Unchecked = append(p.Unchecked, pageUnchecked{
@@ -197,15 +202,20 @@ func about(r *finding.Report, heading Heading) []pageFact {
 	}
 }
 
+func countedTile(count int, noun, tone, section string) tile {
+	_, label, _ := strings.Cut(finding.Count(count, noun), " ")
+	return tile{count, label, tone, section}
+}
+
 func (p *page) tiles(s finding.Summary) []tile {
 	tiles := []tile{
 		{s.OK, "ok", "good", "inventory"},
 		{s.Broken, "broken", "bad", "inventory"},
 		{s.Unknown, "unknown", "doubt", "inventory"},
-		{len(p.Findings), "findings", "", "findings"},
+		countedTile(len(p.Findings), "finding", "", "findings"),
 	}
 	if p.IsAudit {
-		tiles = append(tiles, tile{len(p.Paths.Roles), "privileged roles", "bad", "paths"})
+		tiles = append(tiles, countedTile(len(p.Paths.Roles), "privileged role", "bad", "paths"))
 	}
 	return append(tiles, tile{len(p.Unchecked), "not checked", "", "unchecked"})
 }
