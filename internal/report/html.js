@@ -2,8 +2,9 @@
 
 // The page is complete without this script, which adds searching and sorting.
 
-function addSearch(box) {
-  const section = box.closest("section");
+function addSearch(section, onChange) {
+  const box = section.querySelector(".search");
+  if (!box) return;
   const input = box.querySelector("input");
   const status = box.querySelector("[role=status]");
   const items = [...section.querySelector("[data-items]").children];
@@ -17,7 +18,8 @@ function addSearch(box) {
       if (!item.hidden) matches++;
     });
     // A printed page has no search box, so the count repeats the words.
-    status.textContent = words.length > 0 ? `${matches} of ${items.length} match "${input.value.trim()}"` : `All ${items.length} shown`;
+    status.textContent = words.length > 0 ? `${matches} of ${items.length} match "${input.value.trim()}"` : `${items.length} in all`;
+    onChange?.();
   };
   input.addEventListener("input", filter);
   // A link must not lead to something that the search has hidden.
@@ -39,7 +41,27 @@ function textOf(item) {
   return parts.join(" ").toLowerCase();
 }
 
-function addSorting(table) {
+// Thousands of rows are slow to lay out, so the screen has the first matches until it is asked for all.
+// Print has every one. CSS's content-visibility is no way out: it makes Chromium's Tab key take seconds.
+function addLimit(table, button) {
+  let limit = 200;
+  const apply = () => {
+    const matches = [...table.tBodies[0].rows].filter((row) => !row.hidden);
+    matches.forEach((row, i) => row.classList.toggle("later", i >= limit));
+    button.hidden = matches.length <= limit;
+    button.textContent = `Show the other ${matches.length - limit}`;
+  };
+  button.addEventListener("click", () => {
+    const next = table.querySelector(".later:not([hidden])");
+    limit = Infinity;
+    apply();
+    next.tabIndex = -1;
+    next.focus();
+  });
+  return apply;
+}
+
+function addSorting(table, onChange) {
   const body = table.tBodies[0];
   const heads = [...table.tHead.rows[0].cells];
   const collator = new Intl.Collator("en", { numeric: true });
@@ -55,6 +77,7 @@ function addSorting(table) {
     // Rows that are taken out one by one take quadratic time.
     body.replaceChildren();
     for (const { row } of keyed) body.append(row);
+    onChange();
   };
   for (const head of heads) {
     const button = document.createElement("button");
@@ -77,6 +100,12 @@ function openDetailsInPrint() {
   });
 }
 
-document.querySelectorAll(".search").forEach(addSearch);
-document.querySelectorAll("#inventory table").forEach(addSorting);
+addSearch(document.getElementById("findings"));
+const inventory = document.getElementById("inventory");
+const table = inventory.querySelector("table");
+if (table) {
+  const applyLimit = addLimit(table, inventory.querySelector(".more"));
+  addSearch(inventory, applyLimit);
+  addSorting(table, applyLimit);
+}
 openDetailsInPrint();

@@ -38,7 +38,7 @@ func emulate(tab context.Context, t *testing.T, media, scheme string) {
 }
 
 const (
-	shownRows = `[...document.querySelectorAll("#inventory tbody tr")].filter(row => getComputedStyle(row).display !== "none")`
+	shownRows = `[...document.querySelectorAll("#inventory tbody tr")].filter(row => row.checkVisibility())`
 	firstName = shownRows + `[0].querySelector("th").textContent`
 	// leastContrast is WCAG's ratio, for the element whose text stands out least from what is behind it.
 	leastContrast = `(() => {
@@ -61,7 +61,10 @@ func TestBrowserSearchesAndSortsByKeyboard(t *testing.T) {
 	wantInPage(tab, t, shownRows+`.length`, 3)
 	wantInPage(tab, t, `document.querySelector("#inventory [role=status]").textContent`, `3 of 3000 match "TEAM-99/ broken"`)
 	press(strings.Repeat(kb.Backspace, len("TEAM-99/ broken")))
+	wantInPage(tab, t, shownRows+`.length`, 200)
+	emulate(tab, t, "print", "light")
 	wantInPage(tab, t, shownRows+`.length`, 3000)
+	emulate(tab, t, "screen", "light")
 
 	press(kb.Tab + kb.Tab + kb.Tab + kb.Enter)
 	wantInPage(tab, t, `document.querySelector("[aria-sort=ascending]").textContent`, "Service account")
@@ -76,14 +79,19 @@ func TestBrowserSearchesAndSortsByKeyboard(t *testing.T) {
 	golden.Must(t, chromedp.Do(tab, chromedp.Focus(chromedp.CSS("#findings input"))))
 	press("app-2999")
 	wantInPage(tab, t, `document.querySelectorAll("article:not([hidden])").length`, 1)
+
+	golden.Must(t, chromedp.Do(tab, chromedp.Focus(chromedp.CSS(".more"))))
+	press(kb.Enter)
+	wantInPage(tab, t, shownRows+`.length`, 3000)
+	wantInPage(tab, t, `document.activeElement.sectionRowIndex`, 200)
 }
 
 func TestBrowserInDarkNarrowAndPrintWithoutScript(t *testing.T) {
 	tab := browser.Start(t)
 	_, err := chromedp.Call(tab, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	golden.Must(t, err)
-	browser.Show(tab, t, page(t, largeAudit(60), heading))
-	wantInPage(tab, t, shownRows+`.length`, 60)
+	browser.Show(tab, t, page(t, largeAudit(250), heading))
+	wantInPage(tab, t, shownRows+`.length`, 250)
 	wantInPage(tab, t, `[...document.querySelectorAll("input, button")].some(e => e.checkVisibility())`, false)
 
 	const isWhite = `getComputedStyle(document.body).backgroundColor === "rgb(255, 255, 255)"`
