@@ -21,7 +21,7 @@ import (
 
 // examination is what sets `doctor` and `audit` apart. They read, gate and print alike.
 type examination struct {
-	name        string
+	command     string
 	needs       live.Needs
 	allContexts bool
 	judge       func(*index.Index, index.Scope) (*finding.Report, error)
@@ -48,7 +48,7 @@ func (a *app) examine(args []string, e examination) error {
 	case "junit":
 		return a.write(func(w io.Writer) error { return report.JUnit(w, diagnosis, a.gate) })
 	case "html":
-		return a.write(func(w io.Writer) error { return report.HTML(w, diagnosis, a.heading(e.name, args, read)) })
+		return a.write(func(w io.Writer) error { return report.HTML(w, diagnosis, a.heading(e.command, args, read)) })
 	}
 	return show(a, diagnosis, e.draw)
 }
