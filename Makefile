@@ -12,7 +12,7 @@ missing = $(strip $(foreach p,$(2),$(if $(shell test -x "$(1)/bin/$(p)" || comma
 install = "$(or $(CONDA),$(error installing $(2) needs micromamba or conda))" $$(test -d "$(1)/conda-meta" && echo install || echo create) -y -q -p "$(1)" --override-channels -c conda-forge $(2)
 tool = PATH="$(IRSACTL_TOOLS)/bin:$$PATH"
 
-.PHONY: build test lab lint docs golden bench fuzz dist completions golangci-lint goreleaser
+.PHONY: build test lab lint docs screenshot golden bench fuzz dist completions golangci-lint goreleaser
 
 build:
 	go build -o bin/irsactl ./cmd/irsactl
@@ -41,6 +41,10 @@ lint: golangci-lint
 # Rewrites docs/checks.md, docs/commands.md and the README's picture.
 docs:
 	go test ./internal/e2e -run TestGeneratedDocs -update
+
+# Rewrites docs/audit.png. It needs chromium.
+screenshot:
+	go test ./internal/e2e -run TestScreenshot -update
 
 # Rewrites the pinned output of every package that has a TestGolden.
 golden: lab

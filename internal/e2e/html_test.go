@@ -23,12 +23,12 @@ func TestPageSaysWhatWasExamined(t *testing.T) {
 }
 
 // A screenshot differs with the fonts at hand, so it is rewritten and never compared.
-func TestGeneratedDocsScreenshot(t *testing.T) {
+func TestScreenshot(t *testing.T) {
 	if !golden.Updating() {
-		t.Skip("`make docs` takes it")
+		t.Skip("`make screenshot` takes it")
 	}
 	tab := browser.Start(t)
-	must(t, chromedp.Do(tab, chromedp.EmulateViewport(1100, 860)))
+	must(t, chromedp.Do(tab, chromedp.EmulateViewport(1100, 975)))
 	browser.Show(tab, t, run(t, "audit", "--demo", "-o", "html").want(1).out)
 	image, err := chromedp.Run(tab, chromedp.CaptureScreenshot())
 	must(t, err)

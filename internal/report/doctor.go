@@ -39,6 +39,8 @@ func (p *Printer) summary(r *finding.Report) {
 	p.Unchecked(r.Unchecked)
 }
 
+var warned = mark{style: severityStyles[finding.Warning], glyph: "!"}
+
 // headline marks the summary. An error need not belong to an identity.
 func headline(r *finding.Report) mark {
 	if len(r.Findings) > 0 && r.Findings[0].Severity == finding.Error {
@@ -46,7 +48,7 @@ func headline(r *finding.Report) mark {
 	}
 	// An audit that has found a way in gives no tick, whatever the gate lets pass.
 	if r.Grants != nil && len(r.Findings) > 0 && r.Findings[0].Severity == finding.Warning && r.Summary.Broken == 0 {
-		return mark{style: severityStyles[finding.Warning], glyph: "!"}
+		return warned
 	}
 	return verdictMarks[overall(r.Summary)]
 }

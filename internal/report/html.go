@@ -141,7 +141,7 @@ func newPage(r *finding.Report, heading Heading) *page {
 		Title: "Workload identity diagnosis", Date: heading.Written.UTC().Format(time.DateOnly),
 		Command: pageText(heading.Command), Version: pageText(heading.Version), IsAudit: r.Grants != nil,
 		About: about(r, heading), Headline: pageHeadline(r, heading.Exit), Summary: SummaryLine(r),
-		Paths: privilegedPaths(r.Grants), Checks: countChecks(r.Findings), Findings: pageFindings(r), Inventory: inventory(r),
+		Paths: privilegedPaths(r), Checks: countChecks(r.Findings), Findings: pageFindings(r), Inventory: inventory(r),
 	}
 	if p.IsAudit {
 		p.Title = "Workload identity audit"
@@ -172,7 +172,7 @@ func hashSource(text string) string {
 func pageHeadline(r *finding.Report, exit int) badge {
 	m := headline(r)
 	if m == verdictMarks[finding.OK] && (exit != finding.ExitOK || len(r.Findings) > 0 && r.Findings[0].Severity == finding.Warning) {
-		m = mark{"!", severityStyles[finding.Warning]}
+		m = warned
 	}
 	return badge{Tone: tones[m.style], Glyph: m.glyph}
 }
@@ -215,7 +215,7 @@ func (p *page) tiles(s finding.Summary) []tile {
 		countedTile(len(p.Findings), "finding", "", "findings"),
 	}
 	if p.IsAudit {
-		tiles = append(tiles, countedTile(len(p.Paths.Roles), "privileged role", "bad", "paths"))
+		tiles = append(tiles, countedTile(p.Paths.Count(), "privileged role", "bad", "paths"))
 	}
 	return append(tiles, tile{len(p.Unchecked), "not checked", "", "unchecked"})
 }

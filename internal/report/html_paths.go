@@ -16,6 +16,15 @@ const mostPictures = 8
 type pagePaths struct {
 	Roles    []*privilegedRole
 	Pictures []picture
+	// Undrawn are the roles that a finding calls privileged, and no grant does: one open to a ServiceAccount yet to be created, say.
+	Undrawn []undrawnRole
+}
+
+func (p pagePaths) Count() int { return len(p.Roles) + len(p.Undrawn) }
+
+type undrawnRole struct {
+	ARN     pageText
+	Finding int
 }
 
 // privilegedRole is a role with every way to it.
@@ -40,13 +49,13 @@ func (r *route) Hops() []pageText          { return pageTexts(r.path) }
 func (r *route) ServiceAccounts() nameList { return foldNames(r.accounts) }
 func (r *route) Caveats() nameList         { return foldNames(r.caveats) }
 
-func privilegedPaths(grants []finding.Grant) pagePaths {
+func privilegedPaths(r *finding.Report) pagePaths {
 	type routeKey struct {
 		role, context, path string
 		privilege           privilegeBadge
 	}
 	roles, routes := map[string]*privilegedRole{}, map[routeKey]*route{}
-	for _, grant := range grants {
+	for _, grant := range r.Grants {
 		if grant.Privilege == "" {
 			continue
 		}
@@ -80,6 +89,12 @@ func privilegedPaths(grants []finding.Grant) pagePaths {
 	})}
 	for _, role := range paths.Roles[:min(len(paths.Roles), mostPictures)] {
 		paths.Pictures = append(paths.Pictures, draw(role))
+	}
+	named := map[string]bool{}
+	for i := range r.Findings {
+		if arn := r.Findings[i].RoleARN; r.Findings[i].Check == finding.RolePrivileged && roles[arn] == nil && !named[arn] {
+			named[arn], paths.Undrawn = true, append(paths.Undrawn, undrawnRole{pageText(arn), i + 1})
+		}
 	}
 	return paths
 }

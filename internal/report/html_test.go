@@ -89,6 +89,15 @@ func TestPageGroupsItsPicturesAndListsEveryPath(t *testing.T) {
 	}
 }
 
+func TestPageNamesAPrivilegedRoleThatNoAccountReachesYet(t *testing.T) {
+	got := page(t, &finding.Report{Grants: []finding.Grant{}, Findings: []finding.Finding{
+		{Check: finding.RolePrivileged, Severity: finding.Warning, RoleARN: lab.RoleARN("admin"), ServiceAccounts: []string{"ci/*"}},
+	}}, heading)
+	if strings.Contains(got, "No path to") || !strings.Contains(got, ">1</b> privileged role<") {
+		t.Error("the page denies what its finding says")
+	}
+}
+
 func TestDiagnosisPageClaimsNothingOfPrivilege(t *testing.T) {
 	if got := page(t, savedReport(t), heading); strings.Contains(got, "rivilege") {
 		t.Error("a diagnosis speaks of privilege")
