@@ -3,6 +3,8 @@
 package program
 
 import (
+	"slices"
+
 	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
@@ -17,11 +19,13 @@ type judge struct {
 	userAgents map[facts.Key][]facts.Package
 	// images are those that run as each ServiceAccount with a user agent.
 	images map[facts.Key]map[string]bool
+	// refused are the actions that an action-denied finding is already about.
+	refused map[roleAction]bool
 }
 
 // Judge adds the last links to each trace. It returns the evidence that belongs to none of them, as findings.
 func Judge(ix *index.Index, scope index.Scope, traces []*chain.Trace) []finding.Finding {
-	j := &judge{ix: ix, scope: scope, network: newNetwork(ix), userAgents: map[facts.Key][]facts.Package{}, images: map[facts.Key]map[string]bool{}}
+	j := &judge{ix: ix, scope: scope, network: newNetwork(ix), userAgents: map[facts.Key][]facts.Package{}, images: map[facts.Key]map[string]bool{}, refused: map[roleAction]bool{}}
 	for i := range ix.Evidence {
 		if e := &ix.Evidence[i]; e.Source == facts.FromCloudTrail && e.SDK.Version != "" && j.isThisClusters(e) {
 			j.userAgents[e.ServiceAccount] = append(j.userAgents[e.ServiceAccount], e.SDK)
@@ -44,7 +48,20 @@ func Judge(ix *index.Index, scope index.Scope, traces []*chain.Trace) []finding.
 			j.network.judge(trace)
 		}
 	}
+	// What the policies say is judged after the evidence, so that a refusal of one call explains no other error.
+	holds := make([]bool, len(traces))
+	for i, trace := range traces {
+		holds[i] = !trace.Stopped()
+	}
 	unplaced := j.join(traces)
+	for i, trace := range traces {
+		j.actions(trace, holds[i])
+	}
+	for i, trace := range traces {
+		if holds[i] {
+			j.addon(trace)
+		}
+	}
 	j.noteFailingPods(traces)
 	return unplaced
 }
@@ -66,6 +83,11 @@ func (j *judge) whoami(trace *chain.Trace) []string {
 		return []string{j.ix.Commands.Whoami(p.Pod.Pod.Key, p.Container.Name, role)}
 	}
 	return nil
+}
+
+// isOpenInThePod is a link in doubt that a look from inside the pod might settle.
+func isOpenInThePod(link finding.Link) bool {
+	return link.Verdict == finding.Unknown && link.Name != chain.LinkAction
 }
 
 // noteFailingPods points out a pod whose trouble nothing explains, and offers a look inside one that is in doubt.
@@ -91,7 +113,7 @@ func (j *judge) noteFailingPods(traces []*chain.Trace) {
 				Commands: []string{j.ix.Commands.Kubectl(pod.Namespace, "describe", "pod", pod.Name)},
 			})
 		}
-		inDoubt := len(j.scope.Targets) > 0 && trace.Chain.Verdict == finding.Unknown && !explained[pod.Key] && !offered[trace.Chain.Workload]
+		inDoubt := len(j.scope.Targets) > 0 && trace.Chain.Verdict == finding.Unknown && slices.ContainsFunc(trace.Chain.Links, isOpenInThePod) && !explained[pod.Key] && !offered[trace.Chain.Workload]
 		if !inDoubt {
 			continue
 		}
