@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +21,7 @@ import (
 
 // examination is what sets `doctor` and `audit` apart. They read, gate and print alike.
 type examination struct {
-	command     string
+	name        string
 	needs       live.Needs
 	allContexts bool
 	judge       func(*index.Index, index.Scope) (*finding.Report, error)
@@ -37,7 +35,7 @@ func addFleetFlag(cmd *cobra.Command, allContexts *bool) {
 }
 
 func (a *app) examine(args []string, e examination) error {
-	diagnosis, err := a.diagnose(args, e)
+	diagnosis, read, err := a.diagnose(args, e)
 	if err != nil {
 		return err
 	}
@@ -50,46 +48,27 @@ func (a *app) examine(args []string, e examination) error {
 	case "junit":
 		return a.write(func(w io.Writer) error { return report.JUnit(w, diagnosis, a.gate) })
 	case "html":
-		return a.write(func(w io.Writer) error { return report.HTML(w, diagnosis, a.heading(e.command, args, diagnosis)) })
+		return a.write(func(w io.Writer) error { return report.HTML(w, diagnosis, a.heading(e.name, args, read)) })
 	}
 	return show(a, diagnosis, e.draw)
 }
 
-// heading says which run a page is the report of.
-func (a *app) heading(command string, args []string, diagnosis *finding.Report) report.Heading {
-	heading := report.Heading{Command: command, Version: Version(), Written: a.Now(), Taken: diagnosis.Taken, Exit: a.exit}
-	scope := slices.Clone(args)
-	if a.selector != "" {
-		scope = append(scope, "the labels "+a.selector)
-	}
-	if a.namespace != "" && !a.allNamespaces {
-		scope = append(scope, "namespace "+a.namespace)
-	}
-	heading.Scope = cmp.Or(strings.Join(scope, ", "), "every namespace")
-	sources := slices.Clone(a.files)
-	if a.demo {
-		sources = append(sources, "the example cluster")
-	}
-	if !a.offline() {
-		sources = append(sources, "the live cluster and account")
-	}
-	heading.Source = strings.Join(sources, ", ")
-	return heading
-}
-
-func (a *app) diagnose(args []string, e examination) (*finding.Report, error) {
+// diagnose also returns what it read, which is nil for a fleet.
+func (a *app) diagnose(args []string, e examination) (*finding.Report, *reading, error) {
 	request, err := a.askForEvidence(live.Request{Needs: e.needs})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if e.allContexts || len(a.contexts) > 1 {
-		return a.diagnoseFleet(args, request, e)
+		fleet, err := a.diagnoseFleet(args, request, e)
+		return fleet, nil, err
 	}
 	r, err := a.chainsOf(args, request)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return a.diagnoseReading(r, e)
+	diagnosis, err := a.diagnoseReading(r, e)
+	return diagnosis, r, err
 }
 
 func (a *app) diagnoseReading(r *reading, e examination) (*finding.Report, error) {
@@ -98,7 +77,6 @@ func (a *app) diagnoseReading(r *reading, e examination) (*finding.Report, error
 	}
 	diagnosis, err := e.judge(a.index(r), r.scope)
 	if err == nil {
-		diagnosis.Taken = r.TakenAt
 		a.gate.Apply(diagnosis)
 	}
 	return diagnosis, err
