@@ -33,7 +33,8 @@ errors there.
 		ValidArgsFunction: a.completeTargets,
 	}, examinationFormats, func(args []string) error {
 		return a.examine(args, examination{
-			command: "doctor", needs: live.Chains, allContexts: allContexts, judge: diagnose.Doctor,
+			name:  "doctor",
+			needs: live.Chains, allContexts: allContexts, judge: diagnose.Doctor,
 			draw: func(p *report.Printer, r *finding.Report) { p.Doctor(r, chains || len(args) > 0 || a.selector != "") },
 		})
 	})

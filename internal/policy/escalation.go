@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 )
 
 const (
@@ -52,6 +53,24 @@ var takeovers = []struct {
 	{"an EC2 instance", "instance/", []string{"ec2:ModifyInstanceAttribute", "ec2:StopInstances", "ec2:StartInstances"}},
 }
 
+// mayEscalate is a quick look that rules out most roles: every way needs an action of IAM, or a takeover's.
+func (s *Session) mayEscalate() bool {
+	isOfIAM := func(action Value) bool {
+		service := serviceOf(action.Text)
+		return strings.EqualFold(service, "iam") || indexWildcard(service) >= 0
+	}
+	opensWay := func(statement Statement) bool {
+		opens := statement.NotAction || statement.actions.unresolved || slices.ContainsFunc(statement.Actions, isOfIAM)
+		for _, takeover := range takeovers {
+			opens = opens || statement.coversAction(takeover.actions[0]) != No
+		}
+		return opens && !statement.Deny
+	}
+	return s.Gap != "" || slices.ContainsFunc(s.Identity, func(d *Document) bool {
+		return d.Policy == nil || slices.ContainsFunc(d.Policy.Statements, opensWay)
+	})
+}
+
 // powerByNewRole is that of giving any permission to a role that it can also make trust it, whatever its name must be.
 func (s *Session) powerByNewRole() Power {
 	var power Power
@@ -68,12 +87,16 @@ func (s *Session) powerByNewRole() Power {
 // powerByPassing is that of running its code as any role, or as one to which it can give any permission.
 func (s *Session) powerByPassing() Power {
 	var power Power
+	var rewrites []Call
+	for _, rewrite := range rewritingActions {
+		for _, roles := range s.rolesFor(rewrite) {
+			rewrites = append(rewrites, Call{rewrite, typical(roles)})
+		}
+	}
 	for passing, launch := range s.launches() {
 		power = stronger(power, passing.escalation(append([]Call{{passRole, s.iamARN("role/" + anyName)}}, launch...)...))
-		for _, rewrite := range rewritingActions {
-			for _, roles := range s.rolesFor(rewrite) {
-				power = stronger(power, passing.escalation(append([]Call{{rewrite, typical(roles)}, {passRole, typical(roles)}}, launch...)...))
-			}
+		for _, rewrite := range rewrites {
+			power = stronger(power, passing.escalation(append([]Call{rewrite, {passRole, rewrite.Resource}}, launch...)...))
 		}
 	}
 	return power
@@ -119,7 +142,6 @@ func (s *Session) someCall(action string) (Call, bool) {
 }
 
 func (s *Session) powerByTakeover() Power {
-	var power Power
 	for _, takeover := range takeovers {
 		target := s.ownResources(takeover.actions[0])
 		target[nameField] = takeover.resource + "*"
@@ -127,13 +149,12 @@ func (s *Session) powerByTakeover() Power {
 		for _, action := range takeover.actions {
 			calls = append(calls, Call{action, typical(target.String())})
 		}
-		found := s.escalation(calls...)
-		if found.Privilege != "" {
+		if found := s.escalation(calls...); found.Privilege != "" {
 			found.Doubt = "it gains only if " + takeover.what + " of the account has a privileged role"
+			return found
 		}
-		power = stronger(power, found)
 	}
-	return power
+	return Power{}
 }
 
 // rolesFor returns globs for the roles of the session's account on which an action may be allowed.
@@ -167,7 +188,8 @@ func (s *Session) routes() []Route {
 func (s *Session) route(action string, then []Call) []Route {
 	route := Route{Actions: []string{action}, Rewrites: slices.Contains(rewritingActions, action)}
 	for _, roles := range s.rolesFor(action) {
-		if power := s.escalation(Call{action, typical(roles)}); power.Privilege != "" {
+		// What it gains by changing its own role has been judged already.
+		if power := s.escalation(Call{action, typical(roles)}); power.Privilege != "" && roles != s.ARN {
 			route.Roles = append(route.Roles, roles)
 			route.Document, route.Statement = cmp.Or(route.Document, power.Document), cmp.Or(route.Statement, power.Statement)
 		}
