@@ -39,6 +39,18 @@ type privilegeBadge struct {
 	Uncertain bool
 }
 
+// privilegeOf is uncertain if the way to the role is, or what its policies allow.
+func privilegeOf(grant finding.Grant) privilegeBadge {
+	return privilegeBadge{grant.Privilege, grant.Verdict != finding.OK || grant.Power != nil && grant.Power.Doubt != ""}
+}
+
+func caveatOf(grant finding.Grant) string {
+	if grant.Power == nil || grant.Power.Doubt == "" {
+		return grant.Caveat
+	}
+	return strings.TrimPrefix(grant.Caveat+"; "+grant.Power.Doubt, "; ")
+}
+
 // Rank is 0 for the greatest privilege, and puts the certain before the uncertain.
 func (b privilegeBadge) Rank() int {
 	rank := 2 * slices.Index([]policy.Privilege{policy.Admin, policy.Escalates, ""}, b.Word)
@@ -76,8 +88,8 @@ func inventory(r *finding.Report) []*inventoryRow {
 			rows = append(rows, byAccount[key])
 		}
 		byAccount[key].Reaches = append(byAccount[key].Reaches, reachedRole{
-			Role: pageText(grant.RoleARN), Via: pageText(hopNames(grant.Path)), Caveat: pageText(grant.Caveat), Use: use(grant), bound: grant.Bound,
-			Privilege: privilegeBadge{grant.Privilege, grant.Verdict != finding.OK},
+			Role: pageText(grant.RoleARN), Via: pageText(hopNames(grant.Path)), Caveat: pageText(caveatOf(grant)), Use: use(grant), bound: grant.Bound,
+			Privilege: privilegeOf(grant),
 		})
 	}
 	for _, row := range rows {

@@ -64,15 +64,15 @@ func privilegedPaths(r *finding.Report) pagePaths {
 		}
 		role := roles[grant.RoleARN]
 		role.accounts[accountKey{grant.Context, grantee(grant)}] = true
-		key := routeKey{grant.RoleARN, grant.Context, strings.Join(grant.Path, "\n"), privilegeBadge{grant.Privilege, grant.Verdict != finding.OK}}
+		key := routeKey{grant.RoleARN, grant.Context, strings.Join(grant.Path, "\n"), privilegeOf(grant)}
 		if routes[key] == nil {
 			routes[key] = &route{Context: pageText(grant.Context), Privilege: key.privilege, path: grant.Path}
 			role.Routes = append(role.Routes, routes[key])
 		}
 		way := routes[key]
 		way.accounts = append(way.accounts, grantee(grant))
-		if grant.Caveat != "" {
-			way.caveats = append(way.caveats, grant.Caveat)
+		if caveat := caveatOf(grant); caveat != "" {
+			way.caveats = append(way.caveats, caveat)
 		}
 	}
 	for _, way := range routes {

@@ -98,6 +98,17 @@ func TestPageNamesAPrivilegedRoleThatNoAccountReachesYet(t *testing.T) {
 	}
 }
 
+func TestPageDoubtsAPrivilegeThatRestsOnACondition(t *testing.T) {
+	got := page(t, &finding.Report{Grants: []finding.Grant{
+		{RoleARN: lab.RoleARN("admin"), Verdict: finding.OK, Privilege: policy.Admin, Power: &policy.Power{Doubt: "it depends on aws:SourceIp"}},
+	}}, heading)
+	for _, want := range []string{"maybe admin", `class="arrow unsure"`, "it depends on aws:SourceIp"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}
+
 func TestDiagnosisPageClaimsNothingOfPrivilege(t *testing.T) {
 	if got := page(t, savedReport(t), heading); strings.Contains(got, "rivilege") {
 		t.Error("a diagnosis speaks of privilege")
