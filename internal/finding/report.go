@@ -29,8 +29,6 @@ type Report struct {
 	Grants []Grant `json:"grants,omitzero"`
 	// Issuer is that of an audit's cluster.
 	Issuer string `json:"-"`
-	// Taken is when the facts were read, if they say.
-	Taken time.Time `json:"-"`
 	// Config is the settings file that the run obeyed.
 	Config string `json:"-"`
 	// UnreadImages are those of the programs that have a role, and whose SDK only a registry could tell.

@@ -61,7 +61,10 @@ func TestBrowserSearchesAndSortsByKeyboard(t *testing.T) {
 	wantInPage(tab, t, shownRows+`.length`, 3)
 	wantInPage(tab, t, `document.querySelector("#inventory [role=status]").textContent`, `3 of 3000 match "TEAM-99/ broken"`)
 	press(strings.Repeat(kb.Backspace, len("TEAM-99/ broken")))
+	wantInPage(tab, t, shownRows+`.length`, 200)
+	emulate(tab, t, "print", "light")
 	wantInPage(tab, t, shownRows+`.length`, 3000)
+	emulate(tab, t, "screen", "light")
 
 	press(kb.Tab + kb.Tab + kb.Tab + kb.Enter)
 	wantInPage(tab, t, `document.querySelector("[aria-sort=ascending]").textContent`, "Service account")
@@ -76,14 +79,19 @@ func TestBrowserSearchesAndSortsByKeyboard(t *testing.T) {
 	golden.Must(t, chromedp.Do(tab, chromedp.Focus(chromedp.CSS("#findings input"))))
 	press("app-2999")
 	wantInPage(tab, t, `document.querySelectorAll("article:not([hidden])").length`, 1)
+
+	golden.Must(t, chromedp.Do(tab, chromedp.Focus(chromedp.CSS(".more"))))
+	press(kb.Enter)
+	wantInPage(tab, t, shownRows+`.length`, 3000)
+	wantInPage(tab, t, `document.activeElement.sectionRowIndex`, 200)
 }
 
 func TestBrowserInDarkNarrowAndPrintWithoutScript(t *testing.T) {
 	tab := browser.Start(t)
 	_, err := chromedp.Call(tab, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	golden.Must(t, err)
-	browser.Show(tab, t, page(t, largeAudit(60), heading))
-	wantInPage(tab, t, shownRows+`.length`, 60)
+	browser.Show(tab, t, page(t, largeAudit(250), heading))
+	wantInPage(tab, t, shownRows+`.length`, 250)
 	wantInPage(tab, t, `[...document.querySelectorAll("input, button")].some(e => e.checkVisibility())`, false)
 
 	const isWhite = `getComputedStyle(document.body).backgroundColor === "rgb(255, 255, 255)"`
@@ -102,6 +110,9 @@ func TestBrowserInDarkNarrowAndPrintWithoutScript(t *testing.T) {
 	golden.Must(t, chromedp.Do(tab, chromedp.EmulateViewport(700, 1000)))
 	wantInPage(tab, t, isWhite, true)
 	wantInPage(tab, t, unfolded, true)
+	// Only a real table repeats its head on each sheet.
+	wantInPage(tab, t, `["table", "thead", "tbody tr"].map(part => getComputedStyle(document.querySelector("#inventory " + part)).display).join()`,
+		"table,table-header-group,table-row")
 	wantInPage(tab, t, fits, true)
 }
 

@@ -30,12 +30,25 @@ type inventoryRow struct {
 type reachedRole struct {
 	Role, Via, Caveat pageText
 	Use               string
+	bound             bool
 	Privilege         privilegeBadge
 }
 
 type privilegeBadge struct {
 	Word      policy.Privilege
 	Uncertain bool
+}
+
+// privilegeOf is uncertain if the way to the role is, or what its policies allow.
+func privilegeOf(grant finding.Grant) privilegeBadge {
+	return privilegeBadge{grant.Privilege, grant.Verdict != finding.OK || grant.Power != nil && grant.Power.Doubt != ""}
+}
+
+func caveatOf(grant finding.Grant) string {
+	if grant.Power == nil || grant.Power.Doubt == "" {
+		return grant.Caveat
+	}
+	return strings.TrimPrefix(grant.Caveat+"; "+grant.Power.Doubt, "; ")
 }
 
 // Rank is 0 for the greatest privilege, and puts the certain before the uncertain.
@@ -70,13 +83,13 @@ func inventory(r *finding.Report) []*inventoryRow {
 		if byAccount[key] == nil {
 			byAccount[key] = &inventoryRow{
 				Context: pageText(grant.Context), Namespace: pageText(grant.Namespace), Name: pageText(grant.ServiceAccount),
-				State: badge{Tone: "quiet", Word: "no chain"}, StateRank: len(worstFirst),
+				Mechanism: grant.Mechanism.Title(), State: badge{Tone: "quiet", Word: "no chain"}, StateRank: len(worstFirst),
 			}
 			rows = append(rows, byAccount[key])
 		}
 		byAccount[key].Reaches = append(byAccount[key].Reaches, reachedRole{
-			Role: pageText(grant.RoleARN), Via: pageText(hopNames(grant.Path)), Caveat: pageText(grant.Caveat), Use: use(grant),
-			Privilege: privilegeBadge{grant.Privilege, grant.Verdict != finding.OK},
+			Role: pageText(grant.RoleARN), Via: pageText(hopNames(grant.Path)), Caveat: pageText(caveatOf(grant)), Use: use(grant), bound: grant.Bound,
+			Privilege: privilegeOf(grant),
 		})
 	}
 	for _, row := range rows {
@@ -88,12 +101,29 @@ func inventory(r *finding.Report) []*inventoryRow {
 	return rows
 }
 
+// rank puts the greatest privilege first, and among equals the role that is bound.
+func (r reachedRole) rank() int {
+	if r.bound {
+		return 2 * r.Privilege.Rank()
+	}
+	return 2*r.Privilege.Rank() + 1
+}
+
 func (row *inventoryRow) rankReaches() {
 	if len(row.Reaches) == 0 {
 		return
 	}
-	slices.SortStableFunc(row.Reaches, func(a, b reachedRole) int { return cmp.Compare(a.Privilege.Rank(), b.Privilege.Rank()) })
+	slices.SortStableFunc(row.Reaches, func(a, b reachedRole) int { return cmp.Compare(a.rank(), b.rank()) })
 	row.Privilege = row.Reaches[0].Privilege
+	// A role that is bound and in reach is named once.
+	for _, reached := range row.Reaches {
+		if reached.Role == row.Role {
+			row.Role = ""
+		}
+		if reached.Role == row.TargetRole {
+			row.TargetRole = ""
+		}
+	}
 	if len(row.Reaches) > mostListed {
 		row.Reaches, row.MoreReaches = row.Reaches[:mostListed-1], row.Reaches[mostListed-1:]
 	}
