@@ -158,7 +158,7 @@ func (g *graph) fansOf(n *node) []*fan {
 	}
 	account := facts.AccountOf(n.session.ARN)
 	trusting := g.targets.byAccount[account.ID()]
-	n.undecided = n.gap != "" && len(named)+len(trusting)+len(g.targets.byAnyone) > 0
+	n.undecided = n.gap != "" && len(named)+len(trusting)+len(g.targets.byAnyone)+len(g.targets.unread) > 0
 	key := wideKey{account, n.key.carried, g.targets.callers.ClassOfCaller(n.session), policies, n.gap}
 	if g.wideFans[key] == nil {
 		g.wideFans[key] = g.fanTo(append(matching(trusting, wide.Resources(policy.AssumeRole)), g.targets.byAnyone...), n, wide)

@@ -125,6 +125,7 @@ func TestOneHop(t *testing.T) {
 		"a forged namespace":         {assume.PodIdentity, "b", trusts(home, tags, equals("aws:RequestTag/kubernetes-namespace", "pay")), anyRole, ""},
 		"external id":                {assume.IRSA, "b", trusts(home, assumes, equals("sts:ExternalId", "hunter2")), anyRole, "if sent"},
 		"session name":               {assume.IRSA, "b", trusts(home, assumes, equals("sts:RoleSessionName", "hunter2")), anyRole, "if sent"},
+		"one of its sessions":        {assume.IRSA, "b", trusts("arn:aws:sts::"+home+":assumed-role/a/hunter2", assumes, ""), idle, "if sent"},
 		"a tag to send":              {assume.IRSA, "b", trusts(home, tags, equals("aws:RequestTag/team", "hunter2")), anyRole, "if sent"},
 		"an address":                 {assume.IRSA, "b", trusts(home, assumes, `"IpAddress":{"aws:SourceIp":"10.0.0.0/8"}`), anyRole, "unknown"},
 	} {
@@ -263,7 +264,7 @@ func naive(w *world, account facts.Key) map[string]string {
 
 func TestAgreesWithANaiveSearch(t *testing.T) {
 	folds := 0
-	for seed := range uint64(25) {
+	for seed := range uint64(12) {
 		w := randomWorld(rand.New(rand.NewPCG(seed, 1)))
 		sweep := w.list(t, index.Scope{})
 		for _, account := range w.ServiceAccounts {

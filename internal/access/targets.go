@@ -43,9 +43,12 @@ func newTargets(ix *index.Index, tags policy.Distinctions) *targets {
 	}
 	slices.SortFunc(t.all, compareRoles)
 	for _, role := range t.all {
-		if trust, err := ix.Policy(role); err != nil {
+		switch trust, err := ix.Policy(role); {
+		// A snapshot with permission policies has kept every role that a hop could reach.
+		case role.Gap == facts.NotForPods && len(ix.RolePolicies) > 0:
+		case err != nil:
 			t.unread = append(t.unread, role)
-		} else {
+		default:
 			tags.AddTrust(trust)
 			t.add(role, trust)
 		}
@@ -56,6 +59,9 @@ func newTargets(ix *index.Index, tags policy.Distinctions) *targets {
 func (t *targets) add(role *facts.Role, trust *policy.Policy) {
 	callers := trust.Callers()
 	for _, caller := range callers.Roles {
+		if ofSession, _, isSession := facts.ParseSessionARN(caller); isSession {
+			caller = ofSession
+		}
 		if policy.IsGlob(caller) {
 			t.byPrefix[namePrefix(caller)] = append(t.byPrefix[namePrefix(caller)], globbed{caller, role})
 		} else {
@@ -93,7 +99,7 @@ func compareRoles(a, b *facts.Role) int {
 
 // naming returns the roles whose trust singles a caller out.
 func (t *targets) naming(caller *policy.Role) []*facts.Role {
-	roles := slices.Concat(t.byCaller[caller.ARN], t.byCaller[caller.ID])
+	roles := slices.Concat(t.byCaller[caller.ARN], t.byCaller[caller.ID], t.byCaller[policy.WithoutPath(caller.ARN)])
 	name := fullName(caller.ARN)
 	for end := range len(name) + 1 {
 		for _, entry := range t.byPrefix[name[:end]] {

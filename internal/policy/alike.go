@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,7 +45,7 @@ func (d Distinctions) AddTrust(p *Policy) {
 func (d Distinctions) AddPrincipals(p *Policy) {
 	for _, s := range p.Statements {
 		for _, principal := range s.Principals {
-			d.of(principalARNKey).literals[strings.ToLower(principal.Text)] = true
+			d.of(principalARNKey).literals[strings.ToLower(cmp.Or(principal.roleOfSession(), principal.Text))] = true
 		}
 	}
 }
@@ -131,8 +132,8 @@ func (d Distinctions) ClassOfToken(token *WebIdentity) string {
 // ClassOfCaller is the same for sessions of one account that the trust policies cannot tell apart.
 func (d Distinctions) ClassOfCaller(s *Session) string {
 	class := d.class(principalARNKey, known(s.ARN))
-	if tested := d[principalARNKey]; tested != nil && tested.literals[strings.ToLower(s.ID)] {
-		class += s.ID
+	if tested := d[principalARNKey]; tested != nil && (tested.literals[strings.ToLower(s.ID)] || tested.literals[strings.ToLower(WithoutPath(s.ARN))]) {
+		class += s.ARN
 	}
 	// A tag that the role lacks adds nothing, so that this takes no longer with more policies.
 	tags := map[string]string{}

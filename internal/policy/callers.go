@@ -56,6 +56,17 @@ func (p Principal) account() (string, bool) {
 	return id, p.Type == AWS && facts.IsAccountID(id)
 }
 
+// roleOfSession returns the role, WithoutPath, of a principal that is one session, or "".
+func (p Principal) roleOfSession() string {
+	roleARN, _, _ := facts.ParseSessionARN(p.Text)
+	return roleARN
+}
+
+// WithoutPath is a role's ARN as that of one of its sessions tells it.
+func WithoutPath(roleARN string) string {
+	return facts.AccountOf(roleARN).IAMARN("role/" + facts.RoleName(roleARN))
+}
+
 // principalARNs returns the globs to which a condition confines a statement, or nil.
 func (s *Statement) principalARNs() []string {
 	for _, c := range s.Conditions {
@@ -104,6 +115,10 @@ func (p *Policy) AdmitIfSent(call RoleCall) (Admission, []string) {
 	request := call.Request()
 	var keys []string
 	met := p.edited(func(s *Statement) bool {
+		// A principal that is one session of the caller's role asks only for a session name.
+		if !s.Deny && slices.ContainsFunc(s.Principals, func(p Principal) bool { return p.roleOfSession() == WithoutPath(call.CallerARN) }) {
+			s.Principals, keys = []Principal{{Type: AWS, Value: Value{Text: call.CallerARN}}}, append(keys, "sts:RoleSessionName")
+		}
 		if covers, _ := s.coversCaller(&request); covers == No {
 			return false
 		}
