@@ -125,7 +125,8 @@ func (a *accessBuilder) wants(arn string) bool {
 func (a *accessBuilder) done(accounts []*index.ServiceAccountUsers) *Report {
 	for _, list := range [][]finding.Grant{a.Grants, a.Patterns} {
 		slices.SortFunc(list, func(x, y finding.Grant) int {
-			return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.ServiceAccount, y.ServiceAccount), cmp.Compare(x.RoleARN, y.RoleARN), cmp.Compare(x.Mechanism, y.Mechanism), cmp.Compare(x.Via, y.Via))
+			return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.ServiceAccount, y.ServiceAccount), cmp.Compare(len(x.Path), len(y.Path)),
+				cmp.Compare(x.RoleARN, y.RoleARN), cmp.Compare(x.Mechanism, y.Mechanism), cmp.Compare(x.Via, y.Via))
 		})
 	}
 	a.NoteCoverage(facts.KindAssociations, facts.KindServiceAccounts, facts.KindPods, facts.KindRoles)
