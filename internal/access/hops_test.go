@@ -210,6 +210,17 @@ func TestUnseenPoliciesLeaveAHopUndecided(t *testing.T) {
 	}
 }
 
+func TestRolesThatWereNotReadAreNamed(t *testing.T) {
+	for resource, want := range map[string]string{arnOf("away"): "--account " + away, "*": "roles of account " + home} {
+		w := newWorld()
+		w.app(assume.IRSA, "shop", "a", may(assumes, resource))
+		w.Coverage = w.Coverage[1:]
+		if r := w.list(t, index.Scope{}); !r.Undecided || !strings.Contains(fmt.Sprint(r.Unchecked), want) {
+			t.Errorf("%s: got %+v", resource, r.Unchecked)
+		}
+	}
+}
+
 func randomWorld(random *rand.Rand) *world {
 	w, count := newWorld(), 3+random.IntN(4*MostListed)
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }

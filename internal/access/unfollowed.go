@@ -24,7 +24,7 @@ func (a *accessBuilder) noteUnfollowed(g *graph) {
 			entry.HidesWarning, entry.Items = true, append(entry.Items, name)
 		}
 		for _, arn := range n.seen.Resources(policy.AssumeRole) {
-			a.noteRoleUnseen(arn)
+			a.noteRoleUnseen(arn, facts.AccountOf(n.session.ARN))
 			mayAssumeUnread = mayAssumeUnread || len(g.targets.unread) > 0 && len(matching(g.targets.unread, []string{arn})) > 0
 		}
 	}
@@ -46,9 +46,13 @@ func (a *accessBuilder) notePoliciesUnseen(n *node) {
 }
 
 // noteRoleUnseen is for a role, or a glob of them, that a policy lets a session assume.
-func (a *accessBuilder) noteRoleUnseen(arn string) {
+// A glob of accounts is taken for the caller's own.
+func (a *accessBuilder) noteRoleUnseen(arn string, own facts.Account) {
 	account, name := facts.AccountOf(arn), facts.RoleName(arn)
-	if !facts.IsAccountID(account.ID()) || policy.IsGlob(account.Partition()) || a.Index.Role(arn) != nil {
+	if policy.IsGlob(arn) && (account == "" || policy.IsGlob(string(account))) {
+		account = own
+	}
+	if !facts.IsAccountID(account.ID()) || a.Index.Role(arn) != nil {
 		return
 	}
 	if policy.IsGlob(arn) {
