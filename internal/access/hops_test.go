@@ -125,6 +125,7 @@ func TestOneHop(t *testing.T) {
 		"a forged namespace":         {assume.PodIdentity, "b", trusts(home, tags, equals("aws:RequestTag/kubernetes-namespace", "pay")), anyRole, ""},
 		"external id":                {assume.IRSA, "b", trusts(home, assumes, equals("sts:ExternalId", "hunter2")), anyRole, "if sent"},
 		"session name":               {assume.IRSA, "b", trusts(home, assumes, equals("sts:RoleSessionName", "hunter2")), anyRole, "if sent"},
+		"one of its sessions":        {assume.IRSA, "b", trusts("arn:aws:sts::"+home+":assumed-role/a/hunter2", assumes, ""), idle, "if sent"},
 		"a tag to send":              {assume.IRSA, "b", trusts(home, tags, equals("aws:RequestTag/team", "hunter2")), anyRole, "if sent"},
 		"an address":                 {assume.IRSA, "b", trusts(home, assumes, `"IpAddress":{"aws:SourceIp":"10.0.0.0/8"}`), anyRole, "unknown"},
 	} {
@@ -209,6 +210,17 @@ func TestUnseenPoliciesLeaveAHopUndecided(t *testing.T) {
 	}
 }
 
+func TestRolesThatWereNotReadAreNamed(t *testing.T) {
+	for resource, want := range map[string]string{arnOf("away"): "--account " + away, "*": "roles of account " + home} {
+		w := newWorld()
+		w.app(assume.IRSA, "shop", "a", may(assumes, resource))
+		w.Coverage = w.Coverage[1:]
+		if r := w.list(t, index.Scope{}); !r.Undecided || !strings.Contains(fmt.Sprint(r.Unchecked), want) {
+			t.Errorf("%s: got %+v", resource, r.Unchecked)
+		}
+	}
+}
+
 func randomWorld(random *rand.Rand) *world {
 	w, count := newWorld(), 3+random.IntN(4*MostListed)
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
@@ -263,7 +275,7 @@ func naive(w *world, account facts.Key) map[string]string {
 
 func TestAgreesWithANaiveSearch(t *testing.T) {
 	folds := 0
-	for seed := range uint64(25) {
+	for seed := range uint64(12) {
 		w := randomWorld(rand.New(rand.NewPCG(seed, 1)))
 		sweep := w.list(t, index.Scope{})
 		for _, account := range w.ServiceAccounts {

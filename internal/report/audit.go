@@ -37,11 +37,12 @@ func (p *Printer) Audit(r *finding.Report, all bool) {
 	for _, check := range slices.Concat(reviewChecks, others) {
 		findings, shown := byCheck[check], 0
 		switch {
-		case all, len(r.Findings) <= fewFindings && slices.Contains(reviewChecks, check):
+		case all, len(r.Findings) <= fewFindings:
 			shown = len(findings)
 		case check == finding.RolePrivileged:
 			shown = min(len(findings), mostPrivileged)
-		case slices.Contains(reviewChecks, check):
+		// An error fails the run, so one of each is shown.
+		case slices.Contains(reviewChecks, check), findings[0].Severity == finding.Error:
 			shown = min(len(findings), 1)
 		}
 		if p.Findings(findings[:shown]); shown < len(findings) {
