@@ -16,6 +16,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/irsactl/irsactl/internal/access"
+	"github.com/irsactl/irsactl/internal/audit"
 	d "github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
@@ -228,6 +229,7 @@ func BenchmarkJudge(b *testing.B) {
 			for name, judge := range map[string]func(*index.Index) error{
 				"doctor": func(ix *index.Index) error { _, err := d.Doctor(ix, index.Scope{}); return err },
 				"access": func(ix *index.Index) error { _, err := access.List(ix, index.Scope{}); return err },
+				"audit":  func(ix *index.Index) error { _, err := audit.Review(ix, index.Scope{}); return err },
 			} {
 				b.Run(name, func(b *testing.B) {
 					for b.Loop() {

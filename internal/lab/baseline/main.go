@@ -57,7 +57,7 @@ func pages[L interface{ GetContinue() string }](list func(context.Context, metav
 }
 
 // fetch reads what both commands need, and whatever more adds.
-func fetch(more func(*errgroup.Group, *kubernetes.Clientset, *iam.Client)) error {
+func fetch(more func(*errgroup.Group, *kubernetes.Clientset, aws.Config)) error {
 	ctx := context.Background()
 	rest, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
 	if err != nil {
@@ -79,12 +79,13 @@ func fetch(more func(*errgroup.Group, *kubernetes.Clientset, *iam.Client)) error
 	if err != nil {
 		return err
 	}
-	more(&group, kube, iam.NewFromConfig(loaded))
+	more(&group, kube, loaded)
 	group.Go(func() error { return associations(ctx, eks.NewFromConfig(loaded)) })
 	return group.Wait()
 }
 
-func forDoctor(group *errgroup.Group, kube *kubernetes.Clientset, client *iam.Client) {
+func forDoctor(group *errgroup.Group, kube *kubernetes.Clientset, loaded aws.Config) {
+	client := iam.NewFromConfig(loaded)
 	group.Go(pages(kube.CoreV1().Nodes().List))
 	group.Go(pages(kube.NetworkingV1().NetworkPolicies("").List))
 	group.Go(pages(func(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
