@@ -65,7 +65,9 @@ func TestAuditLive(t *testing.T) {
 	run(t, "access", "role/admin").want(0, "ci/runner", "admin [admin] (via runner -> deployer)")
 	run(t, "access", "--action", "kms:Decrypt", "-o", "csv").want(0, "role/admin,irsa,").lacks("payments")
 
-	b.aws.Deny(func(action string) bool { return strings.Contains(action, "Polic") || strings.Contains(action, "Authorization") })
+	b.aws.Deny(func(action string) bool {
+		return strings.Contains(action, "Polic") || strings.Contains(action, "Authorization")
+	})
 	run(t, "audit").want(3, "permission policies", "iam:GetAccountAuthorizationDetails").lacks("✓")
 	run(t, "access", "role/admin").want(0, "there may be one", "iam:GetAccountAuthorizationDetails")
 }
