@@ -5,11 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/irsactl/irsactl/internal/collect/convert"
 	"github.com/irsactl/irsactl/internal/collect/document"
-	"github.com/irsactl/irsactl/internal/collect/mention"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/secret"
 )
@@ -175,75 +171,4 @@ func texts(list, unknown document.Value) []string {
 		}
 	}
 	return all
-}
-
-func (t *plan) addon(r *resource, into *facts.Snapshot) {
-	addon := facts.Addon{
-		Name: r.text("addon_name"), Version: r.values.Get("addon_version").Text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
-		Namespace: r.values.Get("namespace_config", "namespace").Text(), Planned: r.changes(), Origin: r.origin(),
-	}
-	into.Addons = append(into.Addons, addon)
-	namespace := cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace, facts.AfterApply)
-	blocks := r.values.Get("pod_identity_association").Items()
-	for _, block := range blocks {
-		association := facts.Association{
-			Key:     facts.Key{Namespace: namespace, Name: cmp.Or(block.Get("service_account").Text(), facts.AfterApply)},
-			RoleARN: cmp.Or(block.Get("role_arn").Text(), facts.AfterApply), Origin: r.origin("pod_identity_association"),
-			OwnerARN: r.values.Get("arn").Text(),
-		}
-		if len(blocks) == 1 {
-			association.RoleARN = t.roleAt(r, "pod_identity_association", "role_arn")
-		}
-		into.Associations = append(into.Associations, association)
-	}
-	// EKS writes the add-on's role onto its ServiceAccounts, unless there is an association.
-	annotations := map[string]string{}
-	if len(blocks) == 0 && addon.RoleARN != "" {
-		annotations[facts.RoleAnnotation] = addon.RoleARN
-	}
-	accounts := addon.ServiceAccounts()
-	switch {
-	case addon.RoleARN+r.before.Get("service_account_role_arn").Text() == "":
-	case len(accounts) == 0 && len(blocks) == 0 && r.changes():
-		into.Unread = append(into.Unread, facts.Unread{
-			What: tfAddon, Why: "it has a role, and the names of its service accounts are not known", NamesIdentity: true, Origin: r.origin(),
-		})
-	default:
-		for _, account := range accounts {
-			into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
-				Key: account, Annotations: annotations, Origin: r.origin("service_account_role_arn"),
-			})
-		}
-	}
-}
-
-func (t *plan) serviceAccount(r *resource, into *facts.Snapshot) {
-	meta := metav1.ObjectMeta{
-		Name: r.text("metadata", "name"), Namespace: cmp.Or(r.text("metadata", "namespace"), "default"),
-		Annotations: map[string]string{}, Labels: map[string]string{},
-	}
-	if facts.IsUnresolved(meta.Name + meta.Namespace) {
-		into.Unread = append(into.Unread, facts.Unread{
-			What: tfServiceAccount, Why: "its name is masked, or not known until apply", Origin: r.origin(), AffectsAny: true,
-			NamesIdentity: mention.Identity(r.values.Raw) || r.isUnknown("metadata", "annotations") || mention.Identity(r.unknown.Raw),
-		})
-		return
-	}
-	for key, label := range r.values.Get("metadata", "labels").Members() {
-		meta.Labels[key] = label.Text()
-	}
-	for key, annotation := range r.values.Get("metadata", "annotations").Members() {
-		meta.Annotations[key] = annotation.Text()
-	}
-	for key := range r.unknown.Get("metadata", "annotations").Members() {
-		meta.Annotations[key] = r.text("metadata", "annotations", key)
-	}
-	switch {
-	// With the whole map unknown, so are its keys, one of which may be misspelt.
-	case r.isUnknown("metadata", "annotations"):
-		meta.Annotations[facts.RoleAnnotation] = facts.AfterApply
-	case meta.Annotations[facts.RoleAnnotation] == facts.AfterApply:
-		meta.Annotations[facts.RoleAnnotation] = t.roleAt(r, "metadata", "annotations", facts.RoleAnnotation)
-	}
-	into.ServiceAccounts = append(into.ServiceAccounts, convert.ServiceAccount(&meta, r.origin("metadata", "annotations", facts.RoleAnnotation)))
 }

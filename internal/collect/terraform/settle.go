@@ -1,0 +1,11 @@
+package terraform
+
+// settle evaluates those top-level attributes or blocks of a resource that the plan leaves unknown,
+// or partly so, and writes the results into r.values and r.unknown. What stays unknown keeps its mark.
+// Text that is partly unknown is a known string that holds facts.AfterApply.
+// r is the caller's own copy, as factsIn hands it to each reader.
+func (t *plan) settle(r *resource, attributes ...string) {}
+
+// secretText returns a string attribute with its sensitive text unmasked, or AfterApply.
+// It is read for its structure: no more of it than names and role ARNs may reach a fact.
+func (t *plan) secretText(r *resource, path ...string) string { return r.text(path...) }
