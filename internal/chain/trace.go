@@ -14,6 +14,7 @@ const (
 	LinkResource    = "resource"
 	LinkController  = "controller"
 	LinkBinding     = "binding"
+	LinkChart       = "chart"
 	LinkInjection   = "injection"
 	LinkCredentials = "credentials"
 	LinkToken       = "token"

@@ -53,6 +53,8 @@ func (check *containerCheck) mayBeAssociated() string {
 	case check.pod.Pod != nil || check.Chain.ByHand:
 	case key.Namespace == "" && check.ix.AssociatedNames[key.Name]:
 		return "whether an association applies depends on the namespace, which the manifest does not name; give it with -n"
+	case facts.IsUnnamed(key.Name) && check.ix.MayAssociateUnnamed(check.users.ServiceAccount):
+		return "whether an association applies depends on the name, which is the chart's business; give it in the values, or give the rendered manifests"
 	case !known && record.Failed:
 		return "an association would win, and " + record.Gap
 	}

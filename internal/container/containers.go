@@ -79,6 +79,9 @@ func CheckPod(ix *index.Index, s *index.ServiceAccountUsers, r index.PodOrTempla
 	for _, c := range append(with, without...) {
 		traces = append(traces, newCheck(ix, s, r, spec, c).start()...)
 	}
+	for _, trace := range traces {
+		qualifyByChart(trace, s)
+	}
 	return traces
 }
 

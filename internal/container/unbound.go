@@ -98,5 +98,8 @@ func (check *containerCheck) misplaced(stray index.MisplacedAnnotation) finding.
 		fault.RoleARN, fault.Fixes = role, []finding.Fix{{Kind: finding.FixAnnotation, RoleARN: role}}
 	}
 	fault.Commands = []string{check.ix.Commands.Annotate(s.Key, cmp.Or(fault.RoleARN, "ROLE_ARN"))}
+	if stray.ValuesPath != "" {
+		misplacedInValues(&fault, stray, s.Key)
+	}
 	return fault
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/irsactl/irsactl/internal/assemble"
@@ -23,7 +24,7 @@ func judgeUnbound(b *assemble.ReportBuilder, unbound, all []*index.ServiceAccoun
 		if s.IsUnseen() {
 			similar = b.Index.NamesakeAmong(s.Key, idle)
 			b.NoteUnseenAccount(s)
-		} else {
+		} else if !facts.IsUnnamed(s.Key.Name) {
 			b.Report.Summary.Unbound++
 		}
 		for _, r := range s.Pods {
@@ -59,17 +60,17 @@ func missedAccount(s *index.ServiceAccountUsers, r index.PodOrTemplate, meant fa
 func matchAssociations(ix *index.Index, accounts, all []*index.ServiceAccountUsers) {
 	var unbound map[facts.Key]bool
 	for _, s := range accounts {
-		if s.Association == nil || s.ServiceAccount != nil || len(s.Pods)+len(s.Unread) > 0 {
+		if s.Association == nil || s.ServiceAccount != nil || len(s.Pods)+len(s.Unread) > 0 || ix.ChartMayCreate(s.Key) {
 			continue
 		}
 		if unbound == nil {
 			unbound = map[facts.Key]bool{}
 			for _, other := range all {
-				if !other.IsBound() && other.Key.Name != "default" && other.Key.Namespace != "" {
+				if !other.IsBound() && other.Key.Name != "default" && other.Key.Namespace != "" && !facts.IsUnnamed(other.Key.Name) {
 					unbound[other.Key] = true
 				}
 			}
 		}
-		s.MeantFor = ix.NamesakeAmong(s.Key, unbound)
+		s.MeantFor = cmp.Or(ix.NamesakeAmong(s.Key, unbound), ix.NamesakeRelease(s.Key))
 	}
 }

@@ -64,6 +64,13 @@ type ServiceAccount struct {
 	Proposed bool `json:"proposed,omitzero"`
 	// GeneratedBy is the resource whose operator would create it.
 	GeneratedBy Ref `json:"generatedBy,omitzero"`
+	// Chart is set for one that is only inferred from a Helm release's values.
+	Chart Chart `json:"chart,omitzero"`
+	// RenderedFor is the Helm release that a manifest's labels name.
+	RenderedFor string `json:"-"`
+	// Patch marks a change to the annotations of one that exists: it sets Annotations, and takes away Removes. Merging resolves it.
+	Patch   bool     `json:"-"`
+	Removes []string `json:"-"`
 	// Origin's line is that of the role annotation, where there is one.
 	Origin Origin `json:"origin,omitzero"`
 }
@@ -76,6 +83,8 @@ type Stray struct {
 	Key string `json:"key"`
 	// Value is kept only when it starts like an ARN.
 	Value string `json:"value,omitempty"`
+	// ValuesPath is where it belongs, if it is in a chart's values.
+	ValuesPath string `json:"valuesPath,omitempty"`
 }
 
 // Workload is anything that would create pods, a Pod manifest included.

@@ -9,6 +9,8 @@ type Unread struct {
 	// Object and Namespace name a Kubernetes object.
 	Object    Ref    `json:"object,omitzero"`
 	Namespace string `json:"namespace,omitempty"`
+	// Release is the Helm release whose values it is in. Its rendered manifests speak for it.
+	Release Key `json:"-"`
 	// Applied marks an object that is in the cluster, and not a manifest.
 	Applied bool `json:"applied,omitzero"`
 

@@ -21,6 +21,8 @@ type Index struct {
 
 	serviceAccounts map[facts.Key]*facts.ServiceAccount
 	associations    map[facts.Key]*facts.Association
+	// unnamed are the ServiceAccounts whose names their charts choose, by namespace.
+	unnamed map[string][]*facts.ServiceAccount
 	// workloads has each sort of pod of a workload, with any template that it borrows filled in.
 	workloads       map[objectKey][]*facts.Workload
 	resources       map[objectKey]*facts.Resource
@@ -116,6 +118,7 @@ func New(s *facts.Snapshot, now time.Time) *Index {
 			ix.VagueAssociations = append(ix.VagueAssociations, key)
 		}
 	}
+	ix.indexUnnamed()
 	ix.indexWorkloads()
 	ix.indexAgents()
 	ix.indexPodGaps()

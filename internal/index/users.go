@@ -180,6 +180,7 @@ func (ix *Index) UsersOf(key facts.Key) *ServiceAccountUsers {
 		return s
 	}
 	_, s.Missing = ix.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name})
+	s.Missing = s.Missing && (key.Name == "default" || !ix.ChartMayCreate(key))
 	// Kubernetes gives every namespace a default ServiceAccount, a moment after it is made.
 	if s.Missing && key.Name == "default" {
 		s.ServiceAccount, s.Missing = &facts.ServiceAccount{Key: key}, false

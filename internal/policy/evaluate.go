@@ -113,6 +113,8 @@ func (c *Condition) doubt(r *Request) string {
 		return "a condition is masked, or not known until apply"
 	case r.lookup(c.lowerKey).inAnyNamespace != "":
 		return "it depends on the namespace, which the manifest does not name; give it with -n"
+	case strings.HasPrefix(r.lookup(c.lowerKey).prefix, facts.SubjectPrefix):
+		return "it depends on the service account's name, which is the chart's business; set serviceAccount.name in the values, or give the rendered manifests"
 	}
 	return fmt.Sprintf("the condition %s on %s depends on something that cannot be seen from here", c.Operator, c.Key)
 }

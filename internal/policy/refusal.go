@@ -124,6 +124,9 @@ func (p *Policy) conditionFlaw(c *Condition, r *Request) Refusal {
 	if got.inAnyNamespace != "" {
 		found = facts.Key{Namespace: "<namespace>", Name: got.inAnyNamespace}.Subject()
 	}
+	if strings.HasPrefix(got.prefix, facts.SubjectPrefix) {
+		found = got.prefix + "<name>"
+	}
 	value, distance := closest(c.Values, found, c.Line)
 	flaw := Refusal{Reason: UnmetCondition, Condition: c, Expected: Shown(c.Key, value.Text), Found: found, Line: value.Line, cost: conditionCost + distance}
 	claim, isOwnClaim := strings.CutPrefix(key, strings.ToLower(r.issuer)+":")

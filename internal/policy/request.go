@@ -86,6 +86,8 @@ type WebIdentity struct {
 	Audience string
 	// NameOnly is the ServiceAccount's name, when its namespace is not known.
 	NameOnly string
+	// NamespaceOnly is the ServiceAccount's namespace, when a chart chooses its name.
+	NamespaceOnly string
 	// Foreign marks a token that is not Kubernetes's, whose other claims STS may map.
 	Foreign bool
 	Now     time.Time
@@ -93,12 +95,25 @@ type WebIdentity struct {
 
 // For returns w with the subject of a ServiceAccount.
 func (w WebIdentity) For(account facts.Key) WebIdentity {
-	if account.Namespace == "" {
-		w.Subject, w.NameOnly = "", account.Name
-	} else {
-		w.Subject, w.NameOnly = account.Subject(), ""
+	w.Subject, w.NameOnly, w.NamespaceOnly = "", "", ""
+	switch {
+	case facts.IsUnnamed(account.Name):
+		w.NamespaceOnly = account.Namespace
+	case account.Namespace == "":
+		w.NameOnly = account.Name
+	default:
+		w.Subject = account.Subject()
 	}
 	return w
+}
+
+func (w WebIdentity) subject() contextValue {
+	subject := known(w.Subject)
+	subject.inAnyNamespace = w.NameOnly
+	if w.NamespaceOnly != "" {
+		subject.prefix = facts.Key{Namespace: w.NamespaceOnly}.Subject()
+	}
+	return subject
 }
 
 // Request returns the AssumeRoleWithWebIdentity call.
@@ -114,9 +129,7 @@ func (w WebIdentity) Request() Request {
 			claim, isClaim := strings.CutPrefix(key, prefix)
 			switch {
 			case isClaim && claim == "sub":
-				subject := known(w.Subject)
-				subject.inAnyNamespace = w.NameOnly
-				return subject
+				return w.subject()
 			case isClaim && claim == "aud":
 				return known(w.Audience)
 			// Sources disagree on whether oaud is set for a token without azp.

@@ -128,9 +128,7 @@ func (s *Session) claim(key string) contextValue {
 	case !isOwn, claim == "oaud":
 		return absent
 	case claim == "sub":
-		subject := known(s.Token.Subject)
-		subject.inAnyNamespace = s.Token.NameOnly
-		return subject
+		return s.Token.subject()
 	case claim == "aud":
 		return known(s.Token.Audience)
 	}

@@ -173,7 +173,7 @@ type Grant struct {
 // Grants says whom the policy admits in general, ServiceAccounts that do not
 // exist yet included. The token's subject is ignored.
 func (p *Policy) Grants(token WebIdentity) []Grant {
-	token.Subject, token.NameOnly = "", ""
+	token.Subject, token.NameOnly, token.NamespaceOnly = "", "", ""
 	r := token.Request()
 	spared, denying := p.denials(&r)
 	var grants []Grant

@@ -69,7 +69,11 @@ func (m *migration) attempt(s *facts.Snapshot) (*editor, error) {
 	for {
 		e, ready := newEditor(s, m.now), maps.Clone(m.states)
 		for _, identity := range m.identities {
-			if key := identity.Key(); m.states[key].state == Ready {
+			key := identity.Key()
+			if account := e.ServiceAccount(key); account.FromValues() && account.Chart.NameAssumed && m.states[key].state == Ready {
+				m.states[key] = verdict{Unknown, "its name is the chart's business; set it in the values, or give the rendered manifests"}
+			}
+			if m.states[key].state == Ready {
 				m.states[key] = m.steps(e, identity)
 			}
 		}

@@ -32,6 +32,9 @@ func (o *kubeObject) read() error {
 		attempts := append(slices.Clone(account.Strays), facts.Stray{On: "annotation", Key: facts.RoleAnnotation})
 		account.Origin = strayOrigin(o.Members["metadata"], attempts, origin)
 		account.Proposed = !o.applied
+		if account.Proposed {
+			account.RenderedFor = facts.ReleaseOf(o.meta.Labels)
+		}
 		o.into.ServiceAccounts = append(o.into.ServiceAccounts, account)
 	case facts.SecretKind:
 		o.envSource()

@@ -76,9 +76,12 @@ func (r rules[T]) agree(a, b T) bool {
 // layOver changes s as applying the layer would.
 func layOver(s, layer *facts.Snapshot) error {
 	applyDeletions(s, layer)
+	preferRenderedReleases(layer)
 	dropReplacedPods(s, layer)
 	dropOutdatedPods(s, layer)
 	dropReplacedParts(s, layer)
+	resolveChartAccounts(s, layer)
+	applyAccountPatches(s, layer)
 	resolveGeneratedAccounts(s, layer)
 	keepHistory(s, layer)
 	s.Quotas = append(s.Quotas, layer.Quotas...)

@@ -35,6 +35,7 @@ func applyDeletions(s, layer *facts.Snapshot) {
 	if len(deleted) == 0 {
 		return
 	}
+	dropDestroyedWorkloads(s, deleted)
 	s.Roles = slices.DeleteFunc(s.Roles, func(r facts.Role) bool {
 		key := facts.KeyOfRole(r.ARN)
 		return deleted[facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name}]

@@ -38,6 +38,9 @@ func conflictOnSelectedLabel(a, b *facts.Namespace, webhooks []facts.Webhook) bo
 var serviceAccountRules = rules[facts.ServiceAccount]{
 	name:   func(a *facts.ServiceAccount) string { return "service account " + a.String() },
 	origin: func(a *facts.ServiceAccount) *facts.Origin { return &a.Origin },
+	same: func(a, b *facts.ServiceAccount) bool {
+		return maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Strays, b.Strays) && a.GeneratedBy == b.GeneratedBy
+	},
 }
 
 var workloadRules = rules[facts.Workload]{
