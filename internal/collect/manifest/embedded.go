@@ -32,6 +32,9 @@ func (r Reader) ReadEmbeddedText(text string, origin facts.Origin, into *facts.S
 func (r Reader) ReadEmbedded(object []byte, origin facts.Origin, into *facts.Snapshot) {
 	oneLine := bytes.ReplaceAll(object, []byte{'\n'}, []byte{' '})
 	doc := document.Value{Raw: oneLine, File: origin.File, Line: origin.Line}.Object()
+	if r.Override != "" {
+		r.Namespace, doc = r.Override, withoutNamespace(doc)
+	}
 	kind, meta := doc.Members["kind"].Text(), doc.Members["metadata"]
 	var found merge.Facts
 	err := r.read(doc, &found)
@@ -58,6 +61,18 @@ func (r Reader) ReadEmbedded(object []byte, origin facts.Origin, into *facts.Sna
 		slices.ContainsFunc(unread.ServiceAccounts, func(key facts.Key) bool { return facts.IsUnresolved(key.Name) })
 	unread.ServiceAccounts = slices.DeleteFunc(unread.ServiceAccounts, func(key facts.Key) bool { return facts.IsUnresolved(key.Name) })
 	into.Unread = append(into.Unread, unread)
+}
+
+func withoutNamespace(doc document.Object) document.Object {
+	for i, member := range doc.Order {
+		if member.Name != "metadata" {
+			continue
+		}
+		meta := member.Object()
+		meta.Order = slices.DeleteFunc(meta.Order, func(field document.Member) bool { return field.Name == "namespace" })
+		doc.Order[i].Value, doc.Members[member.Name] = meta.Whole(), meta.Whole()
+	}
+	return doc
 }
 
 func setOrigins(s *facts.Snapshot, origin facts.Origin) {

@@ -25,6 +25,8 @@ import (
 type Reader struct {
 	// Namespace is that of objects which name none. It may be empty.
 	Namespace string
+	// Override, if set, is the namespace of every embedded object, whatever it names.
+	Override string
 }
 
 // kubeObject is a Kubernetes object of a kind that is read.

@@ -62,6 +62,9 @@ func applyDeletions(s, layer *facts.Snapshot) {
 		return p.Kind == kinds.NetworkPolicy && deleted[facts.Scope{Kind: facts.KindNetworkPolicies, Namespace: p.Namespace, Name: p.Name}]
 	})
 	s.Addons = slices.DeleteFunc(s.Addons, func(a facts.Addon) bool { return deleted[facts.Scope{Kind: facts.KindAddons, Name: a.Name}] })
+	s.FargateProfiles = slices.DeleteFunc(s.FargateProfiles, func(p facts.FargateProfile) bool {
+		return deleted[facts.Scope{Kind: facts.KindFargateProfiles, Name: p.Name}]
+	})
 	agentIsRemade := slices.ContainsFunc(layer.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName })
 	if deleted[facts.Scope{Kind: facts.KindAddons, Name: facts.AgentName}] && !agentIsRemade {
 		s.Pods = slices.DeleteFunc(s.Pods, func(p facts.Pod) bool { return p.Spec.IsAgent() })

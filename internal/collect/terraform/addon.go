@@ -2,38 +2,41 @@ package terraform
 
 import (
 	"cmp"
+	"slices"
 
+	"github.com/irsactl/irsactl/internal/collect/helmvalues"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
+const addonAssociations = "pod_identity_association"
+
 func (t *plan) addon(r *resource, into *facts.Snapshot) {
+	t.settle(r, "addon_name", "service_account_role_arn", addonAssociations, "configuration_values")
 	addon := facts.Addon{
 		Name: r.text("addon_name"), Version: r.values.Get("addon_version").Text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
 		Namespace: r.values.Get("namespace_config", "namespace").Text(), Planned: r.changes(), Origin: r.origin(),
 	}
 	into.Addons = append(into.Addons, addon)
 	namespace := cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace, facts.AfterApply)
-	blocks := r.values.Get("pod_identity_association").Items()
-	for _, block := range blocks {
-		association := facts.Association{
-			Key:     facts.Key{Namespace: namespace, Name: cmp.Or(block.Get("service_account").Text(), facts.AfterApply)},
-			RoleARN: cmp.Or(block.Get("role_arn").Text(), facts.AfterApply), Origin: r.origin("pod_identity_association"),
-			OwnerARN: r.values.Get("arn").Text(),
-		}
-		if len(blocks) == 1 {
-			association.RoleARN = t.roleAt(r, "pod_identity_association", "role_arn")
-		}
-		into.Associations = append(into.Associations, association)
+	associations := t.associationsOfAddon(r, namespace)
+	into.Associations = append(into.Associations, associations...)
+	if r.changes() {
+		addMisnamed(&addon, associations, into)
+	}
+	if addon.RoleARN == "" && t.readConfiguration(r, &addon, namespace, into) {
+		return
 	}
 	// EKS writes the add-on's role onto its ServiceAccounts, unless there is an association.
 	annotations := map[string]string{}
-	if len(blocks) == 0 && addon.RoleARN != "" {
+	if len(associations) == 0 && addon.RoleARN != "" {
 		annotations[facts.RoleAnnotation] = addon.RoleARN
 	}
 	accounts := addon.ServiceAccounts()
 	switch {
 	case addon.RoleARN+r.before.Get("service_account_role_arn").Text() == "":
-	case len(accounts) == 0 && len(blocks) == 0 && r.changes():
+	case len(accounts) == 0 && len(associations) == 0 && r.changes():
 		into.Unread = append(into.Unread, facts.Unread{
 			What: tfAddon, Why: "it has a role, and the names of its service accounts are not known", NamesIdentity: true, Origin: r.origin(),
 		})
@@ -44,4 +47,81 @@ func (t *plan) addon(r *resource, into *facts.Snapshot) {
 			})
 		}
 	}
+}
+
+func (t *plan) associationsOfAddon(r *resource, namespace string) []facts.Association {
+	list := block{r.values, r.unknown}.member(addonAssociations)
+	blocks := list.items()
+	if list.isUnknown() {
+		blocks = []block{{}}
+	}
+	var associations []facts.Association
+	for _, b := range blocks {
+		association := facts.Association{
+			Key:     facts.Key{Namespace: namespace, Name: cmp.Or(b.text("service_account"), facts.AfterApply+r.address)},
+			RoleARN: cmp.Or(b.text("role_arn"), facts.AfterApply), Origin: r.origin(addonAssociations), OwnerARN: r.values.Get("arn").Text(),
+		}
+		if len(blocks) == 1 {
+			association.RoleARN = t.roleAt(r, addonAssociations, "role_arn")
+		}
+		associations = append(associations, association)
+	}
+	return associations
+}
+
+// addMisnamed records that an association's ServiceAccount does not exist, if its name is
+// nearly that of one which the add-on is known to run as, and which is left without.
+func addMisnamed(addon *facts.Addon, associations []facts.Association, into *facts.Snapshot) {
+	known := addon.ServiceAccounts()
+	for _, own := range known {
+		if slices.ContainsFunc(associations, func(a facts.Association) bool { return a.Key == own }) {
+			continue
+		}
+		for _, association := range associations {
+			if _, isNear := hint.Similar(association.Name, []string{own.Name}); isNear && !slices.Contains(known, association.Key) {
+				into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
+					Key: own, GeneratedBy: facts.Ref{Kind: "Addon", Name: addon.Name}, Origin: addon.Origin,
+				})
+				into.Coverage = append(into.Coverage, facts.Coverage{
+					Kind: facts.KindServiceAccounts, Namespace: association.Namespace, Name: association.Name, Origin: addon.Origin,
+				})
+				break
+			}
+		}
+	}
+}
+
+// readConfiguration reads configuration_values, which are the values of the add-on's chart. It reports whether they give a role.
+func (t *plan) readConfiguration(r *resource, addon *facts.Addon, namespace string, into *facts.Snapshot) bool {
+	const attribute = "configuration_values"
+	// The provider leaves it unknown when it is not set.
+	if text := r.text(attribute); text == "" || text == facts.AfterApply {
+		return false
+	}
+	var found facts.Snapshot
+	layer := helmvalues.Text(t.secretText(r, attribute), r.origin(attribute), r.text(attribute) == secret.Mask)
+	helmvalues.Read(helmvalues.Release{Name: addon.Name, Namespace: namespace, Chart: addon.Name, Origin: r.origin(), Layers: []helmvalues.Layer{layer}}, &found)
+	found.Unread = slices.DeleteFunc(found.Unread, func(u facts.Unread) bool { return !u.NamesIdentity })
+	found.ServiceAccounts = slices.DeleteFunc(found.ServiceAccounts, func(a facts.ServiceAccount) bool { return len(a.Annotations)+len(a.Strays) == 0 })
+	if known := addon.ServiceAccounts(); len(known) == 1 && len(found.ServiceAccounts) == 1 && facts.IsUnnamed(found.ServiceAccounts[0].Name) {
+		found.ServiceAccounts[0].Key = known[0]
+	}
+	into.Add(&found)
+	return len(found.ServiceAccounts) > 0
+}
+
+func (t *plan) fargateProfile(r *resource, into *facts.Snapshot) {
+	t.settle(r, "fargate_profile_name", "selector")
+	profile := facts.FargateProfile{Name: r.text("fargate_profile_name"), Origin: r.origin("selector")}
+	selectors := block{r.values, r.unknown}.member("selector")
+	if facts.IsUnresolved(profile.Name + string(selectors.json(""))) {
+		why := "the pods that it takes are masked, or not known until apply"
+		into.Unread = append(into.Unread, facts.Unread{What: r.kind, Why: why, AffectsAny: true, Origin: profile.Origin})
+		return
+	}
+	for _, b := range selectors.items() {
+		selector := &resource{values: b.values}
+		profile.Selectors = append(profile.Selectors, facts.FargateSelector{Namespace: b.text("namespace"), Labels: selector.textMap("labels")})
+	}
+	into.FargateProfiles = append(into.FargateProfiles, profile)
 }

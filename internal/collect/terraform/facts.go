@@ -72,7 +72,7 @@ func (t *plan) factsIn(account merge.DefaultAccount) []merge.Facts {
 	var ofAccount, ofCluster []merge.Facts
 	for _, r := range own.resources {
 		after, before := own.afterAndBefore(r)
-		if r.kind == tfAssociation || r.kind == tfAddon {
+		if r.kind == tfAssociation || r.kind == tfAddon || r.kind == tfFargateProfile {
 			ofCluster = append(ofCluster, after, before)
 		} else {
 			after.Cluster, before.Cluster = facts.Cluster{}, facts.Cluster{}
@@ -100,8 +100,10 @@ func (t *plan) afterAndBefore(r *resource) (after, before merge.Facts) {
 			if r.kind == tfAddon {
 				// Its ServiceAccount outlives a change, and goes only together with its pods.
 				gone.ServiceAccounts = nil
+			} else if isCarrier(r.kind) {
+				gone.ServiceAccounts = withdraw(&old, &before.Objects, !r.values.Present(), &after.Objects)
 			}
-			after.Objects.Coverage = deletionsOf(&gone, old.origin())
+			after.Objects.Coverage = append(after.Objects.Coverage, deletionsOf(&gone, old.origin())...)
 			after.Cluster = before.Cluster
 		}
 	}
@@ -115,6 +117,9 @@ func (t *plan) afterAndBefore(r *resource) (after, before merge.Facts) {
 	}
 	for i := range after.Objects.ServiceAccounts {
 		after.Objects.ServiceAccounts[i].Proposed = r.layer == merge.Proposed
+	}
+	for i := range after.Objects.Workloads {
+		after.Objects.Workloads[i].Proposed = r.layer == merge.Proposed
 	}
 	for i := range after.Objects.Associations {
 		after.Objects.Associations[i].Proposed = r.layer == merge.Proposed
@@ -139,6 +144,9 @@ func deletionsOf(s *facts.Snapshot, origin facts.Origin) []facts.Coverage {
 	}
 	for _, account := range s.ServiceAccounts {
 		add(facts.KindServiceAccounts, "", account.Namespace, account.Name)
+	}
+	for _, profile := range s.FargateProfiles {
+		add(facts.KindFargateProfiles, "", "", profile.Name)
 	}
 	for _, addon := range s.Addons {
 		add(facts.KindAddons, "", "", addon.Name)

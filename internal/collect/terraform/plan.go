@@ -21,14 +21,15 @@ const (
 	tfAssociation    = "aws_eks_pod_identity_association"
 	tfCluster        = "aws_eks_cluster"
 	tfAddon          = "aws_eks_addon"
+	tfFargateProfile = "aws_eks_fargate_profile"
 	tfCaller         = "aws_caller_identity"
 	tfServiceAccount = "kubernetes_service_account"
 )
 
-var tfTypes = []string{tfRole, tfProvider, tfPolicyDocument, tfAssociation, tfCluster, tfAddon, tfCaller, tfServiceAccount}
+var tfTypes = []string{tfRole, tfProvider, tfPolicyDocument, tfAssociation, tfCluster, tfAddon, tfCaller, tfFargateProfile}
 
 func isRead(kind string) bool {
-	return slices.Contains(tfTypes, kind) || slices.Contains(tfPermissionTypes, kind)
+	return slices.Contains(tfTypes, kind) || slices.Contains(tfPermissionTypes, kind) || isCarrier(kind)
 }
 
 // plan is a plan or a state, as `show -json` prints it.

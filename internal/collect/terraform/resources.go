@@ -26,10 +26,12 @@ func (t *plan) convert(r *resource, into *facts.Snapshot) {
 		})
 	case tfAddon:
 		t.addon(r, into)
-	case tfServiceAccount:
-		// The data source reads what may since have changed.
-		if !r.data {
-			t.serviceAccount(r, into)
+	case tfFargateProfile:
+		t.fargateProfile(r, into)
+	default:
+		// A data source reads what may since have changed.
+		if isCarrier(r.kind) && !r.data {
+			t.carrier(r, into)
 		}
 	}
 }
