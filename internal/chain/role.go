@@ -32,7 +32,7 @@ func (a *attempt) role(link, arn string) *facts.Role {
 func (a *attempt) lacksRole(link, arn string, key facts.RoleKey) {
 	record, complete := a.ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name})
 	switch meant := a.ix.IdleNamesake(key); {
-	case meant != nil && (!complete || facts.IsUnresolved(meant.ARN)):
+	case meant != nil && (!complete || facts.IsUnresolved(meant.ARN) || facts.HasPending(meant.ARN)):
 		a.unmatchedRole(link, arn, meant, complete)
 		return
 	case !complete:
@@ -103,8 +103,8 @@ func (a *attempt) unmatchedRole(link, arn string, meant *facts.Role, proven bool
 		Related:  meant.Origin,
 		Help:     "bind the role that the plan makes, or add the other one to the input",
 	}
-	if generated && !facts.IsUnresolved(meant.ARN[:strings.LastIndex(meant.ARN, "/")]) {
-		fault.Expected.Value += "…"
+	if _, _, isPrefix := facts.GeneratedName(meant.ARN); isPrefix || generated && !facts.IsUnresolved(meant.ARN[:strings.LastIndex(meant.ARN, "/")]) {
+		fault.Expected.Value = meant.ARN
 		fault.Notes = []string{"the plan gives the role this name only as a prefix, and adds a random suffix"}
 		fault.Help = "give the role a fixed name, or take the ARN from Terraform's output"
 	} else if generated {

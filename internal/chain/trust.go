@@ -20,8 +20,11 @@ func RoleLabel(role *facts.Role) string {
 	if role.ARN == "" {
 		return "the policy"
 	}
-	// A planned role with a generated name has its Terraform address after the placeholder.
-	name, address, generated := strings.Cut(facts.RoleName(role.ARN), facts.AfterApply)
+	name, address, generated := facts.GeneratedName(role.ARN)
+	if !generated {
+		// A planned role whose name is not known has its address after the placeholder.
+		name, address, generated = strings.Cut(name, facts.AfterApply)
+	}
 	if generated {
 		return "the role of " + address
 	}

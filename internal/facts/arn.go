@@ -18,7 +18,7 @@ func NewAccount(partition, id string) Account { return Account(partition + ":" +
 // AccountOf returns the account that an ARN names, or "".
 func AccountOf(resource string) Account {
 	parsed, err := arn.Parse(resource)
-	if err != nil || !IsAccountID(parsed.AccountID) {
+	if err != nil || !IsAccountID(parsed.AccountID) && parsed.AccountID != PendingAccountID {
 		return ""
 	}
 	return NewAccount(parsed.Partition, parsed.AccountID)
@@ -61,7 +61,8 @@ func ParseProviderARN(text string) (account Account, url string, ok bool) {
 
 // A path may hold any printable ASCII character; a name is stricter.
 var roleARN = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^arn:aws[a-z0-9-]*:iam::\d{12}:role/(?:[!-~]*/)?[\w+=,.@-]+$`)
+	return regexp.MustCompile(`^arn:aws[a-z0-9-]*:iam::(?:\d{12}|` + regexp.QuoteMeta(PendingAccountID) + `):role/` +
+		`(?:(?:[!-~]|` + pendingPattern + `)*/)?(?:[\w+=,.@-]|` + pendingPattern + `)+$`)
 })
 
 // IsRoleARN reports whether text is a well-formed role ARN.
@@ -79,11 +80,11 @@ type RoleKey struct {
 
 // KeyOfRole returns the key under which the role at an ARN would be found.
 func KeyOfRole(roleARN string) RoleKey {
-	return RoleKey{AccountOf(roleARN), strings.ToLower(RoleName(roleARN))}
+	return RoleKey{AccountOf(roleARN), lowerLiterals(RoleName(roleARN))}
 }
 
 var eksIssuer = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^oidc[.-]eks\.([a-z0-9-]+)\.[a-z0-9.-]+/id/([0-9A-Za-z]+)/?$`)
+	return regexp.MustCompile(`^oidc[.-]eks\.([a-z0-9-]+|` + pendingPattern + `)\.[a-z0-9.-]+/id/([0-9A-Za-z]+|` + pendingPattern + `)/?$`)
 })
 
 // ParseEKSIssuer returns the region and the cluster id of an issuer that EKS

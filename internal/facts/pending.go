@@ -25,3 +25,48 @@ func Pending(address string) string {
 
 // HasPending reports whether text holds a Pending name.
 func HasPending(text string) bool { return strings.Contains(text, pendingStart) }
+
+// pendingPattern matches one Pending name.
+const pendingPattern = `\(new [^()]*\)`
+
+// The account id and the region of a change in which nothing names any. Unlike
+// other Pending names, each may turn out to equal a literal.
+const (
+	PendingAccountID = pendingStart + "account)"
+	PendingRegion    = pendingStart + "region)"
+)
+
+// CutPending cuts text around its first Pending name.
+func CutPending(text string) (before, name, after string, found bool) {
+	start := strings.Index(text, pendingStart)
+	if start < 0 {
+		return text, "", "", false
+	}
+	length := strings.IndexByte(text[start:], ')') + 1
+	if length == 0 {
+		return text, "", "", false
+	}
+	return text[:start], text[start : start+length], text[start+length:], true
+}
+
+// GeneratedName splits the name of a role that gets a generated suffix into its
+// prefix and the address of what makes it.
+func GeneratedName(roleARN string) (prefix, address string, generated bool) {
+	prefix, name, _, generated := CutPending(RoleName(roleARN))
+	if !generated || name == PendingAccountID || name == PendingRegion {
+		return RoleName(roleARN), "", false
+	}
+	return prefix, strings.TrimSuffix(strings.TrimPrefix(name, pendingStart), ")"), true
+}
+
+// IsNew reports whether a change creates the cluster.
+func (c Cluster) IsNew() bool { return HasPending(c.Issuer) }
+
+// lowerLiterals puts text in lower case, but for its Pending names, whose addresses may differ only in case.
+func lowerLiterals(text string) string {
+	before, name, after, found := CutPending(text)
+	if !found {
+		return strings.ToLower(text)
+	}
+	return strings.ToLower(before) + name + lowerLiterals(after)
+}

@@ -91,7 +91,8 @@ func (ix *Index) IdleNamesake(key facts.RoleKey) *facts.Role {
 		for i := range ix.Roles {
 			role := &ix.Roles[i]
 			if _, bound := inUse[role.ARN]; role.Planned && !bound {
-				name, _, _ := strings.Cut(facts.KeyOfRole(role.ARN).Name, facts.AfterApply)
+				name, _, _ := facts.GeneratedName(role.ARN)
+				name, _, _ = strings.Cut(strings.ToLower(name), facts.AfterApply)
 				ix.idleRoles[strings.TrimSuffix(name, "-")] = role
 			}
 		}
@@ -100,7 +101,7 @@ func (ix *Index) IdleNamesake(key facts.RoleKey) *facts.Role {
 	if role := ix.idleRoles[strings.TrimSuffix(key.Name, "-")]; role != nil || !ix.affordsComparing(len(ix.idleRoles)) {
 		return role
 	}
-	if name, found := hint.Similar(key.Name, slices.Collect(maps.Keys(ix.idleRoles))); found && !facts.IsUnresolved(ix.idleRoles[name].ARN) {
+	if name, found := hint.Similar(key.Name, slices.Collect(maps.Keys(ix.idleRoles))); found && !facts.IsUnresolved(ix.idleRoles[name].ARN) && !facts.HasPending(facts.RoleName(ix.idleRoles[name].ARN)) {
 		return ix.idleRoles[name]
 	}
 	return nil
