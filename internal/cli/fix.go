@@ -112,9 +112,15 @@ func (a *app) showPlan(r *reading, command string, plan *repair.Plan) error {
 			change.Source = "the CloudFormation stack that seems, by its name, to own the role"
 		}
 	}
+	if a.output == "terraform" {
+		plan.HoldForTerraform()
+	}
 	a.exit, plan.Config = plan.Exit, a.obeyed
-	if a.output == "json" {
+	switch a.output {
+	case "json":
 		return writeJSON(a, plan)
+	case "terraform":
+		return a.writeString(report.Terraform(plan))
 	}
 	return a.writeString(report.Script(plan, command))
 }

@@ -27,7 +27,8 @@ func (a *app) migrate() *cobra.Command {
 		Short: "Plan a move to Pod Identity, or to another cluster",
 		Long: `Give each service account a state (ready, blocked, done or unknown) and print
 the steps as a shell script, in stages that can each be rolled back. Run it
-again at any point, and it goes on from there.
+again at any point, and it goes on from there. With -o terraform it
+prints the steps as HCL, for roles and clusters that Terraform owns.
 
 To pod-identity, it adds trust, associates and restarts. It blocks an image
 whose SDK is too old. Where it cannot see the SDK, the script checks each
@@ -36,9 +37,9 @@ for service accounts that are already done. To a context or an issuer, it adds
 the providers, trust and associations that the new cluster lacks.
 It exits 1 if something is blocked, and 3 if something is unknown or a step is
 left for review.`,
-		Example:           "  irsactl migrate --to pod-identity -n payments > migrate.sh\n  irsactl migrate --context blue --to green > migrate.sh",
+		Example:           "  irsactl migrate --to pod-identity -n payments > migrate.sh\n  irsactl migrate --context blue --to green > migrate.sh\n  irsactl migrate --to pod-identity -o terraform > pod-identity.tf",
 		ValidArgsFunction: a.completeTargets,
-	}, textAndJSON, func(args []string) error {
+	}, []string{"text", "json", "terraform"}, func(args []string) error {
 		targets, err := a.targets(args)
 		if err != nil {
 			return err

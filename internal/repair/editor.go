@@ -133,7 +133,7 @@ func (e *editor) annotate(key facts.Key, roleARN string) {
 // installAgent plans the agent's add-on in the cluster that in describes.
 func (e *editor) installAgent(in *index.Index, who facts.Key) {
 	_, isNew := e.record("", who, Change{
-		Kind: InstallAgent, Summary: "install the Pod Identity agent", Account: in.Cluster.Account,
+		Kind: InstallAgent, Summary: "install the Pod Identity agent", Account: in.Cluster.Account, Declared: Declared{Cluster: in.Cluster},
 		Commands: []string{in.Commands.InstallAgent(), in.Commands.EKS("wait addon-active", "--addon-name", facts.AgentName)},
 		Rollback: []string{in.Commands.EKS("delete-addon", "--addon-name", facts.AgentName)},
 	})

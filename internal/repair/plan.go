@@ -62,7 +62,8 @@ type Change struct {
 	// Account is the one that the commands change. Without one, they change the cluster.
 	Account facts.Account `json:"-"`
 	// Guards are what a script must check before its first change.
-	Guards []Guard `json:"-"`
+	Guards   []Guard  `json:"-"`
+	Declared Declared `json:"-"`
 	// unapplied marks a trust policy that is only in a plan, so no command can edit it.
 	unapplied bool
 	// trial names the ServiceAccount that moves on trial by this change, and workload what it restarts.

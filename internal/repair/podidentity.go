@@ -314,7 +314,7 @@ func (e *editor) firstRole(key facts.Key, target string) string {
 	trust, _ := policy.New(policy.PodIdentity{Cluster: e.Cluster, ServiceAccount: key}.Narrowest())
 	change := Change{
 		Kind: CreateRole, Account: account, RoleARN: arn, Summary: fmt.Sprintf("create role %s, which can do nothing but assume %s", name, target),
-		Commands: []string{e.Commands.AllowChaining(arn, target)},
+		Commands: []string{e.Commands.AllowChaining(arn, target)}, Declared: Declared{TargetRoleARN: target},
 		Rollback: []string{
 			e.Commands.DeleteRolePolicy(arn, command.ChainingPolicy(target)),
 			e.Commands.AWS(account, "iam", "delete-role", "--role-name", name),
@@ -322,6 +322,7 @@ func (e *editor) firstRole(key facts.Key, target string) string {
 	}
 	if e.Role(arn) == nil {
 		change.Commands = slices.Insert(change.Commands, 0, e.Commands.AWS(account, "iam", "create-role", "--role-name", name, "--assume-role-policy-document", trust.JSON()))
+		change.Declared.NewTrust = trust
 		e.created = append(e.created, facts.Role{ARN: arn, Trust: trust.JSON()})
 	}
 	e.record(arn, key, change)

@@ -46,6 +46,7 @@ func (e *editor) accept(account facts.Account, issuer, audience string, who fact
 			Rollback: []string{e.Commands.AWS(account, "iam", "delete-open-id-connect-provider", "--open-id-connect-provider-arn", arn)},
 		})
 		change.Commands = []string{e.Commands.CreateProvider(account, issuer, provider.ClientIDs...)}
+		change.Declared = Declared{Issuer: issuer, ClientIDs: provider.ClientIDs}
 		e.providers[arn+" "+audience] = providerEdit{changeKey(CreateProvider, arn), account, issuer, audience}
 		return nil
 	}

@@ -117,6 +117,7 @@ func (e *editor) commitTrust() {
 		}
 		if edit.written = len(edit.additions); change != nil {
 			e.setTrust(change, "add to the trust policy of role ", e.Role(roleARN), edit.base, result)
+			change.Declared.Statements = result.AddedTo(edit.base)
 		}
 	}
 	e.review = review

@@ -43,10 +43,7 @@ func (s *script) verbatim(indent, lines string) {
 func Script(plan *repair.Plan, command string) string {
 	s := &script{Printer: Printer{Width: 80}, plan: plan, guarded: map[string]bool{}, rollbacks: plan.ServiceAccounts != nil}
 	s.line("#!/usr/bin/env bash")
-	s.comment("", fmt.Sprintf("Written by `irsactl %s`, which has changed nothing. Read it before you run it.", command))
-	if plan.Config != "" {
-		s.comment("", configLine(plan.Config))
-	}
+	s.heading(command, "Read it before you run it.")
 	s.states()
 	if len(plan.Changes) == 0 {
 		s.gap()
@@ -67,13 +64,24 @@ func Script(plan *repair.Plan, command string) string {
 	for _, left := range plan.Uncured {
 		s.comment("- ", fmt.Sprintf("%s [%s]: %s", left.Message, left.Check, left.Why))
 	}
-	if len(plan.Unchecked) > 0 {
+	s.unchecked()
+	return s.String()
+}
+
+func (s *script) heading(command, advice string) {
+	s.comment("", fmt.Sprintf("Written by `irsactl %s`, which has changed nothing. %s", command, advice))
+	if s.plan.Config != "" {
+		s.comment("", configLine(s.plan.Config))
+	}
+}
+
+func (s *script) unchecked() {
+	if len(s.plan.Unchecked) > 0 {
 		s.section("Not checked")
 	}
-	for _, u := range byCause(plan.Unchecked) {
+	for _, u := range byCause(s.plan.Unchecked) {
 		s.comment("- ", uncheckedText(u))
 	}
-	return s.String()
 }
 
 func (s *script) section(title string) {
@@ -141,7 +149,7 @@ func (s *script) run(commented bool, command string) {
 	}
 }
 
-func (s *script) step(change *repair.Change) {
+func (s *script) describe(change *repair.Change) {
 	s.gap()
 	s.comment("", strings.ToUpper(change.Summary[:1])+change.Summary[1:]+".")
 	if change.Review {
@@ -156,6 +164,10 @@ func (s *script) step(change *repair.Change) {
 		s.comment("Loses IRSA: ", strings.Join(change.ServiceAccounts, ", "))
 	default:
 	}
+}
+
+func (s *script) step(change *repair.Change) {
+	s.describe(change)
 	if change.Source != "" {
 		s.comment("", "The lasting edit belongs in "+change.Source+", which may otherwise undo this one.")
 	}
