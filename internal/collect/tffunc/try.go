@@ -50,19 +50,38 @@ func mayPassLater(problem *hcl.Diagnostic) bool {
 	return problem.Summary == "Unknown variable" || problem.Summary == "Call to unknown function"
 }
 
-// mayFindKeyLater reports whether a reference stops at a map whose keys are not settled.
+// mayFindKeyLater reports whether a look-up stops at a map whose keys are not settled.
 func mayFindKeyLater(closure *customdecode.ExpressionClosure) bool {
-	for _, reference := range closure.Expression.Variables() {
-		value, problems := reference[:1].TraverseAbs(closure.EvalContext)
-		for _, step := range reference[1:] {
-			if problems.HasErrors() {
-				break
-			}
-			collection := value
-			if value, problems = step.TraversalStep(collection); problems.HasErrors() && mayHaveKey(collection, keyOf(step)) {
-				return true
-			}
+	root, isSyntax := closure.Expression.(hclsyntax.Expression)
+	if !isSyntax {
+		return false
+	}
+	found, scope := false, closure.EvalContext
+	_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
+		switch e := node.(type) {
+		case *hclsyntax.ScopeTraversalExpr:
+			start, _ := e.Traversal[:1].TraverseAbs(scope)
+			found = found || stopsAtUnsettledKeys(start, e.Traversal[1:])
+		case *hclsyntax.RelativeTraversalExpr:
+			start, _ := e.Source.Value(scope)
+			found = found || stopsAtUnsettledKeys(start, e.Traversal)
+		case *hclsyntax.IndexExpr:
+			start, _ := e.Collection.Value(scope)
+			key, _ := e.Key.Value(scope)
+			found = found || stopsAtUnsettledKeys(start, hcl.Traversal{hcl.TraverseIndex{Key: key}})
 		}
+		return nil
+	})
+	return found
+}
+
+func stopsAtUnsettledKeys(value cty.Value, steps hcl.Traversal) bool {
+	for _, step := range steps {
+		next, problems := step.TraversalStep(value)
+		if problems.HasErrors() {
+			return mayHaveKey(value, keyOf(step))
+		}
+		value = next
 	}
 	return false
 }
