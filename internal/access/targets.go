@@ -103,7 +103,7 @@ func (t *targets) naming(caller *policy.Role) []*facts.Role {
 	name := fullName(caller.ARN)
 	for end := range len(name) + 1 {
 		for _, entry := range t.byPrefix[name[:end]] {
-			if policy.Like(entry.glob, caller.ARN) {
+			if policy.MayBeLike(entry.glob, caller.ARN) {
 				roles = append(roles, entry.role)
 			}
 		}

@@ -127,7 +127,7 @@ func (a *attempt) associatedRole(association *facts.Association) *facts.Role {
 		a.Unknown(LinkRole, "the association's role was not seen: "+cmp.Or(association.Gap, "add the output of `aws eks describe-pod-identity-association`"))
 	case !facts.IsRoleARN(arn) && !facts.IsUnresolved(arn):
 		a.Fail(LinkRole, InvalidARN(a.ix, a.ServiceAccount, a.hop, "the role of the association of "+association.String()))
-	case account != "" && a.ix.Cluster.ARN != "" && account != a.ix.Cluster.Account:
+	case account != "" && a.ix.Cluster.ARN != "" && account != a.ix.Cluster.Account && !a.ix.Cluster.IsNew() && account.ID() != facts.PendingAccountID:
 		a.Fail(LinkRole, finding.Finding{
 			Check:    finding.RoleARNInvalid,
 			Message:  fmt.Sprintf("the association of %s names a role outside the cluster's account, which EKS refuses", association),

@@ -61,7 +61,15 @@ func (a *attempt) lacksProvider(account facts.Account, audience string) {
 	issuer, key := a.ix.Cluster.Issuer, facts.IssuerKey(a.ix.Cluster.Issuer)
 	record, complete := a.ix.Covers(facts.Scope{Kind: facts.KindProviders, Account: account, Name: key})
 	others := slices.Sorted(maps.Keys(a.ix.ProvidersOf(account)))
+	// Nothing but the change can have made a provider for a new cluster, and an add-on starts as part of it.
+	isNew := a.ix.Cluster.IsNew()
+	if isNew {
+		record, complete = facts.Coverage{Origin: a.ix.Cluster.Origin}, a.ix.IsPlannedAddon(a.ServiceAccount)
+		record.Gap = fmt.Sprintf("the cluster is new, and the input has no OIDC provider for it in account %s; add the plan that makes one", account.ID())
+	}
 	switch {
+	case a.ix.Provider(facts.NewAccount(account.Partition(), facts.PendingAccountID), issuer) != nil, isNew && a.ix.Provider("", issuer) != nil:
+		a.Unknown(linkProvider, "the plan does not say in which account it makes the provider")
 	case issuer == "" && (!complete || len(others) > 0):
 		a.Unknown(linkProvider, a.ix.WhyIssuerUnknown())
 	case !complete:
@@ -102,6 +110,9 @@ func (a *attempt) missingProvider(account facts.Account, audience string, record
 	}
 	if a.ix.Cluster.Account != "" && account != a.ix.Cluster.Account {
 		fault.Notes = append(fault.Notes, "the provider belongs in the role's account, not the cluster's")
+	}
+	if a.ix.Cluster.IsNew() {
+		fault.Help = "add an OIDC provider for the new cluster to the same change, since its add-on needs one to start"
 	}
 	fault.Commands = []string{a.ix.Commands.CreateProvider(account, issuer, audience)}
 	fault.Fixes = []finding.Fix{{Kind: finding.FixProvider, RoleARN: account.ProviderARN(issuer), Audience: audience}}

@@ -21,7 +21,7 @@ func (a *attempt) role(link, arn string) *facts.Role {
 	case role.ARN == arn:
 		a.OK(link, arn)
 		return role
-	case facts.IsUnresolved(role.ARN + arn):
+	case facts.IsUnresolved(role.ARN+arn) || strings.Contains(role.ARN+arn, facts.PendingRegion):
 		a.Unknown(link, "the role's path is not known until apply")
 	default:
 		a.Fail(link, a.misspeltRole(arn, role))
@@ -32,6 +32,9 @@ func (a *attempt) role(link, arn string) *facts.Role {
 func (a *attempt) lacksRole(link, arn string, key facts.RoleKey) {
 	record, complete := a.ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name})
 	switch meant := a.ix.IdleNamesake(key); {
+	case a.ix.MayBeRole(key):
+		a.Unknown(link, "a role of this name is in the input, and the plan does not say in which account it makes its roles; give --cluster with the cluster's ARN")
+		return
 	case meant != nil && (!complete || facts.IsUnresolved(meant.ARN) || facts.HasPending(meant.ARN)):
 		a.unmatchedRole(link, arn, meant, complete)
 		return
@@ -92,23 +95,19 @@ func (a *attempt) misspeltRole(arn string, role *facts.Role) finding.Finding {
 }
 
 func (a *attempt) unmatchedRole(link, arn string, meant *facts.Role, proven bool) {
-	planned, _, generated := strings.Cut(meant.ARN, facts.AfterApply)
 	fault := finding.Finding{
 		Check:    finding.BindingUnmatched,
 		Message:  fmt.Sprintf("%s names role %s, which was not found, while nothing is bound to %s", a.ServiceAccount, facts.RoleName(arn), RoleLabel(meant)),
-		Expected: finding.Labelled("plan makes", planned),
+		Expected: finding.Labelled("plan makes", meant.ARN),
 		Found:    finding.Labelled("binding names", arn),
 		RoleARN:  arn,
 		Origin:   a.hop.Origin,
 		Related:  meant.Origin,
 		Help:     "bind the role that the plan makes, or add the other one to the input",
 	}
-	if _, _, isPrefix := facts.GeneratedName(meant.ARN); isPrefix || generated && !facts.IsUnresolved(meant.ARN[:strings.LastIndex(meant.ARN, "/")]) {
-		fault.Expected.Value = meant.ARN
+	if _, _, generated := facts.GeneratedName(meant.ARN); generated {
 		fault.Notes = []string{"the plan gives the role this name only as a prefix, and adds a random suffix"}
 		fault.Help = "give the role a fixed name, or take the ARN from Terraform's output"
-	} else if generated {
-		fault.Expected.Value = meant.ARN
 	}
 	if proven {
 		a.Fail(link, fault)

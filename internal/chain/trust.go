@@ -98,9 +98,20 @@ func (a *attempt) webTrust(role *facts.Role) {
 	case !readable:
 	case a.ix.Cluster.Issuer == "" && result.Allowed == policy.Yes:
 		a.Unknown(linkTrust, a.ix.WhyIssuerUnknown())
+	case result.Allowed == policy.No && a.mayBeForNewCluster(role, token):
+		a.Unknown(linkTrust, RoleLabel(role)+" trusts a cluster that the plan creates, and this run is about another")
 	default:
 		a.decideToken(role, token, result)
 	}
+}
+
+// mayBeForNewCluster reports whether a ServiceAccount that is still to be applied would be admitted from another, new cluster.
+func (a *attempt) mayBeForNewCluster(role *facts.Role, token policy.WebIdentity) bool {
+	account := a.ix.ServiceAccount(a.ServiceAccount)
+	return account != nil && account.Proposed && slices.ContainsFunc(a.ix.OtherClusters, func(other facts.Cluster) bool {
+		token.Issuer = other.Issuer
+		return other.IsNew() && a.ix.Admits(role, token).Allowed != policy.No
+	})
 }
 
 // evaluateToken asks a role's policy. Without the issuer, it takes the best answer

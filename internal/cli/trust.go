@@ -152,6 +152,9 @@ func (a *app) generatePolicy(args []string, trial chain.TrustQuery, accountID st
 		trial.Token.Account, trial.Token.Issuer = account, cluster.Issuer
 		allow = trial.Token.For(trial.ServiceAccount).Narrowest()
 	}
+	if facts.HasPending(allow.String()) {
+		return hint.With(errors.New("the policy needs a value that is not known until the plan is applied"), "refer to the cluster's attributes in the plan's source, or run this after apply")
+	}
 	generated, err := policy.New(allow)
 	if err != nil {
 		return err

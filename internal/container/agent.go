@@ -33,11 +33,16 @@ func (check *containerCheck) agent() {
 		check.OK(chain.LinkAgent, "built into Auto Mode nodes")
 	case check.pod.Pod != nil && node != "":
 		check.agentOn(node, compute)
-	case check.pod.Owner != facts.Ref{} && check.ix.AgentAbsent() && !check.ix.HasAutoNode && check.ix.Cluster.AutoMode != nil && !*check.ix.Cluster.AutoMode:
+	case check.isScheduled() && check.ix.AgentAbsent() && !check.ix.HasAutoNode && check.ix.Cluster.AutoMode != nil && !*check.ix.Cluster.AutoMode:
 		check.Fail(chain.LinkAgent, check.missingAgent(""))
 	default:
 		check.OK(chain.LinkAgent, "depends on the node, and no pod has one yet")
 	}
+}
+
+// isScheduled reports whether pods are sure to come: a workload's, or those of a new cluster's add-on.
+func (check *containerCheck) isScheduled() bool {
+	return check.pod.Owner != facts.Ref{} || check.ix.Cluster.IsNew() && check.ix.IsPlannedAddon(check.users.Key)
 }
 
 func (check *containerCheck) agentOn(node string, compute facts.Compute) {
@@ -74,6 +79,11 @@ func (check *containerCheck) missingAgent(node string) finding.Finding {
 	fault := finding.Finding{Check: finding.AgentMissing, Pods: check.podNames(), Origin: check.bindingOrigin()}
 	if check.ix.Compute(check.users.Key.Namespace, check.spec) == facts.ComputeHybrid {
 		fault.Message, fault.Help = "the Pod Identity agent does not run on a hybrid node whose pods need it", HybridAgentHelp
+		return fault
+	}
+	if check.ix.Cluster.IsNew() && !check.ix.AgentDeployed {
+		fault.Message, fault.Help = "the new cluster gets no Pod Identity agent", "add the add-on "+facts.AgentName+" to the change, or what installs the agent to the input"
+		fault.Fixes = []finding.Fix{{Kind: finding.FixAgent}}
 		return fault
 	}
 	if !check.ix.AgentDeployed {

@@ -66,7 +66,7 @@ type FargateSelector struct {
 // Role is an IAM role with its trust policy.
 type Role struct {
 	// ARN is empty for a bare policy file, which names no role. The ARN of a
-	// planned role with a generated name contains AfterApply.
+	// planned role with a generated name holds a Pending name.
 	ARN string `json:"arn,omitempty"`
 	ID  string `json:"id,omitempty"`
 	// Trust is the policy as JSON text, with any repeated key still in it. When
@@ -157,9 +157,11 @@ func (p *Permission) Doubt() string {
 }
 
 // TrustSize estimates a policy's size as IAM counts it: without white space.
-func TrustSize(policy string) int {
+func TrustSize(policy string) int { return countVisible(policy) + pendingGrowth(policy) }
+
+func countVisible(text string) int {
 	size := 0
-	for _, r := range policy {
+	for _, r := range text {
 		if r != ' ' && r != '\t' && r != '\n' && r != '\r' {
 			size++
 		}

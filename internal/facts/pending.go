@@ -70,3 +70,25 @@ func lowerLiterals(text string) string {
 	}
 	return strings.ToLower(before) + name + lowerLiterals(after)
 }
+
+// pendingGrowth is how many characters longer than its Pending names, without their white space, the values in text will be.
+func pendingGrowth(text string) int {
+	growth := 0
+	for {
+		before, name, after, found := CutPending(text)
+		if !found {
+			return growth
+		}
+		// The length of the suffix that Terraform generates.
+		size := 26
+		switch {
+		case name == PendingAccountID:
+			size = 12
+		case name == PendingRegion:
+			size = len("us-east-1")
+		case strings.HasSuffix(before, "/id/"):
+			size = 32
+		}
+		growth, text = growth+size-countVisible(name), after
+	}
+}

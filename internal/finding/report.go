@@ -269,6 +269,7 @@ func (r *Report) Finish() {
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.ServiceAccount, b.ServiceAccount))
 	})
 	SortFindings(r.Findings)
+	r.dropPendingCommands()
 	slices.SortStableFunc(r.Unchecked, func(a, b Unchecked) int {
 		return cmp.Or(cmp.Compare(a.What, b.What), cmp.Compare(a.Why, b.Why), cmp.Compare(a.Context, b.Context))
 	})
@@ -278,6 +279,18 @@ func (r *Report) Finish() {
 	}
 	r.Summary.OK, r.Summary.Broken, r.Summary.Unknown = counts[OK], counts[Broken], counts[Unknown]
 	r.Summary.NotJudged = countNotJudged(r.Unchecked)
+}
+
+// dropPendingCommands leaves out each command about something that does not exist until a plan is applied.
+func (r *Report) dropPendingCommands() {
+	for i := range r.Findings {
+		r.Findings[i].Commands = slices.DeleteFunc(r.Findings[i].Commands, facts.HasPending)
+	}
+	for i := range r.Unchecked {
+		if facts.HasPending(r.Unchecked[i].Command) {
+			r.Unchecked[i].Command = ""
+		}
+	}
 }
 
 func countNotJudged(all []Unchecked) int {

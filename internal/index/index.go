@@ -2,6 +2,7 @@
 package index
 
 import (
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -48,8 +49,10 @@ type Index struct {
 	// UnnamedRoles are planned roles whose names are not known yet.
 	UnnamedRoles      []*facts.Role
 	VagueAssociations []facts.Key
-	nearMissBudget    int
-	WebhookAudience   string
+	// vagueRoleNames are those that hold a Pending account id or region.
+	vagueRoleNames  []string
+	nearMissBudget  int
+	WebhookAudience string
 	// podGaps say why a namespace's pods, or under "" every namespace's, were not all listed.
 	podGaps  map[string]string
 	earlier  *Earlier
@@ -108,6 +111,9 @@ func New(s *facts.Snapshot, now time.Time) *Index {
 	for i := range s.Roles {
 		if facts.IsUnresolved(facts.RoleName(s.Roles[i].ARN)) {
 			ix.UnnamedRoles = append(ix.UnnamedRoles, &s.Roles[i])
+		}
+		if name := facts.RoleName(s.Roles[i].ARN); strings.Contains(name, facts.PendingAccountID) || strings.Contains(name, facts.PendingRegion) {
+			ix.vagueRoleNames = append(ix.vagueRoleNames, facts.KeyOfRole(s.Roles[i].ARN).Name)
 		}
 	}
 	for key := range ix.associations {

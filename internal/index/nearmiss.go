@@ -27,7 +27,7 @@ func (ix *Index) SimilarRole(account facts.Account, name string) string {
 	}
 	var names []string
 	for key := range ix.roles {
-		if key.Account == account {
+		if key.Account == account && !facts.HasPending(key.Name) {
 			names = append(names, key.Name)
 		}
 	}

@@ -109,3 +109,8 @@ func NodesOf(ix *Index, path finding.Chain) []*facts.Node {
 
 // AgentsOn returns the Pod Identity agent's pods on a node.
 func (ix *Index) AgentsOn(node string) []*facts.Pod { return ix.agents[node] }
+
+// IsPlannedAddon reports whether a ServiceAccount is that of an add-on which a change installs or updates.
+func (ix *Index) IsPlannedAddon(key facts.Key) bool {
+	return slices.ContainsFunc(ix.Addons, func(a facts.Addon) bool { return a.Planned && slices.Contains(a.ServiceAccounts(), key) })
+}

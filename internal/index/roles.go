@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/policy"
@@ -112,4 +113,10 @@ func (ix *Index) AccountsWithProviders() iter.Seq[facts.Account] { return maps.K
 // TokenFor returns the token that a pod of the cluster would send to a role, with no subject yet.
 func (ix *Index) TokenFor(role *facts.Role) policy.WebIdentity {
 	return policy.WebIdentity{Account: facts.AccountOf(role.ARN), Issuer: ix.Cluster.Issuer, Audience: cmp.Or(ix.WebhookAudience, facts.STSAudience), Now: ix.Now}
+}
+
+// MayBeRole reports whether a role that was not found may still be one of the input, once a Pending account or region is known.
+func (ix *Index) MayBeRole(key facts.RoleKey) bool {
+	inPendingAccount := facts.RoleKey{Account: facts.NewAccount(key.Account.Partition(), facts.PendingAccountID), Name: key.Name}
+	return ix.roles[inPendingAccount] != nil || slices.ContainsFunc(ix.vagueRoleNames, func(name string) bool { return policy.MayBeLike(name, key.Name) })
 }

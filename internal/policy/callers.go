@@ -53,7 +53,7 @@ func (p Principal) account() (string, bool) {
 	if strings.HasSuffix(id, ":root") {
 		id = facts.AccountOf(id).ID()
 	}
-	return id, p.Type == AWS && facts.IsAccountID(id)
+	return id, p.Type == AWS && (facts.IsAccountID(id) || id == facts.PendingAccountID)
 }
 
 // roleOfSession returns the role, WithoutPath, of a principal that is one session, or "".

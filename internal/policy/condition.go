@@ -132,7 +132,7 @@ func (p *Policy) holdsWithKey(c *Condition, value contextValue, r *Request) Trut
 
 func (p *Policy) matches(op operator, listed string, value contextValue, r *Request) Truth {
 	// Most values are plain, and a role may list hundreds.
-	if !value.opaque && strings.IndexByte(listed, '$') < 0 && strings.IndexByte(listed, '(') < 0 {
+	if !value.opaque && strings.IndexByte(listed, '$') < 0 && strings.IndexByte(listed, '(') < 0 && strings.IndexByte(value.text, '(') < 0 {
 		switch op.base {
 		case "StringEquals":
 			return truth(listed == value.text)
@@ -154,6 +154,8 @@ func (p *Policy) matches(op operator, listed string, value contextValue, r *Requ
 		return matchesByPrefix(op, want, value.prefix)
 	case value.opaque:
 		return Maybe
+	case (op.isString() || strings.HasPrefix(op.base, "Arn")) && anyPending(listed, value.text):
+		return comparePending(op, want, value.text)
 	}
 	return comparisons[op.base](want, value.text)
 }

@@ -111,6 +111,8 @@ func (c *Condition) doubt(r *Request) string {
 		return fmt.Sprintf("the condition operator %q is not one that IAM documents", c.Operator)
 	case facts.IsUnresolved(c.Key + strings.Join(Texts(c.Values), "")):
 		return "a condition is masked, or not known until apply"
+	case facts.HasPending(r.lookup(c.lowerKey).text):
+		return fmt.Sprintf("the condition %s on %s %s", c.Operator, c.Key, dependsOnPending)
 	case r.lookup(c.lowerKey).inAnyNamespace != "":
 		return "it depends on the namespace, which the manifest does not name; give it with -n"
 	}
@@ -150,6 +152,8 @@ func (p Principal) covers(r *Request) (Truth, string) {
 	case p.Type == Federated && strings.EqualFold(strings.TrimRight(p.Text, "/"), strings.TrimRight(r.Caller, "/")):
 		return Maybe, fmt.Sprintf("its principal %s differs from the provider's ARN only in letter case or a final slash, "+
 			"and AWS does not document whether that matches", p.Text)
+	case anyPending(p.Text, r.Caller) && p.mayBe(r):
+		return Maybe, "whether its principal is the caller " + dependsOnPending
 	case p.Type == AWS:
 		account := facts.AccountOf(r.Caller)
 		return truth(p.Text == account.ID() || p.Text == account.IAMARN("root")), ""

@@ -66,7 +66,7 @@ func (p *Policy) resourceMatches(listed string, r *Request) (Truth, string) {
 	case startsApart(listed, r.resource):
 		return No, ""
 	case facts.IsUnresolved(listed):
-		return min(Maybe, truth(Like(p.widest(listed), r.resource))), "a resource is masked, or not known until apply"
+		return min(Maybe, truth(MayBeLike(p.widest(listed), r.resource))), "a resource is masked, or not known until apply"
 	// An action that takes no resource is matched by "*" alone.
 	case r.resource == "", r.resource == "*":
 		return No, ""
@@ -83,6 +83,18 @@ func arnMatches(glob, resource string) (Truth, string) {
 		return Yes, ""
 	}
 	want, got := splitARN(glob), splitARN(resource)
+	if anyPending(glob, resource) {
+		switch compile(want.String()).matchesPending(resource) {
+		case Maybe:
+			return Maybe, fmt.Sprintf("whether %s matches %s", Shown("", glob), dependsOnPending)
+		// Like would look inside a Pending name.
+		case No:
+			if got[serviceField] != "logs" {
+				return No, ""
+			}
+		case Yes:
+		}
+	}
 	byField := want[0] == "arn"
 	for i := nameField; i >= 0 && byField; i-- {
 		byField = Like(want[i], got[i])
@@ -121,6 +133,8 @@ func (p *Policy) matchesWithVariables(listed string, r *Request) (Truth, string)
 	}
 	before, _, _ := strings.Cut(listed, "${")
 	switch {
+	case anyPending(listed, r.resource) && want.matchesPending(r.resource) == Maybe:
+		return Maybe, fmt.Sprintf("whether %s matches %s", Shown("", listed), dependsOnPending)
 	case !want.matches(r.resource):
 		return No, ""
 	case set == Maybe:

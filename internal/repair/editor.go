@@ -96,6 +96,7 @@ func (e *editor) list() []Change {
 		changes = append(changes, *change)
 	}
 	slices.SortStableFunc(changes, inScriptOrder)
+	withholdCommands(changes, e.Cluster)
 	return changes
 }
 

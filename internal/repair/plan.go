@@ -63,7 +63,7 @@ type Change struct {
 	Account facts.Account `json:"-"`
 	// Guards are what a script must check before its first change.
 	Guards []Guard `json:"-"`
-	// unapplied marks a trust policy that is only in a plan, so no command can edit it.
+	// unapplied marks a change to, or with, what is only in a plan, so no command can make it.
 	unapplied bool
 	// trial names the ServiceAccount that moves on trial by this change, and workload what it restarts.
 	trial    string

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -156,7 +157,7 @@ func (s *script) step(change *repair.Change) {
 		s.comment("Loses IRSA: ", strings.Join(change.ServiceAccounts, ", "))
 	default:
 	}
-	if change.Source != "" {
+	if change.Source != "" && change.Applicable() {
 		s.comment("", "The lasting edit belongs in "+change.Source+", which may otherwise undo this one.")
 	}
 	s.verbatim("  ", change.Diff)
@@ -167,7 +168,7 @@ func (s *script) step(change *repair.Change) {
 			s.verbatim("  ", command)
 		}
 	case !change.Applicable():
-		s.comment("", "The policy is only in a plan, so there is no command: make the edit there.")
+		s.comment("", "This rests on a plan that is not applied, so there is no command: make the edit in "+cmp.Or(change.Source, "the plan's source")+".")
 	case change.TrustPolicy != nil:
 		s.run(change.Review, s.replaceTrust(change))
 	default:
@@ -179,7 +180,7 @@ func (s *script) step(change *repair.Change) {
 
 func (s *script) rollback(change *repair.Change) {
 	switch {
-	case !s.rollbacks:
+	case !s.rollbacks, !change.Applicable():
 	case change.Kind == repair.Restart:
 		s.comment("", "To roll back: undo the association, and restart again.")
 	case change.TrustPolicy != nil:

@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 
+	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/parallel"
 )
 
@@ -49,6 +51,9 @@ func (c *Client) newService(prefix string, p pace) *service {
 func call[In, Out, Options any](ctx context.Context, s *service, operation string,
 	method func(context.Context, *In, ...func(*Options)) (*Out, error), in *In) (*Out, *Failure) {
 	action := s.prefix + ":" + operation
+	if request, _ := json.Marshal(in); facts.HasPending(string(request)) {
+		return nil, NewFailure(action + " cannot ask about what does not exist until the plan is applied")
+	}
 	if failed := s.login(); failed != nil {
 		return nil, failed
 	}

@@ -113,6 +113,7 @@ func (s *Set) RolesInUse(others map[string]bool) map[string]bool {
 	// Whatever is wrong with the files is reported when they are laid over the rest.
 	if alone, err := s.Over(nil, Choice{AnyCluster: true}); err == nil {
 		roles = alone.RolesInUse()
+		maps.DeleteFunc(roles, func(arn string, _ bool) bool { return facts.HasPending(arn) })
 	}
 	maps.Copy(roles, others)
 	return roles

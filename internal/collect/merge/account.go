@@ -49,7 +49,7 @@ func (in *Input) defaultAccount(cluster facts.Cluster) DefaultAccount {
 	var named [evidenceCount][]facts.Account
 	note := func(account facts.Account, evidence Evidence) {
 		// Two are enough to show that there is no only one.
-		if account != "" && len(named[evidence]) < 2 && !slices.Contains(named[evidence], account) {
+		if account != "" && account.ID() != facts.PendingAccountID && len(named[evidence]) < 2 && !slices.Contains(named[evidence], account) {
 			named[evidence] = append(named[evidence], account)
 		}
 	}
@@ -76,6 +76,17 @@ func (in *Input) defaultAccount(cluster facts.Cluster) DefaultAccount {
 		}
 	}
 	return DefaultAccount{}
+}
+
+// pendingAccount returns the account of a change's roles if it is still to be learnt for all of them, or "".
+func pendingAccount(change *facts.Snapshot) facts.Account {
+	var account facts.Account
+	for i := range change.Roles {
+		if account = facts.AccountOf(change.Roles[i].ARN); account.ID() != facts.PendingAccountID {
+			return ""
+		}
+	}
+	return account
 }
 
 // assignAccount gives an account to the AWS CLI outputs that name none.

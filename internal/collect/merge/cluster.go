@@ -20,10 +20,13 @@ type Choice struct {
 type ClusterMention struct {
 	Cluster facts.Cluster
 	Layer   Layer
+	Creation
 }
 
 func isSameCluster(a, b facts.Cluster) bool {
-	agree := func(x, y string) bool { return x == "" || y == "" || x == y }
+	agree := func(x, y string) bool {
+		return x == "" || y == "" || x == y || facts.HasPending(x) || facts.HasPending(y)
+	}
 	isKnown := func(issuer string) bool { return issuer != "" && issuer != facts.AfterApply }
 	issuersDiffer := isKnown(a.Issuer) && isKnown(b.Issuer) && !facts.SameIssuer(a.Issuer, b.Issuer)
 	return agree(a.Name, b.Name) && agree(a.ARN, b.ARN) && agree(a.Region, b.Region) && !issuersDiffer
@@ -31,20 +34,24 @@ func isSameCluster(a, b facts.Cluster) bool {
 
 func isDescribed(cluster facts.Cluster) bool { return cluster.Origin != facts.Origin{} }
 
-// identifyCluster decides which cluster is meant, and gathers what is known of it.
-func identifyCluster(result *facts.Snapshot, mentions []ClusterMention, choice Choice) error {
+// identifyCluster decides which cluster is meant, and gathers what is known of it before
+// any change. If a change creates that cluster, or replaces it, it returns the new one.
+func identifyCluster(result *facts.Snapshot, mentions []ClusterMention, choice Choice) (created *ClusterMention, err error) {
 	if !isSameCluster(result.Cluster, choice.Cluster) {
-		return fmt.Errorf("--cluster, --region or --issuer names another cluster than %s", cmp.Or(result.Cluster.Name, result.Cluster.Issuer))
+		return nil, fmt.Errorf("--cluster, --region or --issuer names another cluster than %s", cmp.Or(result.Cluster.Name, result.Cluster.Issuer))
 	}
 	mentions = slices.SortedStableFunc(slices.Values(mentions), func(a, b ClusterMention) int {
 		return cmp.Or(cmp.Compare(len(b.Cluster.Issuer), len(a.Cluster.Issuer)), cmp.Compare(b.Layer, a.Layer))
 	})
-	chosen, err := clusterIdentity(choice.Cluster.Or(result.Cluster), mentions, choice)
+	known := choice.Cluster.Or(result.Cluster)
+	chosen, err := clusterIdentity(known, withoutSuccessors(mentions, known), choice)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, mention := range mentions {
+	for i, mention := range mentions {
 		switch cluster := mention.Cluster; {
+		case cluster.IsNew() && (facts.SameIssuer(cluster.Issuer, chosen.Issuer) || mention.takesPlaceOf(chosen)):
+			created = cmp.Or(created, &mentions[i])
 		case !isSameCluster(cluster, chosen) && cluster.Issuer != "":
 			result.OtherClusters = append(result.OtherClusters, cluster)
 		case cluster.Issuer == facts.AfterApply && choice.Cluster.Issuer == "":
@@ -54,14 +61,30 @@ func identifyCluster(result *facts.Snapshot, mentions []ClusterMention, choice C
 			})
 		}
 	}
-	onlyFlagsNameIt := !isDescribed(chosen) && result.TakenAt.IsZero()
-	if len(result.OtherClusters) > 0 && onlyFlagsNameIt && !choice.AnyCluster {
-		other := result.OtherClusters[0]
-		err := fmt.Errorf("%s describes %s, which is not the cluster that --cluster, --region or --issuer names", other.Origin, describe(other))
-		return hint.With(err, "its issuer is "+other.Issuer)
-	}
 	result.Cluster = chosen
-	return nil
+	onlyFlagsNameIt := !isDescribed(chosen) && result.TakenAt.IsZero() && created == nil
+	// An issuer that was not set aside is one that the input names too.
+	at := slices.IndexFunc(result.OtherClusters, func(other facts.Cluster) bool { return !other.IsNew() || choice.Cluster.Issuer == "" })
+	if at < 0 || !onlyFlagsNameIt || choice.AnyCluster {
+		return created, nil
+	}
+	other := result.OtherClusters[at]
+	err = fmt.Errorf("%s describes %s, which is not the cluster that --cluster, --region or --issuer names", other.Origin, describe(other))
+	return nil, hint.With(err, "its issuer is "+other.Issuer)
+}
+
+// withoutSuccessors leaves out each new cluster that takes the place of one that is known or described.
+func withoutSuccessors(mentions []ClusterMention, known facts.Cluster) []ClusterMention {
+	existing := []facts.Cluster{known}
+	for _, mention := range mentions {
+		if isDescribed(mention.Cluster) {
+			existing = append(existing, mention.Cluster)
+		}
+	}
+	existing = slices.DeleteFunc(existing, func(c facts.Cluster) bool { return c.Issuer == "" || c.IsNew() })
+	return slices.DeleteFunc(slices.Clone(mentions), func(m ClusterMention) bool {
+		return m.Cluster.IsNew() && slices.ContainsFunc(existing, m.takesPlaceOf)
+	})
 }
 
 // clusterIdentity adds to what is known the mentions that fit it. A cluster's

@@ -3,6 +3,7 @@
 package merge
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,12 +19,14 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 	if err != nil {
 		return nil, err
 	}
-	if err := identifyCluster(result, in.clusters, choice); err != nil {
+	created, err := identifyCluster(result, in.clusters, in.setAsideIssuer(result.Cluster, choice))
+	if err != nil {
 		return nil, err
 	}
+	noteOtherNewClusters(result)
 	account := in.defaultAccount(result.Cluster)
-	layers, edits := in.layersFor(result.Cluster, account)
-	result.Cluster.Account = account.Account
+	layers, edits := in.layersFor(result.Cluster, result.OtherClusters, account)
+	result.Cluster.Account = cmp.Or(account.Account, pendingAccount(&layers[Proposed]))
 	account.assignAccount(&layers[Observed], result)
 	doubtShortListings(&layers[Observed])
 	for _, layer := range []Layer{Recorded, Observed} {
@@ -36,6 +39,9 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 		if result.Before = before(result, &layers[Prior], &layers[Proposed]); result.Before != nil {
 			editPolicies(result.Before, edits[Prior])
 		}
+	}
+	if created != nil {
+		startCluster(result, created)
 	}
 	numberGeneratedNames(layers[Proposed].Workloads)
 	if err := layOver(result, &layers[Proposed]); err != nil {
@@ -72,7 +78,7 @@ func (in *Input) startFrom(base *facts.Snapshot) (*facts.Snapshot, error) {
 }
 
 // layersFor returns a copy of the facts that concern the chosen cluster.
-func (in *Input) layersFor(cluster facts.Cluster, account DefaultAccount) (*[layerCount]facts.Snapshot, layerEdits) {
+func (in *Input) layersFor(cluster facts.Cluster, others []facts.Cluster, account DefaultAccount) (*[layerCount]facts.Snapshot, layerEdits) {
 	var layers [layerCount]facts.Snapshot
 	var edits layerEdits
 	for i := range layers {
@@ -81,7 +87,7 @@ func (in *Input) layersFor(cluster facts.Cluster, account DefaultAccount) (*[lay
 	}
 	add := func(all []Facts) {
 		for i := range all {
-			if isSameCluster(all[i].Cluster, cluster) {
+			if isSameCluster(all[i].Cluster, cluster) && !isOfNewCluster(all[i].Cluster, others) {
 				layers[all[i].Layer].Add(&all[i].Objects)
 			}
 		}

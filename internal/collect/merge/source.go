@@ -72,7 +72,7 @@ func (in *Input) Add(source Source) {
 			continue
 		}
 		in.perCluster = append(in.perCluster, *found)
-		in.clusters = append(in.clusters, ClusterMention{found.Cluster, found.Layer})
+		in.clusters = append(in.clusters, ClusterMention{Cluster: found.Cluster, Layer: found.Layer})
 	}
 	in.clusters = append(in.clusters, source.Clusters...)
 	in.accounts = append(in.accounts, source.Accounts...)

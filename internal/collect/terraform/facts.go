@@ -26,7 +26,7 @@ func (t *plan) clusters() []merge.ClusterMention {
 			if !r.isUnknown("compute_config", "enabled") {
 				cluster.AutoMode = new(r.values.Get("compute_config", "enabled").Is('t'))
 			}
-			found = append(found, merge.ClusterMention{Cluster: cluster, Layer: r.layer})
+			found = append(found, t.mentionOf(r, cluster))
 		case r.kind == tfAssociation, r.kind == tfAddon:
 			found = append(found, merge.ClusterMention{Cluster: t.clusterOf(r), Layer: r.layer})
 		}

@@ -1,0 +1,32 @@
+package terraform
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// mentionOf adds to a cluster what the plan says of its creation.
+func (t *plan) mentionOf(r *resource, cluster facts.Cluster) merge.ClusterMention {
+	mention := merge.ClusterMention{Cluster: cluster, Layer: r.layer}
+	if !cluster.IsNew() {
+		return mention
+	}
+	// The provider leaves the whole block unknown when the source has none.
+	if r.unknown.Get("compute_config").Is('t') {
+		mention.Cluster.AutoMode = new(false)
+	}
+	mention.Replaces = r.before.Get("identity", "oidc", "issuer").Text()
+	mention.MayInstallAgent = slices.ContainsFunc(t.resources, mayInstallAgent)
+	return mention
+}
+
+// mayInstallAgent reports whether a resource, such as a Helm release, names the agent, or is an add-on that could be it.
+func mayInstallAgent(r *resource) bool {
+	if r.kind == tfAddon {
+		return r.isUnknown("addon_name")
+	}
+	return !r.data && bytes.Contains(r.values.Raw, []byte("pod-identity-agent"))
+}
