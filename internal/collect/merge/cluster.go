@@ -44,7 +44,7 @@ func identifyCluster(result *facts.Snapshot, mentions []ClusterMention, choice C
 		return cmp.Or(cmp.Compare(len(b.Cluster.Issuer), len(a.Cluster.Issuer)), cmp.Compare(b.Layer, a.Layer))
 	})
 	known := choice.Cluster.Or(result.Cluster)
-	chosen, err := clusterIdentity(known, withoutSuccessors(mentions, known), choice)
+	chosen, err := clusterIdentity(known, beforeChange(mentions, known), choice)
 	if err != nil {
 		return nil, err
 	}
@@ -71,20 +71,6 @@ func identifyCluster(result *facts.Snapshot, mentions []ClusterMention, choice C
 	other := result.OtherClusters[at]
 	err = fmt.Errorf("%s describes %s, which is not the cluster that --cluster, --region or --issuer names", other.Origin, describe(other))
 	return nil, hint.With(err, "its issuer is "+other.Issuer)
-}
-
-// withoutSuccessors leaves out each new cluster that takes the place of one that is known or described.
-func withoutSuccessors(mentions []ClusterMention, known facts.Cluster) []ClusterMention {
-	existing := []facts.Cluster{known}
-	for _, mention := range mentions {
-		if isDescribed(mention.Cluster) {
-			existing = append(existing, mention.Cluster)
-		}
-	}
-	existing = slices.DeleteFunc(existing, func(c facts.Cluster) bool { return c.Issuer == "" || c.IsNew() })
-	return slices.DeleteFunc(slices.Clone(mentions), func(m ClusterMention) bool {
-		return m.Cluster.IsNew() && slices.ContainsFunc(existing, m.takesPlaceOf)
-	})
 }
 
 // clusterIdentity adds to what is known the mentions that fit it. A cluster's

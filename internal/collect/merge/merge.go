@@ -23,7 +23,6 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 	if err != nil {
 		return nil, err
 	}
-	noteOtherNewClusters(result)
 	account := in.defaultAccount(result.Cluster)
 	layers, edits := in.layersFor(result.Cluster, result.OtherClusters, account)
 	result.Cluster.Account = cmp.Or(account.Account, pendingAccount(&layers[Proposed]))
@@ -43,6 +42,7 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 	if created != nil {
 		startCluster(result, created)
 	}
+	in.noteOtherNewClusters(result, &layers[Proposed])
 	numberGeneratedNames(layers[Proposed].Workloads)
 	if err := layOver(result, &layers[Proposed]); err != nil {
 		return nil, err

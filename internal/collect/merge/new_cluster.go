@@ -29,6 +29,27 @@ func withoutIssuer(cluster facts.Cluster) facts.Cluster {
 	return cluster
 }
 
+// beforeChange leaves out, where a cluster that exists is known or described, each new one
+// that takes its place, and the mere names of new ones, which would be taken for its own.
+func beforeChange(mentions []ClusterMention, known facts.Cluster) []ClusterMention {
+	existing := []facts.Cluster{known}
+	var created []facts.Cluster
+	for _, mention := range mentions {
+		if mention.Cluster.IsNew() {
+			created = append(created, mention.Cluster)
+		} else if isDescribed(mention.Cluster) {
+			existing = append(existing, mention.Cluster)
+		}
+	}
+	existing = slices.DeleteFunc(existing, func(c facts.Cluster) bool { return c.Issuer == "" || c.IsNew() })
+	return slices.DeleteFunc(slices.Clone(mentions), func(m ClusterMention) bool {
+		if isDescribed(m.Cluster) {
+			return m.Cluster.IsNew() && slices.ContainsFunc(existing, m.takesPlaceOf)
+		}
+		return len(existing) > 0 && isOfNewCluster(m.Cluster, created)
+	})
+}
+
 // setAsideIssuer drops an --issuer that only stands in for that of a cluster to come. It
 // keeps one that the input also names, since that is a cluster which exists.
 func (in *Input) setAsideIssuer(base facts.Cluster, choice Choice) Choice {
@@ -87,15 +108,21 @@ func startCluster(s *facts.Snapshot, created *ClusterMention) {
 	}
 }
 
-// noteOtherNewClusters names each cluster that a change creates while the run is about another.
-func noteOtherNewClusters(s *facts.Snapshot) {
+// noteOtherNewClusters names each cluster that a change creates and may give an identity, while the run is about an old one.
+func (in *Input) noteOtherNewClusters(s, change *facts.Snapshot) {
 	for _, other := range s.OtherClusters {
-		if other.IsNew() && !s.Cluster.IsNew() {
-			s.Unread = append(s.Unread, facts.Unread{
-				What: "a new cluster", AffectsAny: true, Origin: other.Origin,
-				Why: "this run is about " + describe(s.Cluster) + "; to judge the new one, give its plan without --issuer, a snapshot or --live",
-			})
+		if !other.IsNew() || s.Cluster.IsNew() {
+			continue
 		}
+		isTrusted := slices.ContainsFunc(change.Roles, func(r facts.Role) bool { return strings.Contains(r.Trust, facts.IssuerKey(other.Issuer)) })
+		hasParts := slices.ContainsFunc(in.clusters, func(m ClusterMention) bool {
+			return !isDescribed(m.Cluster) && isOfNewCluster(m.Cluster, []facts.Cluster{other})
+		})
+		mayHaveAccounts := slices.ContainsFunc(change.ServiceAccounts, func(a facts.ServiceAccount) bool { return a.Origin.File == other.Origin.File })
+		s.Unread = append(s.Unread, facts.Unread{
+			What: "a new cluster", NamesIdentity: isTrusted || hasParts || mayHaveAccounts, Origin: other.Origin,
+			Why: "this run is about " + describe(s.Cluster) + "; to judge the new one, give its plan without --issuer, a snapshot or --live",
+		})
 	}
 }
 

@@ -19,7 +19,7 @@ func withholdCommands(changes []Change, cluster facts.Cluster) {
 			}
 			continue
 		}
-		change.unapplied, change.Commands, change.Rollback, change.Guards, change.IsPrevious = true, nil, nil, nil, ""
+		change.withheld, change.Commands, change.Rollback, change.Guards, change.IsPrevious = true, nil, nil, nil, ""
 		if change.TrustPolicy != nil {
 			// No command needs the policy whole.
 			change.Previous, change.TrustPolicy = []byte(shown(string(change.Previous))), []byte(shown(string(change.TrustPolicy)))
