@@ -39,7 +39,7 @@ func TestPendingNamesKeepVerdictsAndReachNoCommand(t *testing.T) {
 			continue
 		}
 		w := s.World()
-		snapshot := run(t, append([]string{"snapshot", "-f", saved(t, w)}, flagsFor(w, false)...)...).stdout
+		snapshot := run(t, append([]string{"snapshot", "-f", saved(t, w)}, flagsFor(w, false)...)...).out
 		_, was := doctor(t, "-f", write(t, "facts.json", snapshot))
 		planned := write(t, "planned.json", asIfPlanned(random, snapshot))
 		result, is := doctor(t, "-f", planned)
@@ -62,12 +62,12 @@ func TestPendingNamesKeepVerdictsAndReachNoCommand(t *testing.T) {
 		}
 		for _, command := range [][]string{{"fix", "--grant", "payments/api"}, {"migrate", "--to", "pod-identity"}} {
 			command = append(command, "-f", planned)
-			for line := range strings.Lines(run(t, command...).stdout) {
+			for line := range strings.Lines(run(t, command...).out) {
 				if !strings.HasPrefix(line, "#") {
 					commands = append(commands, line)
 				}
 			}
-			if plan := run(t, append(command, "-o", "json")...); plan.stdout != "" {
+			if plan := run(t, append(command, "-o", "json")...); plan.out != "" {
 				for _, change := range parse[repair.Plan](plan).Changes {
 					commands = append(append(commands, change.Commands...), change.Rollback...)
 				}
