@@ -55,7 +55,7 @@ func (p *Plan) HoldForTerraform() {
 func terraformDoubt(change *Change) string {
 	values := strings.Join(change.Commands, " ") + string(change.TrustPolicy) + change.RoleARN
 	switch {
-	case facts.IsUnresolved(values) || facts.HasPending(values):
+	case change.withheld || facts.IsUnresolved(values) || facts.HasPending(values):
 		return "it holds a value that is masked, or not known until apply"
 	case change.Kind == EditTrust && strings.Contains(values, "&{"):
 		return "aws_iam_policy_document would turn the &{ in its trust policy into a variable"

@@ -64,6 +64,8 @@ type Change struct {
 	// Guards are what a script must check before its first change.
 	Guards   []Guard  `json:"-"`
 	Declared Declared `json:"-"`
+	// withheld marks a change that needs a value, or a cluster, which only apply will give.
+	withheld bool
 	// unapplied marks a trust policy that is only in a plan, so no command can edit it.
 	unapplied bool
 	// trial names the ServiceAccount that moves on trial by this change, and workload what it restarts.
@@ -90,7 +92,7 @@ const (
 )
 
 // Applicable reports whether commands can make the change.
-func (c *Change) Applicable() bool { return !c.unapplied }
+func (c *Change) Applicable() bool { return !c.unapplied && !c.withheld }
 
 // Uncured is a finding for which there is no safe edit.
 type Uncured struct {
