@@ -17,11 +17,13 @@ type contents struct {
 	recognised int
 	// speaksFor has the SpeaksFor of the formats that were read.
 	speaksFor []document.Cause
+	waiting   []waitingDocument
 }
 
 func (c *contents) join(other *contents) {
 	c.input.Join(&other.input)
 	c.recognised += other.recognised
+	c.waiting = append(c.waiting, other.waiting...)
 }
 
 // notes is where what is not read is counted and named.
@@ -41,6 +43,11 @@ func (c *contents) Object(doc document.Object) error {
 	for _, format := range c.formats {
 		if format.Recognises(doc) {
 			c.speaksFor = append(c.speaksFor, format.SpeaksFor...)
+			if format.Waits != nil && format.Waits(doc) {
+				c.recognised++
+				c.waiting = append(c.waiting, waitingDocument{format.Name, doc})
+				return nil
+			}
 			return c.add(format.Read(doc))
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/mention"
 	"github.com/irsactl/irsactl/internal/collect/terraform"
+	"github.com/irsactl/irsactl/internal/collect/tfsource"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/input"
@@ -33,10 +34,15 @@ type folderReading struct {
 	sample bytes.Buffer
 	// firstUnusable explains a folder in which nothing could be read.
 	firstUnusable error
+	root          string
+	// hasInput is whether a file was read, and hasSource whether one may be part of another document.
+	hasInput, hasSource bool
+	// templates are read last, unless a document turns out to fill them in.
+	templates []string
 }
 
 func (s *Set) readFolder(root string) error {
-	before, folder := s.recognised, folderReading{Set: s}
+	before, folder := s.recognised, &folderReading{Set: s, root: root}
 	// The final separator makes the walk follow a root that is a symbolic link.
 	err := filepath.WalkDir(filepath.Clean(root)+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		isRoot := filepath.Clean(path) == filepath.Clean(root)
@@ -59,13 +65,31 @@ func (s *Set) readFolder(root string) error {
 		}
 		return folder.readEntry(path)
 	})
-	switch {
-	case err != nil || s.recognised > before:
-		return err
-	case folder.firstUnusable != nil:
-		return folder.firstUnusable
+	folder.hasInput, folder.sample = s.recognised > before, bytes.Buffer{}
+	s.folders = append(s.folders, folder)
+	return err
+}
+
+// finish reads the files that waited, and refuses a folder that gave nothing.
+func (f *folderReading) finish() error {
+	before := f.recognised
+	for _, path := range f.templates {
+		if f.given.IsUsed(path) {
+			f.hasSource = true
+			f.skipFile()
+		} else if err := f.takeSample(path); err != nil {
+			f.cannotOpen(path, err)
+		} else if err := f.readSampled(path); err != nil {
+			return err
+		}
 	}
-	return hint.With(fmt.Errorf("the folder %s has no file that irsactl reads", root), readable())
+	switch {
+	case f.hasInput, f.recognised > before, f.hasSource && len(f.waiting) > 0:
+		return nil
+	case f.firstUnusable != nil:
+		return f.firstUnusable
+	}
+	return hint.With(fmt.Errorf("the folder %s has no file that irsactl reads", f.root), readable())
 }
 
 func (s *Set) skipFile() { s.notes().Skipped.Files++ }
@@ -95,6 +119,10 @@ func (f *folderReading) readEntry(path string) error {
 	// Any other packed file is a backup.
 	case err == nil && info.Mode().IsRegular() && isPackedJSON(path) && strings.Contains(filepath.Base(path), "_CloudTrail_"):
 		return f.readTrailFile(path)
+	case err == nil && info.Mode().IsRegular() && f.isBinaryPlan(path):
+		f.setAside(path, tfsource.BinaryPlan)
+		f.leaveUnread(path, facts.Unread{What: tfsource.BinaryPlan.What, Why: tfsource.BinaryPlan.Remedy, NamesIdentity: true})
+		return nil
 	// Documents, programs and backups hold examples and old versions, not facts.
 	case err != nil, !info.Mode().IsRegular(), !isData && !isSource:
 		f.skipFile()
@@ -104,12 +132,51 @@ func (f *folderReading) readEntry(path string) error {
 		f.cannotOpen(path, err)
 		return nil
 	}
-	sample := f.sample.Bytes()
-	switch {
-	case extension == ".tf":
-		return f.notRead(path, document.Unusable(document.Value{File: path}, terraform.SourceFile))
+	switch sample := f.sample.Bytes(); {
+	case tfsource.IsSourceName(path):
+		f.setAside(path, tfsource.SourceFile)
+		return f.notRead(path, document.Unusable(document.Value{File: path}, tfsource.SourceFile))
 	case isSource:
+		f.hasSource = true
 		return f.notRead(path, document.UnusableError{})
+	case tfsource.IsZip(sample):
+		return f.notRead(path, f.checkArchive(path))
+	case len(sample) < MaxSample && mayBeTemplate(sample):
+		f.templates = append(f.templates, path)
+		return nil
+	}
+	return f.readSampled(path)
+}
+
+func (f *folderReading) setAside(path string, cause document.Cause) {
+	f.given.Aside[cause] = append(f.given.Aside[cause], path)
+	f.hasSource = true
+	f.firstUnusable = cmp.Or(f.firstUnusable, document.Unusable(document.Value{File: path}, cause))
+}
+
+// isBinaryPlan goes by the content, since -out takes any name.
+func (f *folderReading) isBinaryPlan(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	return isZip(file) && f.checkArchive(path) == nil
+}
+
+func (f *folderReading) checkArchive(path string) error {
+	file, err := f.given.Open(path)
+	if err != nil {
+		return document.Unusable(document.Value{File: path}, tfsource.BinaryPlan)
+	}
+	defer func() { _ = file.Close() }()
+	return tfsource.CheckArchive(file, path)
+}
+
+// readSampled reads the file whose sample is in hand.
+func (f *folderReading) readSampled(path string) error {
+	var err error
+	switch sample := f.sample.Bytes(); {
 	case len(sample) > smallFile && !hasFormatKeys(sample) && !hasKeys(sample, commonKeys):
 		return f.notRead(path, document.UnusableError{})
 	case len(sample) < MaxSample:
@@ -143,22 +210,11 @@ func (f *folderReading) takeSample(path string) error {
 
 // noteLink names a linked folder, unless what it leads to is read anyway.
 func (f *folderReading) noteLink(path string) {
-	if !slices.ContainsFunc(f.given, func(given string) bool { return isWithin(path, given) }) {
+	if !f.given.Has(path) {
 		f.leaveUnread(path, facts.Unread{
 			What: "linked folder", Why: "links that lead out of the folder are not followed; give it with -f", NamesIdentity: true,
 		})
 	}
-}
-
-// isWithin reports whether path, with its links resolved, is in a folder.
-func isWithin(path, folder string) bool {
-	resolve := func(path string) string {
-		resolved, _ := filepath.EvalSymlinks(path)
-		resolved, _ = filepath.Abs(cmp.Or(resolved, path))
-		return resolved
-	}
-	relative, err := filepath.Rel(resolve(folder), resolve(path))
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // notRead files what could not be read: as an error if it is damaged input, as
@@ -199,12 +255,15 @@ func markSigns(unread *facts.Unread, why document.Cause, path string, text []byt
 	case why == empty:
 		// A file of comments is what a chart renders for a part that is switched off.
 		unread.Unreadable = len(bytes.TrimSpace(text)) == 0 && !isProse && !strings.HasPrefix(name, "values")
+	case why == tfsource.CutOffPlan:
+		unread.Unreadable = bytes.Contains(text, []byte("tfplan"))
 	case why.Damaged:
 		unread.Unreadable = !isProse
-	case why == terraform.BinaryPlan:
-		unread.NamesIdentity = bytes.Contains(text, []byte("tfplan"))
+	case why == tfsource.OtherZip:
+	case why == tfsource.BinaryPlan, why == tfsource.EncryptedPlan:
+		unread.NamesIdentity = true
 	case why == otherFormat && isProse:
-	case why == terraform.SourceFile, why == terraform.StateFile:
+	case why == tfsource.SourceFile, why == terraform.StateFile:
 		unread.NamesIdentity = mention.Binding(text)
 	default:
 		unread.NamesIdentity = mention.Identity(text) || why != otherFormat && mention.ServiceAccount(text)
@@ -213,20 +272,10 @@ func markSigns(unread *facts.Unread, why document.Cause, path string, text []byt
 	return unread.Unreadable || unread.NamesIdentity || unread.AffectsAny
 }
 
-// dropSpokenFor forgets the files for which another speaks, as a plan does for its source.
-func (s *Set) dropSpokenFor() {
-	notes := s.notes()
-	before := len(notes.Unread)
-	notes.Unread = slices.DeleteFunc(notes.Unread, func(u facts.Unread) bool {
-		return slices.ContainsFunc(s.spokenFor[u.What], func(folder string) bool { return isWithin(u.Origin.File, folder) })
-	})
-	notes.Skipped.Files += before - len(notes.Unread)
-}
-
 // HasDataExtension reports whether a name ends as saved output usually does.
 func HasDataExtension(path string) bool {
 	return slices.Contains([]string{".json", ".yaml", ".yml", ".txt", ".out", ".tfplan", ".tfstate"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // sourceExtensions are those of files from which manifests and plans are made.
-var sourceExtensions = []string{".tf", ".hcl", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template", ".jsonnet", ".libsonnet", ".cue"}
+var sourceExtensions = []string{".tf", ".tofu", ".hcl", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template", ".jsonnet", ".libsonnet", ".cue"}

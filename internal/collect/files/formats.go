@@ -6,6 +6,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/awscli"
 	"github.com/irsactl/irsactl/internal/collect/cloudtrail"
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/given"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/collect/terraform"
@@ -17,6 +18,10 @@ type Format struct {
 	Name       string
 	Recognises func(document.Object) bool
 	Read       func(document.Object) (merge.Source, error)
+	// Waits, if it is set, picks the documents that need other files. Finish reads them, in
+	// place of Read, once all files are in.
+	Waits  func(document.Object) bool
+	Finish func([]document.Object, *given.Files) ([]merge.Source, error)
 	// Keys mark a file in a folder as meant for this format, even if it does not
 	// parse: it has every key of some row. They are in lower case.
 	Keys [][]string
@@ -32,7 +37,7 @@ func formats(namespace string) []Format {
 		{Name: "the AWS CLI's JSON or YAML", Recognises: awscli.Recognises, Read: awscli.Read, Keys: awscli.Keys},
 		{
 			Name: "`terraform show -json`", Recognises: terraform.Recognises, Read: terraform.Read, Keys: terraform.Keys,
-			SpeaksFor: terraform.SpeaksFor,
+			Waits: terraform.IsShown, Finish: terraform.Finish, SpeaksFor: terraform.SpeaksFor,
 		},
 		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},

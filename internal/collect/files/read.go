@@ -19,10 +19,11 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/given"
 	"github.com/irsactl/irsactl/internal/collect/image"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
-	"github.com/irsactl/irsactl/internal/collect/terraform"
+	"github.com/irsactl/irsactl/internal/collect/tfsource"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/input"
@@ -38,8 +39,10 @@ const (
 // Set is the contents of some files, not yet laid over anything.
 type Set struct {
 	contents
-	// given are the paths as they were asked for.
-	given []string
+	given *given.Files
+	// folders and namedAside are settled once all files are in.
+	folders    []*folderReading
+	namedAside []asideFile
 	// namespace is that of the objects which name none.
 	namespace string
 	// spokenFor has, for each sort of unreadable file, the folders in and below which another file speaks for it.
@@ -49,13 +52,15 @@ type Set struct {
 // Read reads files, folders and, for "-", stdin. Objects that name no
 // namespace take the one given, which may be empty.
 func Read(paths []string, stdin io.Reader, namespace string) (*Set, error) {
-	set := &Set{given: paths, namespace: namespace, spokenFor: map[string][]string{}}
+	set := &Set{given: given.New(paths), namespace: namespace, spokenFor: map[string][]string{}}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		if err := set.readPath(path, stdin); err != nil {
 			return nil, err
 		}
 	}
-	set.dropSpokenFor()
+	if err := set.finish(); err != nil {
+		return nil, err
+	}
 	return set, nil
 }
 
@@ -155,6 +160,14 @@ func (s *Set) readFile(path string) error {
 	if info.Mode().IsRegular() && isImageArchive(file) {
 		return s.readImageArchive(file, path)
 	}
+	if info.Mode().IsRegular() && isZip(file) {
+		s.setNamedAside(path, tfsource.BinaryPlan)
+		return tfsource.CheckArchive(file, path)
+	}
+	if info.Mode().IsRegular() && tfsource.IsSourceName(path) {
+		s.setNamedAside(path, tfsource.SourceFile)
+		return nil
+	}
 	if info.Size() > MaxFile {
 		return input.TooLarge(path, MaxFile)
 	}
@@ -192,8 +205,8 @@ func (s *Set) readStream(r io.Reader, name string, valueLimit document.Limit) er
 	releaseNamespace, isRelease := manifest.HelmRelease(head)
 	file := contents{formats: formats(cmp.Or(releaseNamespace, s.namespace))}
 	switch {
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		return document.Unusable(whole, terraform.BinaryPlan)
+	case tfsource.IsZip(head):
+		return hint.With(whole.Fault("a binary plan, or another zip file, cannot be read from a pipe"), tfsource.BinaryPlan.Remedy)
 	case bytes.IndexByte(head, 0) >= 0:
 		return hint.With(document.UnusableError{At: whole}, "it is binary, or UTF-16 without a byte order mark; "+readable())
 	case isRelease:

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
-	"github.com/irsactl/irsactl/internal/collect/terraform"
+	"github.com/irsactl/irsactl/internal/collect/tfsource"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/input"
 )
@@ -45,7 +45,7 @@ func explainUnread(file document.Value, head []byte, read *contents, err error) 
 		return hint.With(file.Fault("the output has the log lines of setup-terraform's wrapper in it"),
 			"set terraform_wrapper: false in the workflow")
 	case terraformBlock().Match(head):
-		return document.Unusable(file, terraform.SourceFile)
+		return document.Unusable(file, tfsource.SourceFile)
 	case commandError().Match(head):
 		return document.Unusable(file, errorMessage)
 	case tableHeading().Match(head):

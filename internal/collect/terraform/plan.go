@@ -8,6 +8,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/collect/tfsource"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
 )
@@ -35,6 +36,8 @@ type plan struct {
 	resources []*resource
 	config    *tfjson.Config
 	configs   configIndex
+	// source is nil if none was given.
+	source *tfsource.Tree
 	// instances are the resources by their address without its final key.
 	instances map[string][]*resource
 	// moduleKeys are the keys of each module call's instances.

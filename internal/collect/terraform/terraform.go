@@ -4,54 +4,60 @@ package terraform
 import (
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/collect/tfsource"
 )
 
 // Keys are the sets of keys, in lower case, that mark a file as meant for this format.
-var Keys = [][]string{{"format_version"}, {"terraform_version", "lineage"}, {"@level", "@module"}}
+var Keys = [][]string{{"format_version"}, {"terraform_version", "lineage"}, {"@level", "@module"}, {"encrypted_data"}}
 
 const showPlan = "turn it into JSON first: terraform show -json FILE > plan.json"
 
 // Terraform's other files, which are not read.
 var (
-	SourceFile = document.Cause{
-		What: "Terraform source file", Is: "is Terraform source",
-		Remedy: "plan it first: terraform plan -out tfplan && terraform show -json tfplan > plan.json",
-	}
-	BinaryPlan = document.Cause{What: "binary plan", Is: "is a binary Terraform plan, or another zip file", Remedy: showPlan}
-	StateFile  = document.Cause{What: "Terraform state file", Is: "is Terraform's own state file", Remedy: showPlan}
-	planLog    = document.Cause{
+	StateFile = document.Cause{What: "Terraform state file", Is: "is Terraform's own state file", Remedy: showPlan}
+	planLog   = document.Cause{
 		What: "plan log", Is: "is the log of `terraform plan -json`, not the plan",
 		Remedy: "save the plan with -out FILE, then " + showPlan, Damaged: true,
 	}
 )
 
 // SpeaksFor are the files in and below a plan's folder that need no reading, since the plan is made of them.
-var SpeaksFor = []document.Cause{SourceFile, BinaryPlan, StateFile}
+var SpeaksFor = []document.Cause{StateFile, tfsource.EncryptedPlan}
 
-func isShown(doc document.Object) bool {
+// IsShown knows a plan or a state, as `show -json` prints it.
+func IsShown(doc document.Object) bool {
 	return doc.Has("format_version") && !doc.Has("provider_schemas") && !doc.Has("diagnostics")
 }
 
 func isStateFile(doc document.Object) bool { return doc.Has("terraform_version", "lineage") }
 
+func isEncrypted(doc document.Object) bool { return doc.Has("encrypted_data", "encryption_version") }
+
 // Recognises knows a plan or a state, and the JSON that is given by mistake for one.
 func Recognises(doc document.Object) bool {
-	return isShown(doc) || isStateFile(doc) || doc.Has("@level", "@module")
+	return IsShown(doc) || isStateFile(doc) || isEncrypted(doc) || doc.Has("@level", "@module")
 }
 
-// Read reads a document that Recognises knows.
+// Read reads a document that Recognises knows, without its source.
 func Read(doc document.Object) (merge.Source, error) {
-	if !isShown(doc) {
-		why := planLog
-		if isStateFile(doc) {
-			why = StateFile
-		}
-		return merge.Source{}, document.Unusable(document.Value{File: doc.Start.File}, why)
+	why := planLog
+	switch {
+	case IsShown(doc):
+		return readWithSource(doc, nil)
+	case isStateFile(doc):
+		why = StateFile
+	case isEncrypted(doc):
+		why = tfsource.EncryptedPlan
 	}
+	return merge.Source{}, document.Unusable(document.Value{File: doc.Start.File}, why)
+}
+
+func readWithSource(doc document.Object, tree *tfsource.Tree) (merge.Source, error) {
 	t, err := readPlan(doc)
 	if err != nil {
 		return merge.Source{}, err
 	}
+	t.source = tree
 	source := merge.SourceOf(merge.Proposed, &t.unread)
 	source.Clusters = t.clusters()
 	source.Accounts = t.namedAccounts()

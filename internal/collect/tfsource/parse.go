@@ -1,0 +1,171 @@
+package tfsource
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/irsactl/irsactl/internal/hint"
+	"github.com/irsactl/irsactl/internal/parallel"
+)
+
+// IsSourceName reports whether Terraform or OpenTofu reads a file as part of a module.
+func IsSourceName(path string) bool {
+	name := filepath.Base(path)
+	extension := filepath.Ext(strings.TrimSuffix(name, ".json"))
+	return (extension == ".tf" || extension == ".tofu") && !strings.HasPrefix(name, ".")
+}
+
+func isOverride(file File) bool {
+	name := filepath.Base(file.Name)
+	stem := strings.TrimSuffix(name, filepath.Ext(name))
+	return stem == "override" || strings.HasSuffix(stem, "_override")
+}
+
+// jsonSyntaxError is a module that is written, at least in part, in Terraform's JSON syntax.
+type jsonSyntaxError struct{ file string }
+
+func (e jsonSyntaxError) Error() string {
+	return e.file + " is in Terraform's JSON syntax, which irsactl does not read"
+}
+
+// Parse reads a module's files. The file names in its ranges are those that a report shows.
+func Parse(dir string, files []File) (*Module, error) {
+	module := &Module{
+		Dir: dir, Locals: map[string]*hclsyntax.Attribute{}, Variables: map[string]*hclsyntax.Block{}, Outputs: map[string]*hclsyntax.Block{},
+		Calls: map[string]*hclsyntax.Block{}, Resources: map[string]*hclsyntax.Block{}, Providers: map[string]*hclsyntax.Block{},
+	}
+	blocks, faults := make([]hclsyntax.Blocks, len(files)), make([]error, len(files))
+	parallel.Each(files, runtime.GOMAXPROCS(0), func(i int, file File) { blocks[i], faults[i] = parseFile(file) })
+	if err := cmp.Or(faults...); err != nil {
+		return nil, err
+	}
+	for _, overrides := range []bool{false, true} {
+		for i, file := range files {
+			if isOverride(file) != overrides {
+				continue
+			}
+			for _, block := range blocks[i] {
+				if err := module.add(block, overrides); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return module, nil
+}
+
+func parseFile(file File) (hclsyntax.Blocks, error) {
+	if strings.HasSuffix(file.Name, ".json") {
+		// A generated backend declares nothing that is evaluated.
+		var sections map[string]json.RawMessage
+		err := json.Unmarshal(file.Text, &sections)
+		delete(sections, "terraform")
+		delete(sections, "//")
+		if err != nil || len(sections) > 0 {
+			return nil, jsonSyntaxError{file.Name}
+		}
+		return nil, nil
+	}
+	if bytes.IndexByte(file.Text, 0) >= 0 {
+		return nil, fmt.Errorf("%s is binary, or UTF-16 without a byte order mark", file.Name)
+	}
+	tokens, problems := hclsyntax.LexConfig(file.Text, file.Name, hcl.InitialPos)
+	if err := cmp.Or(CheckNesting(tokens), syntaxFault(file, problems)); err != nil {
+		return nil, err
+	}
+	parsed, problems := hclsyntax.ParseConfig(file.Text, file.Name, hcl.InitialPos)
+	body, isNative := parsed.Body.(*hclsyntax.Body)
+	if err := syntaxFault(file, problems); err != nil || !isNative {
+		return nil, err
+	}
+	return body.Blocks, nil
+}
+
+// syntaxFault leaves out the parser's details, which may quote the source.
+func syntaxFault(file File, problems hcl.Diagnostics) error {
+	for _, problem := range problems {
+		if problem.Severity == hcl.DiagError {
+			at := cmp.Or(problem.Subject, &hcl.Range{Filename: file.Name, Start: hcl.InitialPos})
+			return hint.With(faultAt(*at, "syntax error: "+strings.ToLower(problem.Summary)), mendSource)
+		}
+	}
+	return nil
+}
+
+const mendSource = "mend it, and plan again; `terraform validate` says more"
+
+func (m *Module) add(block *hclsyntax.Block, overrides bool) error {
+	declared, name := m.placeOf(block)
+	switch earlier := declared[name]; {
+	case block.Type == "locals":
+		for name, local := range block.Body.Attributes {
+			if m.Locals[name] != nil && !overrides {
+				return hint.With(faultAt(local.NameRange, "local."+name+" is declared twice"), mendSource)
+			}
+			m.Locals[name] = local
+		}
+	case block.Type == "check":
+		for _, inner := range block.Body.Blocks {
+			if declared, name := m.placeOf(inner); declared != nil {
+				declared[name] = inner
+			}
+		}
+	case declared == nil:
+	case earlier == nil:
+		declared[name] = block
+	case overrides:
+		override(earlier.Body, block.Body)
+	default:
+		return hint.With(faultAt(block.TypeRange, fmt.Sprintf("%s %q is declared twice", block.Type, name)), mendSource)
+	}
+	return nil
+}
+
+// placeOf returns the map that holds blocks of a sort, if any does, and the block's key in it.
+func (m *Module) placeOf(block *hclsyntax.Block) (map[string]*hclsyntax.Block, string) {
+	switch labels := block.Labels; {
+	case block.Type == "variable" && len(labels) == 1:
+		return m.Variables, labels[0]
+	case block.Type == "output" && len(labels) == 1:
+		return m.Outputs, labels[0]
+	case block.Type == "module" && len(labels) == 1:
+		return m.Calls, labels[0]
+	case block.Type == "resource" && len(labels) == 2:
+		return m.Resources, labels[0] + "." + labels[1]
+	case block.Type == "data" && len(labels) == 2:
+		return m.Resources, "data." + labels[0] + "." + labels[1]
+	case block.Type == "provider" && len(labels) == 1:
+		if alias, isText := constantText(block.Body.Attributes["alias"]); isText {
+			return m.Providers, labels[0] + "." + alias
+		}
+		return m.Providers, labels[0]
+	}
+	return nil, ""
+}
+
+// override replaces arguments one by one, and nested blocks type by type.
+func override(base, with *hclsyntax.Body) {
+	maps.Copy(base.Attributes, with.Attributes)
+	base.Blocks = slices.DeleteFunc(base.Blocks, func(old *hclsyntax.Block) bool {
+		return slices.ContainsFunc(with.Blocks, func(block *hclsyntax.Block) bool { return blockType(block) == blockType(old) })
+	})
+	base.Blocks = append(base.Blocks, with.Blocks...)
+}
+
+// blockType is, for a dynamic block, the type of the blocks that it makes.
+func blockType(block *hclsyntax.Block) string {
+	if block.Type == "dynamic" && len(block.Labels) == 1 {
+		return block.Labels[0]
+	}
+	return block.Type
+}

@@ -1,0 +1,86 @@
+package tfsource
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// clockSlack covers the rounding of a plan's and a zip's times.
+const clockSlack = 2 * time.Second
+
+// differenceFrom holds the folder's copy of the user's own modules against the binary plan's.
+func (f *folders) differenceFrom(planned *candidate) *difference {
+	for _, key := range planned.ownKeys() {
+		files, err := f.sourceIn(inFolder(planned.root, planned.tree.Modules[key].Dir))
+		if err != nil {
+			continue
+		}
+		if name := firstDifferent(files, planned.files[key]); name != "" {
+			return &difference{facts.Origin{File: name}, "the binary plan has another version of it"}
+		}
+	}
+	return nil
+}
+
+// firstDifferent returns the name of a file that is not the same in both lists, but for its line ends.
+func firstDifferent(a, b []File) string {
+	texts := map[string][]byte{}
+	for _, file := range b {
+		texts[filepath.Base(file.Name)] = file.Text
+	}
+	withLF := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
+	for _, file := range a {
+		other, isInBoth := texts[filepath.Base(file.Name)]
+		if !isInBoth || !bytes.Equal(withLF(file.Text), withLF(other)) {
+			return file.Name
+		}
+		delete(texts, filepath.Base(file.Name))
+	}
+	if i := slices.IndexFunc(b, func(file File) bool { return texts[filepath.Base(file.Name)] != nil }); i >= 0 {
+		return b[i].Name
+	}
+	return ""
+}
+
+// editedAfter returns a test of whether a file was edited after a plan was made. A checkout or
+// a copy makes every file new, so a file's time counts only if the root module has an older one.
+func (c *candidate) editedAfter(planned time.Time) func(path string) bool {
+	witnesses := []File{{Name: filepath.Join(c.root, ".terraform.lock.hcl")}}
+	keepsTimes := !planned.IsZero() && slices.ContainsFunc(append(witnesses, c.files[""]...), func(file File) bool {
+		info, err := os.Stat(file.Name)
+		return err == nil && info.ModTime().Before(planned.Add(clockSlack))
+	})
+	return func(path string) bool {
+		info, err := os.Stat(path)
+		return keepsTimes && err == nil && info.ModTime().After(planned.Add(clockSlack))
+	}
+}
+
+// editSince finds an edit that the plan's JSON cannot show, such as one to a local.
+func (c *candidate) editSince(planned time.Time) *difference {
+	isEdited := c.editedAfter(planned)
+	for _, key := range c.ownKeys() {
+		for _, file := range c.files[key] {
+			if isEdited(file.Name) {
+				return &difference{facts.Origin{File: file.Name}, "it was changed after the plan was made"}
+			}
+		}
+	}
+	return nil
+}
+
+func (c *candidate) ownKeys() []string {
+	var keys []string
+	for key, module := range c.tree.Modules {
+		if module.IsOwn {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
