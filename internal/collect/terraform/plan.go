@@ -36,7 +36,7 @@ type plan struct {
 	resources []*resource
 	config    *tfjson.Config
 	configs   configIndex
-	// source is nil if none was given.
+	// source is what the plan was made from, or nil. It is set before any fact is made.
 	source *tfsource.Tree
 	// instances are the resources by their address without its final key.
 	instances map[string][]*resource
