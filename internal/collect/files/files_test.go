@@ -1,12 +1,15 @@
 package files
 
 import (
+	"archive/zip"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -119,6 +122,36 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 			}
 		}
 	}
+}
+
+// FuzzReadFolder gives a plan any source, as a file beside it and as its binary plan.
+func FuzzReadFolder(f *testing.F) {
+	const planned = "resource \"aws_iam_role\" \"api\" {\n  name = local.name\n}\n"
+	const plan = `{"format_version":"1.2","configuration":{"root_module":{"resources":[
+		{"address":"aws_iam_role.api","mode":"managed","expressions":{"name":{"references":["local.name"]}}}]}}}`
+	var packed bytes.Buffer
+	archive := zip.NewWriter(&packed)
+	if err := errors.Join(archive.AddFS(fstest.MapFS{
+		"tfconfig/modules.json": {Data: []byte(`[{"Key":"","Dir":"."}]`)}, "tfconfig/m-/main.tf": {Data: []byte(planned)},
+	}), archive.Close()); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(planned, packed.Bytes())
+	f.Add(planned+"locals {\n  name = templatefile(\"${path.module}/a.tpl\", { a = [for x in [1] : -x] })\n}\n", []byte("notes"))
+	f.Fuzz(func(t *testing.T, source string, binary []byte) {
+		folder := t.TempDir()
+		if err := os.CopyFS(folder, fstest.MapFS{"plan.json": {Data: []byte(plan)}, "main.tf": {Data: []byte(source)}, "tfplan": {Data: binary}}); err != nil {
+			t.Fatal(err)
+		}
+		set, err := Read([]string{folder}, nil, "")
+		if err != nil {
+			if !strings.Contains(err.Error(), folder) {
+				t.Fatalf("the error names no file: %v", err)
+			}
+			return
+		}
+		_, _ = set.Over(nil, Choice{})
+	})
 }
 
 func FuzzRead(f *testing.F) {

@@ -62,7 +62,7 @@ func (s *Set) dropSpokenFor() {
 	notes := s.notes()
 	before := len(notes.Unread)
 	notes.Unread = slices.DeleteFunc(notes.Unread, func(u facts.Unread) bool {
-		return s.given.IsUsed(u.Origin.File) ||
+		return !u.Unreadable && s.given.IsUsed(u.Origin.File) ||
 			slices.ContainsFunc(s.spokenFor[u.What], func(folder string) bool { return given.IsWithin(u.Origin.File, folder) })
 	})
 	notes.Skipped.Files += before - len(notes.Unread)

@@ -1,6 +1,10 @@
 package terraform
 
 import (
+	"bytes"
+	"maps"
+	"slices"
+
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/given"
 	"github.com/irsactl/irsactl/internal/collect/merge"
@@ -10,6 +14,7 @@ import (
 
 // Finish reads the documents that IsShown knows, each with the source that the files have for it.
 func Finish(docs []document.Object, files *given.Files) ([]merge.Source, error) {
+	docs = withoutRepeats(docs)
 	finder, err := tfsource.NewFinder(files, docs)
 	if err != nil {
 		return nil, err
@@ -27,4 +32,23 @@ func Finish(docs []document.Object, files *given.Files) ([]merge.Source, error) 
 		sources = append(sources, source, merge.SourceOf(merge.Proposed, &facts.Snapshot{Unread: unused}))
 	}
 	return sources, nil
+}
+
+// withoutRepeats drops a plan that came by its name or a pipe, and again with its folder.
+func withoutRepeats(docs []document.Object) []document.Object {
+	var kept []document.Object
+	for _, doc := range docs {
+		switch i := slices.IndexFunc(kept, func(other document.Object) bool { return isSamePlan(doc, other) }); {
+		case i < 0:
+			kept = append(kept, doc)
+		case kept[i].Start.File == facts.Stdin:
+			kept[i] = doc
+		}
+	}
+	return kept
+}
+
+func isSamePlan(a, b document.Object) bool {
+	return maps.EqualFunc(a.Members, b.Members, func(a, b document.Value) bool { return bytes.Equal(a.Raw, b.Raw) }) &&
+		(a.Start.File == facts.Stdin || b.Start.File == facts.Stdin || given.Resolve(a.Start.File) == given.Resolve(b.Start.File))
 }

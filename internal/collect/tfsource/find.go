@@ -24,11 +24,12 @@ type Finder struct {
 	// sourceFolders are those that hold source, and planFolders, resolved, those that hold a plan's JSON.
 	sourceFolders, planFolders []string
 	archives                   []*archive
+	planCount                  int
 }
 
 // NewFinder opens the binary plans. The plans are all those whose source will be asked for.
 func NewFinder(files *given.Files, plans []document.Object) (*Finder, error) {
-	f := &Finder{folders: folders{given: files, read: map[string][]File{}}}
+	f := &Finder{folders: folders{given: files, read: map[string][]File{}}, planCount: len(plans)}
 	for _, plan := range plans {
 		if plan.Start.File != facts.Stdin && plan.Has("configuration") {
 			f.planFolders = append(f.planFolders, folderOf(plan.Start.File))
@@ -150,9 +151,6 @@ func (s *search) use(c *candidate) {
 
 // templates serves the folder's files, but for those that were edited after the plan.
 func (s *search) templates(c *candidate) FileReader {
-	if !slices.ContainsFunc(s.sourceFolders, s.given.Has) && !s.given.Has(c.root) {
-		return nil
-	}
 	read, isEdited := s.reader(c.root), c.editedAfter(s.made)
 	return func(path string) (File, error) {
 		file, err := read(path)
@@ -201,5 +199,7 @@ func (s *search) likelyRoots() []string {
 	if i := slices.IndexFunc(s.sourceFolders, s.isBeside); i >= 0 && s.likeness(s.sourceFolders[i], s.configs[0]) > 0 {
 		return s.sourceFolders[i : i+1]
 	}
-	return slices.DeleteFunc(slices.Clone(s.sourceFolders), func(folder string) bool { return s.likeness(folder, s.configs[0]) < 0.5 })
+	return slices.DeleteFunc(slices.Clone(s.sourceFolders), func(folder string) bool {
+		return s.isAnothers(folder) || s.likeness(folder, s.configs[0]) < 0.5
+	})
 }

@@ -1,9 +1,11 @@
 package tfsource
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,12 +21,14 @@ func (s *search) inArchives() (*Tree, error) {
 	for _, a := range archives {
 		root := s.rootOf(a)
 		c, err := load(s.configs, root, a.moduleFiles(root))
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, fmt.Errorf("in %s: %w", a.name, err)
-		case c.difference != nil || s.isOlder(a):
+		}
+		c.difference = cmp.Or(c.difference, s.otherRun(a))
+		switch {
+		case c.difference != nil:
 			// Where there are several plans, it may be another's.
-			if len(s.archives) == 1 && len(s.planFolders) <= 1 {
+			if len(archives) == 1 && (s.planCount == 1 || s.isBeside(filepath.Dir(a.name)) && stem(a.name) == stem(s.file)) {
 				s.refuseArchive(a, c.difference)
 			}
 		case chosen == nil:
@@ -39,7 +43,12 @@ func (s *search) inArchives() (*Tree, error) {
 	if chosen == nil {
 		return nil, nil
 	}
-	s.given.Use(chosen.name)
+	for _, a := range archives {
+		// What an earlier run left behind is superseded.
+		if a == chosen || s.isOlder(a) && s.isBeside(filepath.Dir(a.name)) {
+			s.given.Use(a.name)
+		}
+	}
 	s.use(source)
 	source.tree.Files = s.templates(source)
 	if found := s.differenceFrom(source); found != nil {
@@ -55,14 +64,22 @@ func (s *search) isOlder(a *archive) bool {
 	return !a.written.IsZero() && a.written.Add(clockSlack).Before(s.made)
 }
 
-func (s *search) refuseArchive(a *archive, found *difference) {
-	what := "it is from an earlier run"
-	if found != nil {
-		what = found.what
+// otherRun tells by their times that a binary plan is not the one that the JSON was made from.
+// A copy can only make the JSON's file newer, so an older one is proof.
+func (s *search) otherRun(a *archive) *difference {
+	if s.isOlder(a) {
+		return &difference{what: "it is from an earlier run"}
 	}
+	if info, err := os.Stat(s.file); err == nil && info.ModTime().After(s.made) && info.ModTime().Add(clockSlack).Before(a.written) {
+		return &difference{what: "it is from a later run"}
+	}
+	return nil
+}
+
+func (s *search) refuseArchive(a *archive, found *difference) {
 	s.given.Use(a.name)
 	s.refuse(BinaryPlan.What, facts.Origin{File: a.name},
-		fmt.Sprintf("it does not match %s (%s); plan again, and make the JSON from that plan", s.planName(), what))
+		fmt.Sprintf("it does not match %s (%s); plan again, and make the JSON from that plan", s.planName(), found.what))
 }
 
 // nearestArchives returns the binary plans beside the JSON, or else those beside no other.

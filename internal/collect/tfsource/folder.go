@@ -1,6 +1,7 @@
 package tfsource
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -120,6 +121,13 @@ func (f *folders) likeness(folder string, root *moduleConfig) float64 {
 	shared := map[string]bool{}
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return !IsSourceName(name) }) {
 		text, _ := f.given.ReadText(filepath.Join(folder, name), MaxSource)
+		if strings.HasSuffix(name, ".json") {
+			for address := range root.resources {
+				if bytes.Contains(text, []byte(`"`+address[strings.LastIndex(address, ".")+1:]+`"`)) {
+					shared[address] = true
+				}
+			}
+		}
 		for _, header := range blockHeader().FindAllStringSubmatch(string(text), -1) {
 			address := strings.TrimPrefix(strings.Join(header[1:], "."), "resource.")
 			if root.resources[address] != nil || header[1] == "module" && root.calls[header[2]] != nil {

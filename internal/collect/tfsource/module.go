@@ -12,7 +12,7 @@ type Tree struct {
 	// Missing says, by the same keys, why a module is left out, and which file would settle it.
 	Missing map[string]string
 	// Files has what `file` and `templatefile` may read, by paths from the root module's folder.
-	// Such a path may start with "..". It is nil if no folder was given.
+	// Such a path may start with "..". One outside the given folders is an error.
 	Files FileReader
 }
 

@@ -1,6 +1,7 @@
 package tfsource
 
 import (
+	"path"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -14,8 +15,7 @@ func (m *Module) filePatterns() []string {
 	visit := func(node hclsyntax.Node) hcl.Diagnostics {
 		call, isCall := node.(*hclsyntax.FunctionCallExpr)
 		if isCall && (call.Name == "file" || call.Name == "templatefile") && len(call.Args) > 0 {
-			// A pattern that is all wildcards would hide every other file.
-			if pattern := m.pathPattern(call.Args[0], true); strings.Trim(strings.TrimPrefix(pattern, m.Dir), "*/") != "" {
+			if pattern := m.pathPattern(call.Args[0], true); m.isSpecific(pattern) {
 				patterns = append(patterns, pattern)
 			}
 		}
@@ -30,6 +30,15 @@ func (m *Module) filePatterns() []string {
 		}
 	}
 	return patterns
+}
+
+// isSpecific is false of a pattern such as *.yaml, which would take in the manifests beside the module too.
+func (m *Module) isSpecific(pattern string) bool {
+	rest := strings.TrimPrefix(path.Clean(pattern), m.Dir+"/")
+	for _, extension := range []string{".yaml", ".yml", ".json"} {
+		rest = strings.TrimSuffix(rest, extension)
+	}
+	return strings.Trim(rest, "*/.") != ""
 }
 
 func (m *Module) pathPattern(expression hclsyntax.Expression, followsLocals bool) string {
