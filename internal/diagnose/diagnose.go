@@ -84,6 +84,12 @@ func judgeMissing(b *assemble.ReportBuilder, s *index.ServiceAccountUsers) {
 		fault := container.UnmatchedAssociation(s)
 		fault.Severity = finding.Error
 		b.Add(fault, s.Key)
+		// An add-on's pods are known to need the role that misses them.
+		if meant := b.Index.UsersOf(s.MeantFor); meant.ServiceAccount != nil && meant.ServiceAccount.GeneratedBy.Kind == facts.AddonKind {
+			trace := chain.NewTrace(meant.Key, facts.Ref{})
+			trace.Fail(chain.LinkBinding, fault)
+			b.AddIdentity(meant, []*chain.Trace{trace})
+		}
 	default:
 		b.Add(unusedAssociation(b, s), s.Key)
 	}

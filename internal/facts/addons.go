@@ -7,6 +7,9 @@ import (
 	"unicode"
 )
 
+// AddonKind is the Kind of an add-on, as what generates a ServiceAccount.
+const AddonKind = "Addon"
+
 // KnownAddon is what AWS documents of an add-on.
 type KnownAddon struct {
 	Namespace string

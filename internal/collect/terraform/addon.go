@@ -80,7 +80,7 @@ func addMisnamed(addon *facts.Addon, associations []facts.Association, into *fac
 		for _, association := range associations {
 			if _, isNear := hint.Similar(association.Name, []string{own.Name}); isNear && !slices.Contains(known, association.Key) {
 				into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
-					Key: own, GeneratedBy: facts.Ref{Kind: "Addon", Name: addon.Name}, Origin: addon.Origin,
+					Key: own, GeneratedBy: facts.Ref{Kind: facts.AddonKind, Name: addon.Name}, Origin: addon.Origin,
 				})
 				into.Coverage = append(into.Coverage, facts.Coverage{
 					Kind: facts.KindServiceAccounts, Namespace: association.Namespace, Name: association.Name, Origin: addon.Origin,

@@ -88,7 +88,7 @@ func (t *plan) afterAndBefore(r *resource) (after, before merge.Facts) {
 	var changedFrom *resource
 	if r.before.Present() && !r.data {
 		old := *r
-		old.values = r.before
+		old.values, old.unmasked = r.before, r.unmaskedBefore
 		old.unknown, old.actions = document.Value{}, nil
 		t.convert(&old, &before.Objects)
 		before.Cluster = t.clusterOf(&old)

@@ -66,6 +66,8 @@ type resource struct {
 	// values are as they will be, unknown marks which are not known, and before is
 	// how they were.
 	values, unknown, before document.Value
+	// unmasked and unmaskedBefore are values and before with their sensitive text.
+	unmasked, unmaskedBefore document.Value
 }
 
 func (r *resource) origin(path ...string) facts.Origin {
@@ -167,6 +169,7 @@ func (t *plan) add(r *resource) {
 func (t *plan) addChange(r *resource, change document.Members) error {
 	r.layer = merge.Proposed
 	r.unknown = change["after_unknown"]
+	r.unmasked, r.unmaskedBefore = change["after"], change["before"]
 	r.values = t.withoutSensitive(change["after"], change["after_sensitive"])
 	r.before = t.withoutSensitive(change["before"], change["before_sensitive"])
 	if err := document.Decode(change["actions"], "actions", &r.actions); err != nil {
@@ -174,7 +177,7 @@ func (t *plan) addChange(r *resource, change document.Members) error {
 	}
 	// What Terraform forgets stays in the account.
 	if r.actions.Forget() {
-		r.values = r.before
+		r.values, r.unmasked = r.before, r.unmaskedBefore
 		r.actions = nil
 	}
 	t.add(r)
@@ -190,7 +193,7 @@ func (t *plan) addState(module document.Value, wanted func(*resource) bool) {
 		if r == nil || !wanted(r) || t.has(r) {
 			continue
 		}
-		r.layer = merge.Recorded
+		r.layer, r.unmasked = merge.Recorded, fields["values"]
 		r.values = t.withoutSensitive(fields["values"], fields["sensitive_values"])
 		t.add(r)
 	}

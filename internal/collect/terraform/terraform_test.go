@@ -119,7 +119,7 @@ func TestWhatIsNotReadOrNotShown(t *testing.T) {
 	for change, want := range map[string]int{
 		`"actions":["update"],"after":{"values":["eks.amazonaws.com/role-arn: R"]}`: 1,
 		`"actions":["create"],"after":{},"after_unknown":{"values":[true]}`:         1,
-		`"actions":["no-op"],"after":{"values":["eks.amazonaws.com/role-arn: R"]}`:  0,
+		`"actions":["no-op"],"after":{"values":["eks.amazonaws.com/role-arn: R"]}`:  1,
 		`"actions":["update"],"after":{"values":["replicas: 2"]}`:                   0,
 	} {
 		if s, err := read(planOf("helm_release", change)); err != nil || len(s.Unread) != want {
