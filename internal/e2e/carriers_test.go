@@ -59,7 +59,7 @@ func TestResourcesThatCarryServiceAccounts(t *testing.T) {
 		"sensitive values": {carrierChange("helm_release", `"actions":["create"],"after_sensitive":{"values":[true]},"after":{"name":"api","namespace":"shop","values":[`+values+`]}`)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, append([]string{"doctor"}, carrierArgs(t, "shop:api", changes...)...)...).want(0, "shop/api")
+			run(t, append([]string{"doctor"}, carrierArgs(t, "shop:api", changes...)...)...).want(0, "1 service account: 1 ok")
 			run(t, append([]string{"doctor"}, carrierArgs(t, "shop:web", changes...)...)...).want(1, "trust-subject-mismatch")
 		})
 	}
@@ -91,7 +91,7 @@ func TestAChartThatChoosesTheName(t *testing.T) {
 
 	rendered := write(t, "chart.yaml", `{"apiVersion":"v1","kind":"ServiceAccount","metadata":{"name":"runner","namespace":"shop",`+
 		`"labels":{"app.kubernetes.io/instance":"api"},"annotations":`+carrierKey+`}}`)
-	judge("doctor", "shop:runner", "-f", rendered).want(0, "shop/runner").lacks("named by", "convention")
+	judge("doctor", "shop:runner", "-f", rendered).want(0, "1 service account: 1 ok").lacks("named by", "convention")
 }
 
 func TestFaultsOfARelease(t *testing.T) {
@@ -115,6 +115,17 @@ func TestFaultsOfARelease(t *testing.T) {
 		want(3, "identity-removed")
 	judge(carrierChange("kubernetes_annotations", `"actions":["delete"],`+
 		`"before":{"kind":"ServiceAccount","metadata":[{"name":"api","namespace":"shop"}],"annotations":`+carrierKey+`}`)).want(3, "identity-removed")
+}
+
+func TestAManifestThatIsNotKnownIsNotJudged(t *testing.T) {
+	const account = `"manifest":{"apiVersion":"v1","kind":"ServiceAccount","metadata":{"name":"api"}}`
+	for _, change := range []string{
+		carrierChange("kubernetes_manifest", `"actions":["create"],"after":{},"after_unknown":{"manifest":true}`),
+		carrierChange("kubernetes_manifest", `"actions":["create"],"after":{`+account+`},"after_unknown":{"manifest":{"metadata":{"annotations":true}}}`),
+		carrierChange("kubectl_manifest", `"actions":["create"],"after":{},"after_unknown":{"yaml_body":true}`),
+	} {
+		run(t, append([]string{"doctor"}, carrierArgs(t, "shop:api", change)...)...).want(3, "not known until apply")
+	}
 }
 
 func TestAnAddonsRole(t *testing.T) {

@@ -23,9 +23,9 @@ func (r *reader) add(a *account) {
 	}
 	a.readAnnotations(&found)
 	if a.namespace != "" && !isName(a.namespace) {
-		unread := facts.Unread{What: "Helm values", Why: "the namespace is masked, or not known until apply", AffectsAny: true, Origin: found.Origin}
-		unread.NamesIdentity = found.Annotations[facts.RoleAnnotation] != "" || len(found.Strays) > 0
-		r.into.Unread = append(r.into.Unread, unread)
+		if found.Annotations[facts.RoleAnnotation] != "" || len(found.Strays) > 0 {
+			r.leaveUnread("the namespace is masked, or not known until apply", found.Origin)
+		}
 		return
 	}
 	found.Key = facts.Key{Namespace: a.namespace, Name: a.name.value()}

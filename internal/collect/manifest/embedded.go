@@ -57,7 +57,12 @@ func (r Reader) ReadEmbedded(object []byte, origin facts.Origin, into *facts.Sna
 	unread, _ := mention.JSON(cmp.Or(meta.Get("namespace").Text(), r.Namespace), object)
 	unread.What, unread.Why, unread.Origin = cmp.Or(kind, "manifest"), why, origin
 	unread.AffectsAny = unread.AffectsAny || kind == facts.ServiceAccountKind
-	unread.NamesIdentity = unread.NamesIdentity || facts.IsUnresolved(kind+doc.Members["spec"].Text()) ||
+	// A part that is unknown as a whole stands as text.
+	decisive := doc.Start.Text() + kind + doc.Members["spec"].Text()
+	if kind == facts.ServiceAccountKind {
+		decisive += meta.Text() + meta.Get("annotations").Text()
+	}
+	unread.NamesIdentity = unread.NamesIdentity || facts.IsUnresolved(decisive) ||
 		slices.ContainsFunc(unread.ServiceAccounts, func(key facts.Key) bool { return facts.IsUnresolved(key.Name) })
 	unread.ServiceAccounts = slices.DeleteFunc(unread.ServiceAccounts, func(key facts.Key) bool { return facts.IsUnresolved(key.Name) })
 	into.Unread = append(into.Unread, unread)

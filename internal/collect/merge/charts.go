@@ -13,16 +13,20 @@ func releaseOwner(namespace, release string) owner {
 
 // preferRenderedReleases drops what a release's values only suggest, where the layer has its manifests.
 func preferRenderedReleases(layer *facts.Snapshot) {
-	rendered := map[owner]bool{}
+	rendered, inUse := map[owner]bool{}, map[facts.Key]bool{}
 	for i := range layer.Workloads {
 		if w := &layer.Workloads[i]; w.Proposed && facts.ReleaseOf(w.Template.Labels) != "" {
 			rendered[releaseOwner(w.Namespace, facts.ReleaseOf(w.Template.Labels))] = true
+			inUse[facts.Key{Namespace: w.Namespace, Name: w.Template.ServiceAccount}] = true
 		}
 	}
 	if len(rendered) == 0 {
 		return
 	}
 	layer.Workloads = slices.DeleteFunc(layer.Workloads, func(w facts.Workload) bool { return rendered[owner{w.Namespace, w.Ref()}] })
+	layer.ServiceAccounts = slices.DeleteFunc(layer.ServiceAccounts, func(a facts.ServiceAccount) bool {
+		return rendered[releaseOwner(a.Namespace, a.Chart.Release)] && !inUse[a.Key]
+	})
 	layer.Unread = slices.DeleteFunc(layer.Unread, func(u facts.Unread) bool { return rendered[releaseOwner(u.Release.Namespace, u.Release.Name)] })
 }
 

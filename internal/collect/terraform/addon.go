@@ -101,7 +101,6 @@ func (t *plan) readConfiguration(r *resource, addon *facts.Addon, namespace stri
 	var found facts.Snapshot
 	layer := helmvalues.Text(t.secretText(r, attribute), r.origin(attribute), r.text(attribute) == secret.Mask)
 	helmvalues.Read(helmvalues.Release{Name: addon.Name, Namespace: namespace, Chart: addon.Name, Origin: r.origin(), Layers: []helmvalues.Layer{layer}}, &found)
-	found.Unread = slices.DeleteFunc(found.Unread, func(u facts.Unread) bool { return !u.NamesIdentity })
 	found.ServiceAccounts = slices.DeleteFunc(found.ServiceAccounts, func(a facts.ServiceAccount) bool { return len(a.Annotations)+len(a.Strays) == 0 })
 	if known := addon.ServiceAccounts(); len(known) == 1 && len(found.ServiceAccounts) == 1 && facts.IsUnnamed(found.ServiceAccounts[0].Name) {
 		found.ServiceAccounts[0].Key = known[0]

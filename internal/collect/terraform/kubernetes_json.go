@@ -30,12 +30,12 @@ func (b block) members() map[string]block {
 
 func (b block) items() []block {
 	values, marks := b.values.Items(), b.unknown.Items()
-	all := make([]block, len(values))
-	for i := range all {
-		all[i].values = values[i]
-		if i < len(marks) {
-			all[i].unknown = marks[i]
-		}
+	all := make([]block, max(len(values), len(marks)))
+	for i, value := range values {
+		all[i].values = value
+	}
+	for i, mark := range marks {
+		all[i].unknown = mark
 	}
 	return all
 }
