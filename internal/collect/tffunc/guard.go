@@ -32,7 +32,7 @@ func Guard(node hclsyntax.Node) {
 			filter(&e.KeyExpr, wholeOnly)
 		case *hclsyntax.TemplateExpr:
 			for i, part := range e.Parts {
-				if !isDirective(part) {
+				if !IsDirective(part) {
 					filter(&e.Parts[i], interpolated)
 				}
 			}
@@ -66,9 +66,9 @@ func filter(expression *hclsyntax.Expression, through valueFilter) {
 	}
 }
 
-// isDirective reports whether a part of a template is an `if` or a `for`. One that is unknown may
+// IsDirective reports whether a part of a template is an `if` or a `for`. One that is unknown may
 // write any lines, so it leaves the whole text unknown.
-func isDirective(part hclsyntax.Expression) bool {
+func IsDirective(part hclsyntax.Expression) bool {
 	switch e := part.(type) {
 	case *hclsyntax.TemplateJoinExpr:
 		return true

@@ -1,0 +1,146 @@
+package tfeval
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/irsactl/irsactl/internal/collect/standin"
+	"github.com/irsactl/irsactl/internal/collect/tffunc"
+)
+
+// Beyond these limits a value is unknown.
+const (
+	// maxDepth counts expressions within expressions, through locals, variables and outputs.
+	maxDepth = 2_000
+	// maxSize counts the elements of one value, and its text in units of textUnit bytes.
+	maxSize  = 500_000
+	textUnit = 32
+	// A step is an expression evaluated or an element built. A larger plan is allowed more.
+	baseSteps        = 5_000_000
+	stepsPerInstance = 5_000
+)
+
+// run is an evaluation with one set of stand-ins.
+type run struct {
+	Input
+	standIns  *standin.Set
+	functions *hcl.EvalContext
+	modules   map[string]*module
+	resources map[*Instance]*resource
+	types     map[*hclsyntax.Block]variableType
+	// named has resources by what a data source would find them by.
+	named     map[lookup][]*resource
+	indexed   map[string]bool
+	regions   cells[string]
+	trace     trace
+	depth     int
+	stepsLeft int
+	// outermostUsed is the lowest level of scope whose name the current expression has used.
+	outermostUsed int
+	// hasOpenKeys is whether any map has had a key that only apply will fill in.
+	hasOpenKeys bool
+}
+
+func newRun(in Input, standIns *standin.Set) *run {
+	return &run{
+		Input: in, standIns: standIns, modules: map[string]*module{}, resources: map[*Instance]*resource{},
+		types: map[*hclsyntax.Block]variableType{}, named: map[lookup][]*resource{}, indexed: map[string]bool{}, regions: cells[string]{},
+		stepsLeft: baseSteps + stepsPerInstance*len(in.Plan.byAddress),
+	}
+}
+
+func (r *run) context() *hcl.EvalContext {
+	if r.functions == nil {
+		r.functions = &hcl.EvalContext{Functions: tffunc.Table(tffunc.Env{StandIns: r.standIns, Files: r.Source.Files})}
+	}
+	return r.functions
+}
+
+// trace is what an evaluation met on its way.
+type trace struct {
+	usedStandIn bool
+	why         string
+}
+
+func (t *trace) add(other trace) {
+	t.usedStandIn = t.usedStandIn || other.usedStandIn
+	t.why = cmp.Or(t.why, other.why)
+}
+
+func (r *run) unknown(why string) cty.Value {
+	r.trace.add(trace{why: why})
+	return cty.DynamicVal
+}
+
+// standIn notes that text is, or holds, a stand-in.
+func (r *run) standIn(text string) string {
+	r.trace.usedStandIn = true
+	return text
+}
+
+func place(at hcl.Range) string { return fmt.Sprintf("%s:%d", at.Filename, at.Start.Line) }
+
+// cell is a value that is worked out once. Its term is nil meanwhile.
+type cell struct {
+	term  term
+	trace trace
+}
+
+type cells[K comparable] map[K]*cell
+
+// get returns the term under a key, working it out if need be. It is nil if it depends on itself.
+func (c cells[K]) get(r *run, key K, compute func() term) term {
+	if found := c[key]; found != nil {
+		r.trace.add(found.trace)
+		return found.term
+	}
+	entry := &cell{}
+	c[key] = entry
+	outer, used := r.trace, r.outermostUsed
+	r.trace = trace{}
+	entry.term = compute()
+	entry.trace, r.trace, r.outermostUsed = r.trace, outer, used
+	r.trace.add(entry.trace)
+	return entry.term
+}
+
+// once is get, with an unknown for what depends on itself.
+func (c cells[K]) once(r *run, key K, compute func() term) term {
+	if found := c.get(r, key, compute); found != nil {
+		return found
+	}
+	return plain{r.unknown("the source refers to itself in a loop")}
+}
+
+// built returns a value that an expression has made, or an unknown if it is too large.
+func (r *run) built(v cty.Value, at hcl.Range) term {
+	size := r.measure(v, 0)
+	r.stepsLeft -= size
+	if size > maxSize {
+		return plain{r.unknown(place(at) + " makes a value that is too large to evaluate")}
+	}
+	return plain{v}
+}
+
+// measure adds a value's size to size, and stops once that is past the limit.
+func (r *run) measure(v cty.Value, size int) int {
+	v, _ = v.Unmark()
+	size++
+	switch {
+	case isList(v) || isMap(v):
+		keyed := isMap(v)
+		for key, item := range v.Elements() {
+			r.hasOpenKeys = r.hasOpenKeys || keyed && r.isOpen(key.AsString())
+			if size = r.measure(item, size); size > maxSize {
+				break
+			}
+		}
+	case v.IsKnown() && !v.IsNull() && v.Type() == cty.String:
+		size += len(v.AsString()) / textUnit
+	}
+	return size
+}
