@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/index"
@@ -116,10 +117,23 @@ func matching(roles []*facts.Role, globs []string) []*facts.Role {
 	var found []*facts.Role
 	for _, glob := range globs {
 		prefix := namePrefix(glob)
-		at, _ := slices.BinarySearchFunc(roles, prefix, func(role *facts.Role, prefix string) int { return cmp.Compare(fullName(role.ARN), prefix) })
-		for ; at < len(roles) && strings.HasPrefix(fullName(roles[at].ARN), prefix); at++ {
-			found = append(found, roles[at])
+		found = append(found, startingWith(roles, prefix)...)
+		if prefix == fullName(glob) {
+			continue
+		}
+		// The last letters and digits before a wildcard may be the start of a generated suffix.
+		for end := len(prefix) - 1; end >= 0 && (unicode.IsLetter(rune(prefix[end])) || unicode.IsDigit(rune(prefix[end]))); end-- {
+			found = append(found, startingWith(roles, prefix[:end]+facts.PendingStart)...)
 		}
 	}
 	return found
+}
+
+func startingWith(roles []*facts.Role, prefix string) []*facts.Role {
+	start, _ := slices.BinarySearchFunc(roles, prefix, func(role *facts.Role, prefix string) int { return cmp.Compare(fullName(role.ARN), prefix) })
+	end := start
+	for end < len(roles) && strings.HasPrefix(fullName(roles[end].ARN), prefix) {
+		end++
+	}
+	return roles[start:end]
 }

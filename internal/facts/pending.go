@@ -2,8 +2,8 @@ package facts
 
 import "strings"
 
-// pendingStart opens a Pending name.
-const pendingStart = "(new "
+// PendingStart opens a Pending name.
+const PendingStart = "(new "
 
 // Pending names a value that AWS will choose when a change is applied, such as a new cluster's
 // id or the suffix of a generated name, by the address of what has it. Unlike AfterApply, it can
@@ -20,11 +20,11 @@ func Pending(address string) string {
 		}
 		return r
 	}, address)
-	return pendingStart + plain + ")"
+	return PendingStart + plain + ")"
 }
 
 // HasPending reports whether text holds a Pending name.
-func HasPending(text string) bool { return strings.Contains(text, pendingStart) }
+func HasPending(text string) bool { return strings.Contains(text, PendingStart) }
 
 // pendingPattern matches one Pending name.
 const pendingPattern = `\(new [^()]*\)`
@@ -32,13 +32,13 @@ const pendingPattern = `\(new [^()]*\)`
 // The account id and the region of a change in which nothing names any. Unlike
 // other Pending names, each may turn out to equal a literal.
 const (
-	PendingAccountID = pendingStart + "account)"
-	PendingRegion    = pendingStart + "region)"
+	PendingAccountID = PendingStart + "account)"
+	PendingRegion    = PendingStart + "region)"
 )
 
 // CutPending cuts text around its first Pending name.
 func CutPending(text string) (before, name, after string, found bool) {
-	start := strings.Index(text, pendingStart)
+	start := strings.Index(text, PendingStart)
 	if start < 0 {
 		return text, "", "", false
 	}
@@ -56,7 +56,7 @@ func GeneratedName(roleARN string) (prefix, address string, generated bool) {
 	if !generated || name == PendingAccountID || name == PendingRegion {
 		return RoleName(roleARN), "", false
 	}
-	return prefix, strings.TrimSuffix(strings.TrimPrefix(name, pendingStart), ")"), true
+	return prefix, strings.TrimSuffix(strings.TrimPrefix(name, PendingStart), ")"), true
 }
 
 // IsNew reports whether a change creates the cluster.

@@ -65,6 +65,12 @@ func (ix *Index) noSuchTarget(target facts.Ref, namespace string) error {
 
 // NoSuchRole is the error for a role target that was not found.
 func (ix *Index) NoSuchRole(target facts.Ref) error {
+	for i := range ix.Roles {
+		prefix, address, generated := facts.GeneratedName(ix.Roles[i].ARN)
+		if generated && strings.EqualFold(strings.TrimSuffix(prefix, "-"), strings.TrimSuffix(target.Name, "-")) {
+			return hint.With(fmt.Errorf("the plan gives a role the name %s only as a prefix", target.Name), "name the role by its address, "+address)
+		}
+	}
 	account := cmp.Or(facts.AccountOf(target.Name), ix.Cluster.Account)
 	record, complete := ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: account, Name: strings.ToLower(facts.RoleName(target.Name))})
 	if !complete {

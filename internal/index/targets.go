@@ -97,10 +97,14 @@ func (ix *Index) Narrow(all []*ServiceAccountUsers, scope Scope, already ...fact
 	return kept, nil
 }
 
-// NamesRole reports whether a role target, a name or an ARN, means the role at arn.
+// NamesRole reports whether a role target, a name or an ARN, means the role at arn. One whose name
+// is yet to be generated goes by its address.
 func NamesRole(target facts.Ref, arn string) bool {
 	if facts.IsRoleARN(target.Name) {
 		return facts.KeyOfRole(target.Name) == facts.KeyOfRole(arn)
+	}
+	if _, address, generated := facts.GeneratedName(arn); generated && target.Name == address {
+		return true
 	}
 	return strings.EqualFold(target.Name, facts.RoleName(arn))
 }

@@ -77,6 +77,10 @@ func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
 		Unchecked: append(trial.first.Unchecked, denials.Unchecked...),
 		Exit:      f.Gate.Exit(slices.Concat(safe.report.Findings, denials.Findings), summary),
 	}
+	// The script leaves such a fault as it is.
+	if slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.withheld }) {
+		plan.Exit = cmp.Or(f.Gate.Exit(trial.first.Findings, trial.first.Summary), plan.Exit)
+	}
 	for _, change := range rest.list() {
 		change.leaveForReview(doubt{reason: followsReview})
 		plan.Changes = append(plan.Changes, change)

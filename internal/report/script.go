@@ -173,6 +173,9 @@ func (s *script) step(change *repair.Change) {
 		s.comment("", "The lasting edit belongs in "+change.Source+", which may otherwise undo this one.")
 	}
 	s.verbatim("  ", change.Diff)
+	if facts.HasPending(change.Diff) {
+		s.comment("", "Each (new …) stands for a value that apply will choose; write a reference to it.")
+	}
 	s.rollback(change)
 	switch {
 	case change.Kind == repair.Verify:

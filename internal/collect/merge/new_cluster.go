@@ -88,7 +88,7 @@ func (in *Input) namesIssuer(issuer string) bool {
 // association, add-on or agent until the change gives it one.
 func startCluster(s *facts.Snapshot, created *ClusterMention) {
 	old := s.Cluster
-	s.Cluster = created.Cluster.Or(facts.Cluster{Name: old.Name, ARN: old.ARN, Region: old.Region, Account: old.Account, Context: old.Context})
+	s.Cluster = facts.Cluster{Name: old.Name, ARN: old.ARN, Region: old.Region, Account: old.Account, Context: old.Context}.Or(created.Cluster)
 	issuerRegion, _, _ := facts.ParseEKSIssuer(s.Cluster.Issuer)
 	if c, region := &s.Cluster, cmp.Or(s.Cluster.Region, issuerRegion); c.ARN == "" && c.Name != "" && c.Account != "" && region != "" {
 		c.ARN = "arn:" + c.Account.Partition() + ":eks:" + region + ":" + c.Account.ID() + ":cluster/" + c.Name
