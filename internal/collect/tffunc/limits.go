@@ -13,8 +13,8 @@ import (
 const (
 	maxText     = 4 << 20
 	maxElements = 100_000
-	// maxBrackets bounds how deep a decoded document can nest.
-	maxBrackets = 10_000
+	// maxOpenings bounds how deep a decoded document can nest.
+	maxOpenings = 10_000
 )
 
 func count(value cty.Value) int {
@@ -101,5 +101,5 @@ func formatListFits(args []cty.Value) bool {
 
 func documentFits(args []cty.Value) bool {
 	text, _ := textOf(args[0])
-	return strings.Count(text, "[")+strings.Count(text, "{") <= maxBrackets
+	return strings.Count(text, "[")+strings.Count(text, "{")+strings.Count(text, "- ")+strings.Count(text, "? ") <= maxOpenings
 }

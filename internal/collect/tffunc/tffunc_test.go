@@ -171,5 +171,6 @@ func TestResultsPastTheLimitsAreUnknown(t *testing.T) {
 		`setproduct(range(1000), range(1000), range(1000))`, `format("%999999999999s", "a")`, `formatlist("%99999s", range(1000))`,
 		`indent(999999999999, "a\nb")`, `replace(format("%99999s", ""), " ", format("%99999s", ""))`, `join(format("%99999s", ""), range(1000))`,
 		`templatefile("loop.tftpl", {})`, `templatefile("deep.tftpl", {})`, `jsondecode(replace(format("%99999s", ""), " ", "["))`,
+		`yamldecode(replace(format("%99999s", ""), " ", "- "))`,
 	}})
 }
