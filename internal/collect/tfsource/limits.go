@@ -9,7 +9,7 @@ import (
 
 // The limits on the source of one plan.
 const (
-	MaxFile   = 2 << 20
+	MaxFile   = 1 << 20
 	MaxSource = 64 << 20
 	MaxFiles  = 20_000
 	// MaxCallDepth is how deep modules may call modules.
@@ -28,8 +28,8 @@ type level struct {
 	endsAtNewline bool
 }
 
-// CheckNesting refuses tokens that would take the parser, which recurses, too deep.
-func CheckNesting(tokens hclsyntax.Tokens) error {
+// checkNesting refuses tokens that would take the parser, which recurses, too deep.
+func checkNesting(tokens hclsyntax.Tokens) error {
 	open := []level{{endsAtNewline: true}}
 	// directives counts the template's `if` and `for` that have not ended.
 	directives := 0

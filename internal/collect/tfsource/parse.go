@@ -80,7 +80,7 @@ func parseFile(file File) (hclsyntax.Blocks, error) {
 		return nil, fmt.Errorf("%s is binary, or UTF-16 without a byte order mark", file.Name)
 	}
 	tokens, problems := hclsyntax.LexConfig(file.Text, file.Name, hcl.InitialPos)
-	if err := cmp.Or(CheckNesting(tokens), syntaxFault(file, problems)); err != nil {
+	if err := cmp.Or(checkNesting(tokens), syntaxFault(file, problems)); err != nil {
 		return nil, err
 	}
 	parsed, problems := hclsyntax.ParseConfig(file.Text, file.Name, hcl.InitialPos)
