@@ -74,7 +74,7 @@ func privileged(grants []*finding.Grant) finding.Finding {
 			allowed += " on role " + facts.RoleName(grant.Over)
 		}
 		fault.Notes = append([]string{chain.StatementLabel(power.Document, power.Statement) + " allows " + allowed}, fault.Notes...)
-		fault.Origin = chain.LineIn(power.Document, power.Statement.Line)
+		fault.Origin, fault.Statement = chain.LineIn(power.Document, power.Statement.Line), power.Statement.Index+1
 	}
 	if power.Doubt != "" {
 		fault.Notes = append(fault.Notes, power.Doubt)

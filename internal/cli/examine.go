@@ -78,6 +78,7 @@ func (a *app) diagnoseReading(r *reading, e examination) (*finding.Report, error
 	diagnosis, err := e.judge(a.index(r), r.scope)
 	if err == nil {
 		a.gate.Apply(diagnosis)
+		finding.Locate(diagnosis.Findings, r.locate)
 	}
 	return diagnosis, err
 }

@@ -88,6 +88,7 @@ func (a *app) readRolesOfProviders(r *reading, plan *repair.Plan) (read bool) {
 
 // showPlan prints a plan, after finding out who owns the roles that it edits.
 func (a *app) showPlan(r *reading, command string, plan *repair.Plan) error {
+	plan.Locate(r.locate)
 	edited := map[facts.Account][]string{}
 	for _, change := range plan.Changes {
 		if account := facts.AccountOf(change.RoleARN); change.TrustPolicy != nil && change.Source == "" && r.Session != nil {

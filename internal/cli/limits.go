@@ -5,6 +5,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/quota"
 	"github.com/irsactl/irsactl/internal/report"
 )
@@ -27,6 +28,7 @@ func (a *app) limits() *cobra.Command {
 		}
 		result := quota.Measure(a.index(r))
 		a.judge(&result.Findings, &result.Summary)
+		finding.Locate(result.Findings, r.locate)
 		return show(a, result, (*report.Printer).Limits)
 	})
 	a.addSourceFlags(cmd)

@@ -8,6 +8,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/report"
 )
@@ -41,6 +42,7 @@ trust them, and name the candidates for clean-up.`,
 			}
 			result := diagnose.AllProviders(ix)
 			a.judge(&result.Findings, &result.Summary)
+			finding.Locate(result.Findings, r.locate)
 			return show(a, result, (*report.Printer).Providers)
 		}
 		if record, _ := ix.Covers(facts.Scope{Kind: facts.KindIssuer}); r.Cluster.Issuer == "" && r.Kube == nil {
@@ -48,6 +50,7 @@ trust them, and name the candidates for clean-up.`,
 		}
 		result := diagnose.ClusterProvider(ix, audience)
 		a.judge(&result.Findings, &result.Summary)
+		finding.Locate(result.Findings, r.locate)
 		return show(a, result, (*report.Printer).Provider)
 	})
 	cmd.Flags().BoolVar(&all, "all", false, "list every provider of the account")

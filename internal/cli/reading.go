@@ -35,6 +35,14 @@ type reading struct {
 	set   *files.Set
 }
 
+// locate is the step after judging, which finds the place to edit.
+func (r *reading) locate(origin facts.Origin, clue facts.Clue) facts.Origin {
+	if r.set == nil {
+		return origin
+	}
+	return r.set.Locate(origin, clue)
+}
+
 // chainsOf reads what a request needs of the targets in args.
 func (a *app) chainsOf(args []string, request live.Request) (*reading, error) {
 	var err error

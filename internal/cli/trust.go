@@ -14,6 +14,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/index"
 	"github.com/irsactl/irsactl/internal/policy"
@@ -68,19 +69,20 @@ func (a *app) tryPolicy(args []string, trial chain.TrustQuery) error {
 	if len(args) == 0 && len(a.files) == 0 {
 		return hint.With(errors.New("no role or policy was given"), "give a role's name or ARN, or a file; or use --generate")
 	}
-	snapshot, role, err := a.findRole(strings.Join(args, ""))
+	r, role, err := a.findRole(strings.Join(args, ""))
 	if err != nil {
 		return err
 	}
 	trial.Role = role
-	result := diagnose.CheckTrust(index.New(snapshot, a.Now()), trial)
+	result := diagnose.CheckTrust(a.index(r), trial)
 	a.judge(&result.Findings, &result.Summary)
+	finding.Locate(result.Findings, r.locate)
 	return show(a, result, (*report.Printer).Trust)
 }
 
 // findRole returns the role that an argument means: the one in a file, the one
 // of a name or ARN or, for none, the only one that -f gives.
-func (a *app) findRole(arg string) (*facts.Snapshot, *facts.Role, error) {
+func (a *app) findRole(arg string) (*reading, *facts.Role, error) {
 	from := a.sources
 	if strings.HasPrefix(arg, "{") || strings.HasPrefix(strings.ToUpper(arg), "%7B") {
 		from.inline = arg
@@ -121,7 +123,7 @@ func (a *app) findRole(arg string) (*facts.Snapshot, *facts.Role, error) {
 	case len(roles) > 1:
 		return nil, nil, hint.With(fmt.Errorf("the input has %d roles that fit", len(roles)), "give one's name or ARN, and the file with -f")
 	}
-	return r.Snapshot, roles[0], invalidPolicy(roles[0])
+	return r, roles[0], invalidPolicy(roles[0])
 }
 
 // invalidPolicy is the error for a policy that the user wrote, and that does not parse.

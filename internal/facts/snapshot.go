@@ -109,6 +109,11 @@ type Origin struct {
 	Line int    `json:"line,omitzero"`
 	// Address is the resource's address, when the file is Terraform output.
 	Address string `json:"address,omitempty"`
+	// Attribute is the path within that resource, as JoinAttribute writes it.
+	Attribute string `json:"-"`
+	// Template is the one from which Helm rendered the object, as Helm names it, and TemplateFile is its file, if that was found.
+	Template     string `json:"template,omitempty"`
+	TemplateFile string `json:"templateFile,omitempty"`
 	// Call names the request, such as "iam:ListRoles" or "list pods".
 	Call string `json:"call,omitempty"`
 }
@@ -129,6 +134,12 @@ func (o Origin) String() string {
 	}
 	if o.Address != "" {
 		place += " " + o.Address
+	}
+	switch {
+	case o.TemplateFile != "":
+		return o.TemplateFile + ", rendered at " + place
+	case o.Template != "":
+		return place + ", rendered from " + o.Template
 	}
 	return place
 }

@@ -198,6 +198,8 @@ type Finding struct {
 	Help     string   `json:"help,omitempty"`
 	Commands []string `json:"commands,omitempty"`
 
+	// Statement is the number, from 1, of the statement at Origin, where no Element says it.
+	Statement int `json:"-"`
 	// AccountWide marks what is as true for one cluster of a fleet as for another.
 	AccountWide bool `json:"-"`
 	// Issuer is set where the finding holds only if no cluster has that issuer.

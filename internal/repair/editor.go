@@ -123,7 +123,7 @@ func (e *editor) annotate(key facts.Key, roleARN string) {
 	e.annotations[key] = roleARN
 	change := Change{Kind: Annotate, Summary: fmt.Sprintf("bind %s to %s", key, roleARN), Commands: []string{e.Commands.Annotate(key, roleARN)}}
 	if account := e.ServiceAccount(key); account != nil {
-		change.Source = sourceOf(account.Origin, "")
+		change.Source, change.origin = sourceOf(account.Origin, ""), account.Origin
 	}
 	filed, _ := e.record(key.String(), key, change)
 	// An ARN may be corrected twice: first its form, and then its path.

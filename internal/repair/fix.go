@@ -81,6 +81,7 @@ func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
 		change.leaveForReview(doubt{reason: followsReview})
 		plan.Changes = append(plan.Changes, change)
 	}
+	plan.takeClues(trial.first.Findings)
 	return plan, nil
 }
 
@@ -164,7 +165,7 @@ func (p *pass) cure(fault finding.Finding, fix finding.Fix) error {
 			// The trial judges it as if the user had done it, to see what lies behind.
 			p.restarts[workloadKey{who.Namespace, fix.Workload}] = p.isTrial
 			why := "no script can safely replace the pods of " + fix.Workload.Kubectl() + "; once the steps above are done, re-create them yourself, one at a time"
-			p.manual = append(p.manual, Uncured{fault.Check, fault.Message, []string{who.String()}, why})
+			p.manual = append(p.manual, uncuredOf(&fault, []string{who.String()}, why))
 		}
 	}
 	return nil
@@ -206,7 +207,7 @@ func (p *pass) uncured() []Uncured {
 		for _, fix := range fault.Fixes {
 			why = cmp.Or(why, p.obstacles[fix.ServiceAccount])
 		}
-		left = append(left, Uncured{fault.Check, fault.Message, fault.ServiceAccounts, cmp.Or(why, fault.Help)})
+		left = append(left, uncuredOf(&fault, fault.ServiceAccounts, cmp.Or(why, fault.Help)))
 	}
 	return append(left, slices.DeleteFunc(p.manual, func(u Uncured) bool { return broken[u.ServiceAccounts[0]] })...)
 }

@@ -49,7 +49,7 @@ func (e *editor) offerPermissions(denials []finding.Finding) (left []Uncured) {
 			}
 		}
 		if !offered {
-			left = append(left, Uncured{fault.Check, fault.Message, fault.ServiceAccounts, strings.Join(append(slices.Clip(fault.Notes), fault.Help), "; ")})
+			left = append(left, uncuredOf(&fault, fault.ServiceAccounts, strings.Join(append(slices.Clip(fault.Notes), fault.Help), "; ")))
 		}
 	}
 	return left
@@ -69,7 +69,9 @@ func (e *editor) allow(fix finding.Fix) {
 		change.Reason = newPermission + ". The resource has a wildcard, so narrow it if you can"
 	}
 	if role := e.Role(fix.RoleARN); role != nil {
-		change.Source = sourceOf(role.Origin, role.ManagedBy)
+		change.Source, change.origin = sourceOf(role.Origin, role.ManagedBy), role.Origin
+		// The edit is to the role, and not to its trust policy.
+		change.origin.Attribute = ""
 	}
 	e.record(fix.RoleARN+" "+name, fix.ServiceAccount, change)
 }

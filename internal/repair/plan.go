@@ -63,6 +63,9 @@ type Change struct {
 	Account facts.Account `json:"-"`
 	// Guards are what a script must check before its first change.
 	Guards []Guard `json:"-"`
+	// origin is where the object was read, and clue leads from there to what is wrong with it.
+	origin facts.Origin
+	clue   facts.Clue
 	// unapplied marks a trust policy that is only in a plan, so no command can edit it.
 	unapplied bool
 	// trial names the ServiceAccount that moves on trial by this change, and workload what it restarts.
@@ -97,6 +100,11 @@ type Uncured struct {
 	Message         string          `json:"message"`
 	ServiceAccounts []string        `json:"serviceAccounts"`
 	Why             string          `json:"why"`
+	// Source is where the edit belongs, if that is in Terraform's source or in a chart.
+	Source string `json:"source,omitempty"`
+
+	origin facts.Origin
+	clue   facts.Clue
 }
 
 // State is how far a ServiceAccount is in a migration.

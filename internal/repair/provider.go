@@ -51,7 +51,7 @@ func (e *editor) accept(account facts.Account, issuer, audience string, who fact
 	}
 	e.record(arn+" "+audience, who, Change{
 		Kind: AddClientID, Account: account, Summary: fmt.Sprintf("let the provider in account %s accept the audience %s", account.ID(), audience),
-		Source: sourceOf(provider.Origin, ""), Commands: []string{e.Commands.AddClientID(account, issuer, audience)},
+		Source: sourceOf(provider.Origin, ""), origin: provider.Origin, Commands: []string{e.Commands.AddClientID(account, issuer, audience)},
 		Rollback: []string{e.Commands.AWS(account, "iam", "remove-client-id-from-open-id-connect-provider", "--open-id-connect-provider-arn", arn, "--client-id", audience)},
 	})
 	e.providers[arn+" "+audience] = providerEdit{changeKey(AddClientID, arn+" "+audience), account, issuer, audience}

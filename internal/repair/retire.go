@@ -60,6 +60,7 @@ func (m *migration) retireIRSA(e *editor, ix *index.Index) {
 		if annotated != "" {
 			e.record(key.String(), key, Change{
 				Kind: RemoveAnnotation, Summary: "take the role annotation off " + key.String(), Source: sourceOf(ix.ServiceAccount(key).Origin, ""),
+				origin:   ix.ServiceAccount(key).Origin,
 				Commands: []string{e.Commands.Kubectl(key.Namespace, "annotate", "serviceaccount", key.Name, facts.RoleAnnotation+"-")},
 				Rollback: []string{e.Commands.Annotate(key, annotated)},
 			})

@@ -153,7 +153,7 @@ func (e *editor) setTrust(change *Change, verb string, role *facts.Role, before,
 	name := facts.RoleName(role.ARN)
 	change.Summary, change.RoleARN, change.Account = verb+name, role.ARN, facts.AccountOf(role.ARN)
 	change.Previous, change.TrustPolicy = []byte(before.JSON()), []byte(role.Trust)
-	change.Source, change.unapplied = sourceOf(role.Origin, role.ManagedBy), role.Planned
+	change.Source, change.origin, change.unapplied = sourceOf(role.Origin, role.ManagedBy), role.Origin, role.Planned
 	change.Diff = udiff.Unified(name+" (now)", name+" (after)", shown(before.Indented())+"\n", shown(after.Indented())+"\n")
 	if role.Planned {
 		// No command needs the policy whole.

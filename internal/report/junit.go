@@ -51,7 +51,7 @@ func JUnit(w io.Writer, r *finding.Report, gate finding.Gate) error {
 	for i := range r.Findings {
 		fault, text := &r.Findings[i], &Printer{}
 		text.finding(fault)
-		c := junitCase{Class: "irsactl." + string(fault.Check), Name: Plain(strings.TrimPrefix(fault.Context+": "+fault.Message, ": ")), File: Plain(fault.Origin.File), Out: text.String()}
+		c := junitCase{Class: "irsactl." + string(fault.Check), Name: Plain(strings.TrimPrefix(fault.Context+": "+fault.Message, ": ")), File: Plain(inTemplate(fault.Origin).File), Out: text.String()}
 		if gate.Fails(fault.Severity) {
 			c.Failure, c.Out = &junitOutcome{Plain(fault.Message), string(fault.Check), c.Out}, ""
 			for _, account := range fault.ServiceAccounts {

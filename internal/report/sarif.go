@@ -149,6 +149,9 @@ func (s SARIF) result(fault *finding.Finding) sarifResult {
 			lines = append(lines, side.Label+": "+side.Value)
 		}
 	}
+	if fault.Origin.Template != "" {
+		lines = append(lines, "rendered from "+fault.Origin.Template)
+	}
 	lines = append(append(lines, fault.Notes[:min(len(fault.Notes), mostListed)]...), fault.Help)
 	for i := range lines {
 		lines[i] = sarifEscaper.Replace(Plain(lines[i]))
@@ -158,7 +161,7 @@ func (s SARIF) result(fault *finding.Finding) sarifResult {
 		RuleID: fault.Check, RuleIndex: slices.Index(finding.CheckIDs(), string(fault.Check)), Level: fault.Severity,
 		Message: sarifText{strings.Join(lines, "\n")}, Fingerprints: map[string]string{"irsactl/v1": sum, "primaryLocationLineHash": sum},
 	}
-	edit, other := fault.Origin, fault.Related
+	edit, other := inTemplate(fault.Origin), inTemplate(fault.Related)
 	if !inFile(edit) && inFile(other) {
 		edit, other = other, edit
 	}
@@ -172,7 +175,20 @@ func (s SARIF) result(fault *finding.Finding) sarifResult {
 		related.Message = sarifText{"the other end of the chain"}
 		result.Related = []sarifLocation{related}
 	}
+	if fault.Origin.TemplateFile != "" && inFile(fault.Origin) {
+		rendered := s.location(fault.Origin, fault)
+		rendered.Message = sarifText{"as Helm rendered it"}
+		result.Related = append(result.Related, rendered)
+	}
 	return result
+}
+
+// inTemplate moves a place to the template that Helm rendered, where no line is known.
+func inTemplate(origin facts.Origin) facts.Origin {
+	if origin.TemplateFile == "" {
+		return origin
+	}
+	return facts.Origin{File: origin.TemplateFile}
 }
 
 func (s SARIF) location(origin facts.Origin, fault *finding.Finding) sarifLocation {

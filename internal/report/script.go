@@ -66,6 +66,9 @@ func Script(plan *repair.Plan, command string) string {
 	}
 	for _, left := range plan.Uncured {
 		s.comment("- ", fmt.Sprintf("%s [%s]: %s", left.Message, left.Check, left.Why))
+		if left.Source != "" {
+			s.comment("  ", "The edit belongs in "+left.Source+".")
+		}
 	}
 	if len(plan.Unchecked) > 0 {
 		s.section("Not checked")

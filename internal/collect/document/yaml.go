@@ -65,6 +65,9 @@ func (b *yamlBatch) read(file string, objects *atomic.Int64, into Handler) error
 		why := fmt.Sprintf("one YAML object has more than the limit of %d values; save it as JSON", MaxValues)
 		return Value{File: file, Line: b.firstLine}.Fault(why)
 	}
+	if handler, wants := into.(RenderedHandler); wants {
+		handler.Rendered(file, renderedIn(b.text, b.firstLine))
+	}
 	text, err := yamlAsJSON(b.text)
 	if err != nil {
 		return b.malformed(file, err)

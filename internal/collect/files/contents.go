@@ -17,11 +17,16 @@ type contents struct {
 	recognised int
 	// speaksFor has the SpeaksFor of the formats that were read.
 	speaksFor []document.Cause
+	// rendered has, by file and in order, the documents that Helm made.
+	rendered map[string][]document.Rendered
 }
 
 func (c *contents) join(other *contents) {
 	c.input.Join(&other.input)
 	c.recognised += other.recognised
+	for file, documents := range other.rendered {
+		c.Rendered(file, documents)
+	}
 }
 
 // notes is where what is not read is counted and named.

@@ -44,6 +44,7 @@ type Set struct {
 	namespace string
 	// spokenFor has, for each sort of unreadable file, the folders in and below which another file speaks for it.
 	spokenFor map[string][]string
+	charts    chartFinder
 }
 
 // Read reads files, folders and, for "-", stdin. Objects that name no

@@ -23,6 +23,8 @@ type Source struct {
 	Accounts []AccountMention
 	// Deferred gives the facts that depend on the account. It may be called more than once, and concurrently.
 	Deferred func(DefaultAccount) []Facts
+	// Locate finds the places to edit, if the source is made from other files.
+	Locate facts.Locator
 	// Saved is a whole view of a cluster, over which the other sources are laid.
 	Saved *Saved
 }
@@ -58,6 +60,7 @@ type Input struct {
 	accounts   []AccountMention
 	deferred   []func(DefaultAccount) []Facts
 	saved      []Saved
+	locators   []facts.Locator
 }
 
 type layerEdits [layerCount][]PolicyEdit
@@ -79,6 +82,9 @@ func (in *Input) Add(source Source) {
 	if source.Deferred != nil {
 		in.deferred = append(in.deferred, source.Deferred)
 	}
+	if source.Locate != nil {
+		in.locators = append(in.locators, source.Locate)
+	}
 	if source.Saved != nil {
 		in.saved = append(in.saved, *source.Saved)
 	}
@@ -95,6 +101,17 @@ func (in *Input) Join(other *Input) {
 	in.accounts = append(in.accounts, other.accounts...)
 	in.deferred = append(in.deferred, other.deferred...)
 	in.saved = append(in.saved, other.saved...)
+	in.locators = append(in.locators, other.locators...)
+}
+
+// Locate asks each source for the place to edit.
+func (in *Input) Locate(origin facts.Origin, clue facts.Clue) facts.Origin {
+	for _, locate := range in.locators {
+		if moved := locate(origin, clue); moved != origin {
+			return moved
+		}
+	}
+	return origin
 }
 
 // Layer returns, not as a copy, the objects of a layer that count for any cluster and account.

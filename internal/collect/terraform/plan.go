@@ -73,7 +73,7 @@ func (r *resource) origin(path ...string) facts.Origin {
 		at = r.values
 	}
 	origin := at.Origin()
-	origin.Address = r.address
+	origin.Address, origin.Attribute = r.address, facts.JoinAttribute(path)
 	return origin
 }
 

@@ -56,5 +56,6 @@ func Read(doc document.Object) (merge.Source, error) {
 	source.Clusters = t.clusters()
 	source.Accounts = t.namedAccounts()
 	source.Deferred = t.factsIn
+	source.Locate = t.locator()
 	return source, nil
 }

@@ -1,0 +1,31 @@
+package files
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// Rendered notes the documents of a file that Helm made.
+func (c *contents) Rendered(file string, documents []document.Rendered) {
+	if c.rendered == nil {
+		c.rendered = map[string][]document.Rendered{}
+	}
+	c.rendered[file] = append(c.rendered[file], documents...)
+}
+
+// Locate returns the place to edit: in Terraform's source for a plan, and with its template for what Helm rendered.
+func (s *Set) Locate(origin facts.Origin, clue facts.Clue) facts.Origin {
+	if origin.Address != "" {
+		return s.input.Locate(origin, clue)
+	}
+	documents := s.rendered[origin.File]
+	at, _ := slices.BinarySearchFunc(documents, origin.Line, func(d document.Rendered, line int) int { return cmp.Compare(d.LastLine, line) })
+	if at < len(documents) && documents[at].FirstLine <= origin.Line {
+		origin.Template = documents[at].Template
+		origin.TemplateFile = s.charts.fileOf(origin.Template, s.given)
+	}
+	return origin
+}
