@@ -170,11 +170,11 @@ func (a *app) clusterToTrust(role, accountID string, trial chain.TrustQuery) (fa
 	}
 	switch {
 	case isFile(role):
-		snapshot, found, err := a.findRole(role)
+		r, found, err := a.findRole(role)
 		if err != nil {
 			return cluster, "", err
 		}
-		cluster, account = snapshot.Cluster, facts.AccountOf(found.ARN)
+		cluster, account = r.Cluster, facts.AccountOf(found.ARN)
 		if parsed, err := policy.Parse(found.Trust); err == nil && len(parsed.Providers()) > 0 {
 			named, issuer, _ := facts.ParseProviderARN(slices.Min(parsed.Providers()))
 			if account = cmp.Or(account, named); len(parsed.Providers()) == 1 {

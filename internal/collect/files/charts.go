@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/collect/given"
 )
 
 // The limits of the search for charts.
@@ -38,8 +38,8 @@ type chart struct {
 }
 
 // fileOf returns "" unless exactly one chart, below the working folder or a given one, has the template.
-func (f *chartFinder) fileOf(template string, given []string) string {
-	f.search.Do(func() { f.charts = findCharts(given) })
+func (f *chartFinder) fileOf(template string, folders []string) string {
+	f.search.Do(func() { f.charts = findCharts(folders) })
 	name, inside, _ := strings.Cut(template, "/")
 	if !filepath.IsLocal(inside) {
 		return ""
@@ -55,6 +55,9 @@ func (f *chartFinder) fileOf(template string, given []string) string {
 	}
 	if len(found) != 1 {
 		return ""
+	}
+	if relative, err := filepath.Rel(given.Resolve("."), found[0]); err == nil {
+		return relative
 	}
 	return found[0]
 }
@@ -105,23 +108,17 @@ func readChart(dir string) (chart, bool) {
 }
 
 // findCharts looks at the nearest folders first, and not inside a chart.
-func findCharts(given []string) []chart {
-	level := []string{"."}
-	for _, path := range given {
-		if info, err := os.Stat(path); path != facts.Stdin && err == nil && info.IsDir() {
-			level = append(level, path)
-		}
-	}
+func findCharts(folders []string) []chart {
+	level := append([]string{given.Resolve(".")}, folders...)
 	var charts []chart
 	seen := map[string]bool{}
 	for range maxChartDepth + 1 {
 		var next []string
 		for _, dir := range level {
-			absolute, err := filepath.Abs(dir)
-			if err != nil || seen[absolute] || len(seen) == maxChartFolders {
+			if seen[dir] || len(seen) == maxChartFolders {
 				continue
 			}
-			seen[absolute] = true
+			seen[dir] = true
 			if c, isChart := readChart(dir); isChart {
 				charts = append(charts, c)
 			} else {

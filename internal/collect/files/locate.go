@@ -25,7 +25,7 @@ func (s *Set) Locate(origin facts.Origin, clue facts.Clue) facts.Origin {
 	at, _ := slices.BinarySearchFunc(documents, origin.Line, func(d document.Rendered, line int) int { return cmp.Compare(d.LastLine, line) })
 	if at < len(documents) && documents[at].FirstLine <= origin.Line {
 		origin.Template = documents[at].Template
-		origin.TemplateFile = s.charts.fileOf(origin.Template, s.given)
+		origin.TemplateFile = s.charts.fileOf(origin.Template, s.given.Folders())
 	}
 	return origin
 }
