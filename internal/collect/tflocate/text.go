@@ -18,7 +18,7 @@ type textReader struct {
 }
 
 var (
-	keyMark = input.Pattern(`"\s*:|:\s|:$`)
+	keyMark = input.Pattern(`"\s*:|:\s`)
 	// A word is what lies between the punctuation of JSON, YAML and `format`. Braces are tokens too.
 	token = input.Pattern(`%[sdv]|[{}]|[^\s"',\[\]{}%=]+`)
 )
