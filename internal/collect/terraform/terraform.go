@@ -62,5 +62,6 @@ func readWithSource(doc document.Object, tree *tfsource.Tree) (merge.Source, err
 	source.Clusters = t.clusters()
 	source.Accounts = t.namedAccounts()
 	source.Deferred = t.factsIn
+	source.Locate = t.locator()
 	return source, nil
 }
