@@ -27,16 +27,15 @@ func (f *folders) differenceFrom(planned *candidate) *difference {
 	return nil
 }
 
-// firstDifferent returns the name of a file that is not the same in both lists, but for its line ends.
+// firstDifferent returns the name of a file that is not the same in both lists, but for white space.
 func firstDifferent(a, b []File) string {
 	texts := map[string][]byte{}
 	for _, file := range b {
 		texts[filepath.Base(file.Name)] = file.Text
 	}
-	withLF := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
 	for _, file := range a {
 		other, isInBoth := texts[filepath.Base(file.Name)]
-		if !isInBoth || !bytes.Equal(withLF(file.Text), withLF(other)) {
+		if !isInBoth || !isSameText(file.Text, other) {
 			return file.Name
 		}
 		delete(texts, filepath.Base(file.Name))
@@ -45,6 +44,10 @@ func firstDifferent(a, b []File) string {
 		return b[i].Name
 	}
 	return ""
+}
+
+func isSameText(a, b []byte) bool {
+	return bytes.Equal(a, b) || slices.EqualFunc(bytes.Fields(a), bytes.Fields(b), bytes.Equal)
 }
 
 // editedAfter returns a test of whether a file was edited after a plan was made. A checkout or
