@@ -44,6 +44,9 @@ func New(paths []string) *Files {
 	return f
 }
 
+// Folders returns those that were given, as Resolve does.
+func (f *Files) Folders() []string { return f.folders }
+
 // Resolve returns the one name of a path: absolute, and with its links followed as far as it exists.
 func Resolve(path string) string {
 	if !filepath.IsAbs(path) {

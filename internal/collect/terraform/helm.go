@@ -28,7 +28,7 @@ func (t *plan) helmRelease(r *resource, into *facts.Snapshot) {
 	for _, attribute := range []string{"set", "set_list", "set_sensitive"} {
 		release.Layers = append(release.Layers, t.setLayers(r, attribute)...)
 	}
-	switch config := t.resourceConfig(r); {
+	switch config := t.configOf(r.instance); {
 	case !isEmpty(r.values.Get("postrender")) || r.isUnknown("postrender"):
 		release.Doubt = "a post-renderer may change what release " + release.Name + " makes; give its rendered manifests too"
 	case r.values.Get("set_wo_revision").Present(), config != nil && config.Expressions["set_wo"] != nil:
@@ -91,12 +91,6 @@ func (t *plan) setLayers(r *resource, attribute string) []helmvalues.Layer {
 		return []helmvalues.Layer{helmvalues.Unseen(unknownValues, r.origin(attribute))}
 	}
 	entries := t.entriesOf(r, attribute)
-	unknowns := 0
-	for _, entry := range entries {
-		if entry.member("value").isUnknown() {
-			unknowns++
-		}
-	}
 	var layers []helmvalues.Layer
 	for _, entry := range entries {
 		set := helmvalues.Set{
@@ -108,26 +102,10 @@ func (t *plan) setLayers(r *resource, attribute string) []helmvalues.Layer {
 			set.Name = facts.AfterApply
 		case entry.member("value").isUnknown():
 			set.Value, set.Secret = facts.AfterApply, false
-			if unknowns == 1 && strings.HasSuffix(set.Name, "role-arn") {
-				set.Value = t.roleInSet(r, attribute)
-			}
 		case attribute == "set_list":
 			set.Value, set.Type = helmvalues.List(texts(entry.values.Get("value"), document.Value{})), helmvalues.Typed
 		}
 		layers = append(layers, set.Layer())
 	}
 	return layers
-}
-
-// roleInSet follows the references of the only unknown value to a role.
-func (t *plan) roleInSet(r *resource, attribute string) string {
-	config := t.resourceConfig(r)
-	if config == nil {
-		return facts.AfterApply
-	}
-	entries := config.Expressions[attribute]
-	if role := t.referenced(r, tfRole, append(references(entries), blockReferences(entries, "value")...)); role != nil {
-		return t.roleARN(role)
-	}
-	return facts.AfterApply
 }

@@ -70,7 +70,7 @@ func (t *plan) serviceAccount(r *resource, annotations []string, into *facts.Sna
 	case r.isUnknown(annotations...):
 		meta.Annotations[facts.RoleAnnotation] = facts.AfterApply
 	case meta.Annotations[facts.RoleAnnotation] == facts.AfterApply:
-		meta.Annotations[facts.RoleAnnotation] = t.roleAt(r, role...)
+		meta.Annotations[facts.RoleAnnotation] = t.settledText(r, role...)
 	}
 	account := convert.ServiceAccount(&meta, r.origin(role...))
 	account.Patch = r.kind == tfAnnotations

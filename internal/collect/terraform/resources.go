@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/tfeval"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/secret"
 )
@@ -19,9 +20,10 @@ func (t *plan) convert(r *resource, into *facts.Snapshot) {
 	case tfProvider:
 		into.Providers = append(into.Providers, t.provider(r))
 	case tfAssociation:
+		t.settle(r, "namespace", "service_account", "role_arn", "target_role_arn", "disable_session_tags")
 		into.Associations = append(into.Associations, facts.Association{
 			Key: facts.Key{Namespace: r.text("namespace"), Name: r.text("service_account")}, ID: r.values.Get("association_id").Text(),
-			RoleARN: t.roleAt(r, "role_arn"), TargetRoleARN: t.roleAt(r, "target_role_arn"), ExternalID: r.values.Get("external_id").Text(),
+			RoleARN: r.text("role_arn"), TargetRoleARN: r.text("target_role_arn"), ExternalID: r.values.Get("external_id").Text(),
 			TagsDisabled: r.values.Get("disable_session_tags").Is('t'), SessionPolicy: t.sessionPolicy(r), Origin: r.origin(),
 		})
 	case tfAddon:
@@ -42,7 +44,7 @@ func (t *plan) findAccounts() {
 	t.accounts = map[string]facts.Account{}
 	for _, r := range t.resources {
 		if account := cmp.Or(facts.AccountOf(r.values.Get("arn").Text()), facts.AccountOf(r.before.Get("arn").Text())); account != "" {
-			t.accounts[t.providerKey(r)] = account
+			t.accounts[t.providerKey(r.instance)] = account
 		}
 	}
 	if t.config == nil {
@@ -61,19 +63,43 @@ func (t *plan) findAccounts() {
 	}
 }
 
-func (t *plan) providerKey(r *resource) string {
-	if config := t.resourceConfig(r); config != nil {
+func (t *plan) providerKey(r *tfeval.Instance) string {
+	if config := t.configOf(r); config != nil {
 		return config.ProviderConfigKey
 	}
 	return ""
 }
 
-// account returns where a resource lives, and what was assumed to say so.
+// account returns where a resource lives, and what was assumed to say so. It is empty if that may be any of several.
 func (t *plan) account(r *resource) (facts.Account, string) {
-	if account := cmp.Or(facts.AccountOf(r.values.Get("arn").Text()), t.accounts[t.providerKey(r)]); account != "" {
+	if account := cmp.Or(facts.AccountOf(r.values.Get("arn").Text()), t.accounts[t.providerKey(r.instance)]); account != "" {
 		return account, ""
 	}
-	return t.defaultAccount.Account, t.defaultAccount.Assumption(r.values.File)
+	return t.assumedAccount(r.instance), t.defaultAccount.Assumption(r.values.File)
+}
+
+func (t *plan) assumedAccount(r *tfeval.Instance) facts.Account {
+	if t.defaultAccount.Account != "" || t.defaultAccount.SeveralNamed {
+		return t.defaultAccount.Account
+	}
+	return facts.NewAccount(facts.PartitionOf(t.region(r)), facts.PendingAccountID)
+}
+
+// region returns that of a resource's provider, if the plan's JSON shows it.
+func (t *plan) region(r *tfeval.Instance) string {
+	if t.config == nil || t.config.ProviderConfigs[t.providerKey(r)] == nil {
+		return ""
+	}
+	provider := t.config.ProviderConfigs[t.providerKey(r)]
+	if refs := references(provider.Expressions["region"]); t.source == nil && len(refs) == 1 && provider.ModuleAddress == "" {
+		return t.planned.Variables[strings.TrimPrefix(refs[0], "var.")].Get("value").Text()
+	}
+	return constant(provider.Expressions["region"])
+}
+
+func (t *plan) home(r *tfeval.Instance) tfeval.Home {
+	key := t.providerKey(r)
+	return tfeval.Home{Provider: key, Account: orUnknown(cmp.Or(t.accounts[key], t.assumedAccount(r))), Region: t.region(r)}
 }
 
 func (t *plan) roleARN(r *resource) string { return t.iamARN(r, "role") }
@@ -83,6 +109,7 @@ func (t *plan) iamARN(r *resource, kind string) string {
 	if arn := r.values.Get("arn").Text(); arn != "" {
 		return arn
 	}
+	t.settle(r, "name", "path")
 	path := cmp.Or(r.text("path"), "/")
 	if path == facts.AfterApply {
 		path = "/" + path + "/"
@@ -95,42 +122,28 @@ func orUnknown(account facts.Account) facts.Account {
 	return cmp.Or(account, facts.NewAccount("aws", facts.AfterApply))
 }
 
-// nameOf returns a resource's name. One that is generated, or a policy's that is masked, gets a stand-in that is its own.
+// nameOf returns a resource's settled name. A policy's that is masked or unknown is still its own.
 func nameOf(r *resource) string {
 	name := r.text("name")
 	if name == facts.AfterApply || name == secret.Mask && r.kind != tfRole {
-		return r.values.Get("name_prefix").Text() + name + strings.ReplaceAll(r.address, "/", ".")
+		return tfeval.OwnName(name, r.instance)
 	}
 	return name
 }
 
-// roleAt returns the role ARN in an attribute, following its reference if it is unknown.
-func (t *plan) roleAt(r *resource, path ...string) string {
-	if !r.isUnknown(path...) {
-		return r.values.Get(path...).Text()
-	}
-	if role := t.referenced(r, tfRole, t.expression(r, path...)); role != nil {
-		return t.roleARN(role)
-	}
-	return facts.AfterApply
-}
-
 func (t *plan) role(r *resource) facts.Role {
-	role := facts.Role{ARN: t.roleARN(r), ID: r.values.Get("unique_id").Text(), Origin: r.origin("assume_role_policy")}
+	role := facts.Role{ARN: t.roleARN(r), ID: r.values.Get("unique_id").Text()}
 	_, role.Assumed = t.account(r)
+	role.Trust, role.Origin = t.policyText(r, "assume_role_policy")
 	policy := r.values.Get("assume_role_policy")
-	if policy.Present() {
-		// A string in a plan is never percent-encoded, which is the only error.
-		role.Trust, _ = document.UnwrapPolicy(policy)
-	} else if source := t.referenced(r, tfPolicyDocument, t.expression(r, "assume_role_policy")); source != nil {
-		role.Trust = t.policyDocument(source, 0)
-		role.Origin = source.origin("statement")
+	if facts.HasPending(role.Trust) {
+		role.UnmaskedSize = facts.TrustSize(r.settled["assume_role_policy"].RealText)
 	}
 	switch role.Trust {
 	case "":
-		role.Gap = "it is not known until apply"
-		role.Federated = slices.ContainsFunc(t.expression(r, "assume_role_policy"), func(reference string) bool {
-			return strings.Contains(reference, "oidc") || strings.Contains(reference, "openid") || strings.Contains(reference, tfCluster)
+		role.Gap = r.whyUnknown("assume_role_policy")
+		role.Federated = slices.ContainsFunc(append(t.expression(r.instance, "assume_role_policy"), policy.Text()), func(text string) bool {
+			return strings.Contains(text, "oidc") || strings.Contains(text, "openid") || strings.Contains(text, tfCluster) || strings.Contains(text, "Federated")
 		})
 	case secret.Mask:
 		role.Trust = ""
@@ -145,14 +158,12 @@ func (t *plan) role(r *resource) facts.Role {
 }
 
 func (t *plan) provider(r *resource) facts.Provider {
+	t.settle(r, "url", "client_id_list")
 	provider := facts.Provider{
 		URL: facts.IssuerKey(r.text("url")), Described: true, Origin: r.origin("client_id_list"),
 		ClientIDs: texts(r.values.Get("client_id_list"), r.unknown.Get("client_id_list")), Planned: r.changes() && !r.before.Present(),
 	}
 	provider.Account, provider.Assumed = t.account(r)
-	if provider.URL == facts.AfterApply {
-		provider.URL += r.address
-	}
 	for _, thumbprint := range r.values.Get("thumbprint_list").Items() {
 		provider.Thumbprints = append(provider.Thumbprints, thumbprint.Text())
 	}

@@ -53,7 +53,7 @@ func (r *run) declared(m *module, local string) term {
 		case len(instances) > 0:
 			all := newGroup(isCounted(block))
 			for _, i := range instances {
-				all.add(parseKey(i.keySuffix()), r.resource(i))
+				all.add(parseKey(i.KeySuffix()), r.resource(i))
 			}
 			return all
 		default:
@@ -143,7 +143,7 @@ func (r *run) fillIn(res *resource, name string, planned cty.Value) cty.Value {
 
 // configured evaluates what the source sets an attribute or a type of block to, or returns null.
 func (r *run) configured(res *resource, name string) cty.Value {
-	return r.setting(res.block.Body, name, r.instanceScope(res.module, res.block, res.keySuffix()))
+	return r.setting(res.block.Body, name, r.instanceScope(res.module, res.block, res.KeySuffix()))
 }
 
 func (r *run) setting(body *hclsyntax.Body, name string, s *scope) cty.Value {

@@ -3,8 +3,6 @@
 package tfeval
 
 import (
-	"fmt"
-
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/irsactl/irsactl/internal/collect/standin"
@@ -27,7 +25,7 @@ type Input struct {
 type Home struct {
 	// Provider is its name in the root module, as in "aws.west".
 	Provider string
-	// Account is empty if no input names any. Its id is facts.AfterApply if it may be any of several.
+	// Account's id is facts.PendingAccountID if no input names any, and facts.AfterApply if it may be any of several.
 	Account facts.Account
 	Region  string
 }
@@ -66,28 +64,44 @@ type Result struct {
 
 // Attribute returns a top-level attribute or block of the resource at an address, as it will be.
 func (e *Evaluator) Attribute(address, name string) Result {
-	first := e.first.answer(address, name)
+	first := e.first.answer(func() cty.Value { return e.first.read(address, name) })
 	result := Result{Value: first, Why: e.first.trace.why}
 	if !e.first.trace.usedStandIn {
 		return result
 	}
 	result.RealText, _ = Text(first)
-	result.Value = agreed(e.first.reveal(first), e.second.reveal(e.second.answer(address, name)))
+	second := e.second.answer(func() cty.Value { return e.second.read(address, name) })
+	result.Value = agreed(e.first.reveal(first), e.second.reveal(second))
 	if result.Why == "" && !result.Value.IsWhollyKnown() {
 		result.Why = "it depends on the very characters of a value that AWS chooses at apply"
 	}
 	return result
 }
 
-func (r *run) answer(address, name string) (value cty.Value) {
+// Sets reports whether the configuration may give a value to an attribute or block of the resource at an address.
+func (e *Evaluator) Sets(address, name string) bool {
+	r := e.first
+	i := r.Plan.At(address)
+	if i == nil {
+		return false
+	}
+	if res := r.resource(i); res.block != nil {
+		configured := r.answer(func() cty.Value { return r.configured(res, name) })
+		blocks, known := Items(configured)
+		return !known || len(blocks) > 0 || res.block.Body.Attributes[name] != nil && !configured.IsNull()
+	}
+	return r.Guesser.Sets(i, name)
+}
+
+func (r *run) answer(evaluate func() cty.Value) (value cty.Value) {
 	r.trace, r.depth = trace{}, 0
 	defer func() {
 		// cty panics on values that it does not expect, and source may hold any.
 		if recover() != nil {
-			value = r.unknown(fmt.Sprintf("irsactl cannot evaluate %s.%s", address, name))
+			value = r.unknown("irsactl cannot evaluate it")
 		}
 	}()
-	return r.read(address, name)
+	return evaluate()
 }
 
 func (r *run) reveal(value cty.Value) cty.Value {
