@@ -101,7 +101,7 @@ const maxSteps = 32
 
 // formsOf spells a reference up to each of its steps, unless versions of Terraform may spell it differently.
 func formsOf(traversal hcl.Traversal) (forms []string, isPlain bool) {
-	if len(traversal) > maxSteps {
+	if len(traversal) > maxSteps || traversal.RootName() == "resource" {
 		return nil, false
 	}
 	text := traversal.RootName()
