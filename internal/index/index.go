@@ -2,6 +2,7 @@
 package index
 
 import (
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -21,6 +22,8 @@ type Index struct {
 
 	serviceAccounts map[facts.Key]*facts.ServiceAccount
 	associations    map[facts.Key]*facts.Association
+	// unnamed are the ServiceAccounts whose names their charts choose, by namespace.
+	unnamed map[string][]*facts.ServiceAccount
 	// workloads has each sort of pod of a workload, with any template that it borrows filled in.
 	workloads       map[objectKey][]*facts.Workload
 	resources       map[objectKey]*facts.Resource
@@ -48,8 +51,10 @@ type Index struct {
 	// UnnamedRoles are planned roles whose names are not known yet.
 	UnnamedRoles      []*facts.Role
 	VagueAssociations []facts.Key
-	nearMissBudget    int
-	WebhookAudience   string
+	// vagueRoleNames are those that hold a Pending account id or region.
+	vagueRoleNames  []string
+	nearMissBudget  int
+	WebhookAudience string
 	// podGaps say why a namespace's pods, or under "" every namespace's, were not all listed.
 	podGaps  map[string]string
 	earlier  *Earlier
@@ -109,6 +114,9 @@ func New(s *facts.Snapshot, now time.Time) *Index {
 		if facts.IsUnresolved(facts.RoleName(s.Roles[i].ARN)) {
 			ix.UnnamedRoles = append(ix.UnnamedRoles, &s.Roles[i])
 		}
+		if name := facts.RoleName(s.Roles[i].ARN); strings.Contains(name, facts.PendingAccountID) || strings.Contains(name, facts.PendingRegion) {
+			ix.vagueRoleNames = append(ix.vagueRoleNames, facts.KeyOfRole(s.Roles[i].ARN).Name)
+		}
 	}
 	for key := range ix.associations {
 		ix.AssociatedNames[key.Name] = true
@@ -116,6 +124,7 @@ func New(s *facts.Snapshot, now time.Time) *Index {
 			ix.VagueAssociations = append(ix.VagueAssociations, key)
 		}
 	}
+	ix.indexUnnamed()
 	ix.indexWorkloads()
 	ix.indexAgents()
 	ix.indexPodGaps()

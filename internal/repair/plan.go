@@ -62,10 +62,13 @@ type Change struct {
 	// Account is the one that the commands change. Without one, they change the cluster.
 	Account facts.Account `json:"-"`
 	// Guards are what a script must check before its first change.
-	Guards []Guard `json:"-"`
+	Guards   []Guard  `json:"-"`
+	Declared Declared `json:"-"`
 	// origin is where the object was read, and clue leads from there to what is wrong with it.
 	origin facts.Origin
 	clue   facts.Clue
+	// withheld marks a change that needs a value, or a cluster, which only apply will give.
+	withheld bool
 	// unapplied marks a trust policy that is only in a plan, so no command can edit it.
 	unapplied bool
 	// trial names the ServiceAccount that moves on trial by this change, and workload what it restarts.
@@ -92,7 +95,7 @@ const (
 )
 
 // Applicable reports whether commands can make the change.
-func (c *Change) Applicable() bool { return !c.unapplied }
+func (c *Change) Applicable() bool { return !c.unapplied && !c.withheld }
 
 // Uncured is a finding for which there is no safe edit.
 type Uncured struct {

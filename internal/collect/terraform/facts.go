@@ -3,6 +3,7 @@ package terraform
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
@@ -12,21 +13,23 @@ import (
 
 // clusters returns the clusters that the file describes or names.
 func (t *plan) clusters() []merge.ClusterMention {
+	t = t.in(merge.DefaultAccount{})
 	var found []merge.ClusterMention
 	for _, r := range t.resources {
 		switch {
 		case !r.values.Present():
 		case r.kind == tfCluster && r.data && r.isUnknown("identity"):
 		case r.kind == tfCluster:
+			t.settle(r, "identity")
 			cluster, _ := facts.ClusterFromARN(r.values.Get("arn").Text())
 			cluster = cluster.Or(facts.Cluster{
-				Name: r.values.Get("name").Text(), Issuer: r.text("identity", "oidc", "issuer"), Version: r.values.Get("version").Text(),
+				Name: t.clusterName(r, "name"), Issuer: r.text("identity", "oidc", "issuer"), Version: r.values.Get("version").Text(),
 				Region: r.values.Get("region").Text(), Origin: r.origin(),
 			})
 			if !r.isUnknown("compute_config", "enabled") {
 				cluster.AutoMode = new(r.values.Get("compute_config", "enabled").Is('t'))
 			}
-			found = append(found, merge.ClusterMention{Cluster: cluster, Layer: r.layer})
+			found = append(found, t.mentionOf(r, cluster))
 		case r.kind == tfAssociation, r.kind == tfAddon:
 			found = append(found, merge.ClusterMention{Cluster: t.clusterOf(r), Layer: r.layer})
 		}
@@ -34,13 +37,16 @@ func (t *plan) clusters() []merge.ClusterMention {
 	return found
 }
 
-func (t *plan) clusterOf(r *resource) facts.Cluster {
-	name := r.values.Get("cluster_name").Text()
-	if name == "" {
-		if cluster := t.referenced(r, tfCluster, t.expression(r, "cluster_name")); cluster != nil {
-			name = cluster.values.Get("name").Text()
-		}
+// clusterName returns the name in an attribute, or "" if it is not known.
+func (t *plan) clusterName(r *resource, attribute string) string {
+	if name := t.settledText(r, attribute); !strings.Contains(name, facts.AfterApply) && !facts.HasPending(name) {
+		return name
 	}
+	return ""
+}
+
+func (t *plan) clusterOf(r *resource) facts.Cluster {
+	name := t.clusterName(r, "cluster_name")
 	cluster, _ := facts.ClusterFromARN(cmp.Or(r.values.Get("association_arn").Text(), r.values.Get("arn").Text()))
 	return cluster.Or(facts.Cluster{Name: name, Region: r.values.Get("region").Text()})
 }
@@ -64,15 +70,11 @@ func (t *plan) namedAccounts() []merge.AccountMention {
 
 // factsIn returns the file's objects, given the account of those that name none.
 func (t *plan) factsIn(account merge.DefaultAccount) []merge.Facts {
-	// Each cluster of a fleet has its own account, and they are judged at once.
-	own := *t
-	own.defaultAccount = account
-	own.configs = configIndex{}
-	own.findAccounts()
+	own := t.in(account)
 	var ofAccount, ofCluster []merge.Facts
 	for _, r := range own.resources {
 		after, before := own.afterAndBefore(r)
-		if r.kind == tfAssociation || r.kind == tfAddon {
+		if r.kind == tfAssociation || r.kind == tfAddon || r.kind == tfFargateProfile {
 			ofCluster = append(ofCluster, after, before)
 		} else {
 			after.Cluster, before.Cluster = facts.Cluster{}, facts.Cluster{}
@@ -88,7 +90,7 @@ func (t *plan) afterAndBefore(r *resource) (after, before merge.Facts) {
 	var changedFrom *resource
 	if r.before.Present() && !r.data {
 		old := *r
-		old.values = r.before
+		old.values, old.unmasked = r.before, r.unmaskedBefore
 		old.unknown, old.actions = document.Value{}, nil
 		t.convert(&old, &before.Objects)
 		before.Cluster = t.clusterOf(&old)
@@ -100,8 +102,10 @@ func (t *plan) afterAndBefore(r *resource) (after, before merge.Facts) {
 			if r.kind == tfAddon {
 				// Its ServiceAccount outlives a change, and goes only together with its pods.
 				gone.ServiceAccounts = nil
+			} else if isCarrier(r.kind) {
+				gone.ServiceAccounts = withdraw(&old, &before.Objects, !r.values.Present(), &after.Objects)
 			}
-			after.Objects.Coverage = deletionsOf(&gone, old.origin())
+			after.Objects.Coverage = append(after.Objects.Coverage, deletionsOf(&gone, old.origin())...)
 			after.Cluster = before.Cluster
 		}
 	}
@@ -115,6 +119,9 @@ func (t *plan) afterAndBefore(r *resource) (after, before merge.Facts) {
 	}
 	for i := range after.Objects.ServiceAccounts {
 		after.Objects.ServiceAccounts[i].Proposed = r.layer == merge.Proposed
+	}
+	for i := range after.Objects.Workloads {
+		after.Objects.Workloads[i].Proposed = r.layer == merge.Proposed
 	}
 	for i := range after.Objects.Associations {
 		after.Objects.Associations[i].Proposed = r.layer == merge.Proposed
@@ -139,6 +146,9 @@ func deletionsOf(s *facts.Snapshot, origin facts.Origin) []facts.Coverage {
 	}
 	for _, account := range s.ServiceAccounts {
 		add(facts.KindServiceAccounts, "", account.Namespace, account.Name)
+	}
+	for _, profile := range s.FargateProfiles {
+		add(facts.KindFargateProfiles, "", "", profile.Name)
 	}
 	for _, addon := range s.Addons {
 		add(facts.KindAddons, "", "", addon.Name)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/irsactl/irsactl/internal/collect/tfeval"
 	"github.com/irsactl/irsactl/internal/collect/tflocate"
 	"github.com/irsactl/irsactl/internal/facts"
 )
@@ -35,14 +36,14 @@ func (t *plan) locator() facts.Locator {
 
 func targetOf(origin facts.Origin) tflocate.Target {
 	target := tflocate.Target{Attribute: origin.AttributePath()}
-	parts := parseAddress(origin.Address)
-	for ; len(parts) > 2 && parts[0].name == "module"; parts = parts[2:] {
-		target.Calls = append(target.Calls, tflocate.Step{Name: parts[1].name, Key: bareKey(parts[1].key)})
+	parts := tfeval.ParseAddress(origin.Address)
+	for ; len(parts) > 2 && parts[0].Name == "module"; parts = parts[2:] {
+		target.Calls = append(target.Calls, tflocate.Step{Name: parts[1].Name, Key: bareKey(parts[1].Key)})
 	}
 	var names []string
 	for _, part := range parts {
-		names = append(names, part.name)
-		target.Resource.Key = bareKey(part.key)
+		names = append(names, part.Name)
+		target.Resource.Key = bareKey(part.Key)
 	}
 	target.Resource.Name = strings.Join(names, ".")
 	return target

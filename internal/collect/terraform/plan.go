@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/collect/tfeval"
 	"github.com/irsactl/irsactl/internal/collect/tfsource"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
@@ -21,14 +23,15 @@ const (
 	tfAssociation    = "aws_eks_pod_identity_association"
 	tfCluster        = "aws_eks_cluster"
 	tfAddon          = "aws_eks_addon"
+	tfFargateProfile = "aws_eks_fargate_profile"
 	tfCaller         = "aws_caller_identity"
 	tfServiceAccount = "kubernetes_service_account"
 )
 
-var tfTypes = []string{tfRole, tfProvider, tfPolicyDocument, tfAssociation, tfCluster, tfAddon, tfCaller, tfServiceAccount}
+var tfTypes = []string{tfRole, tfProvider, tfPolicyDocument, tfAssociation, tfCluster, tfAddon, tfCaller, tfFargateProfile}
 
 func isRead(kind string) bool {
-	return slices.Contains(tfTypes, kind) || slices.Contains(tfPermissionTypes, kind)
+	return slices.Contains(tfTypes, kind) || slices.Contains(tfPermissionTypes, kind) || isCarrier(kind)
 }
 
 // plan is a plan or a state, as `show -json` prints it.
@@ -38,10 +41,11 @@ type plan struct {
 	configs   configIndex
 	// source is what the plan was made from, or nil. It is set before any fact is made.
 	source *tfsource.Tree
-	// instances are the resources by their address without its final key.
-	instances map[string][]*resource
-	// moduleKeys are the keys of each module call's instances.
-	moduleKeys map[string][]string
+	// calls has the block that calls each module instance. It is filled as they are asked for.
+	calls map[string]*tfjson.ModuleCall
+	// planned has the resources of every type, which evaluator works from.
+	planned   *tfeval.Plan
+	evaluator *tfeval.Evaluator
 	// accounts are those of the provider configurations, where the file shows them.
 	accounts       map[string]facts.Account
 	defaultAccount merge.DefaultAccount
@@ -56,15 +60,18 @@ type configIndex map[*tfjson.ConfigModule]map[string]*tfjson.ConfigResource
 
 // resource is one instance of a resource or data source.
 type resource struct {
-	address, module, kind string
-	// local is the address within the module, without the key, which is as in `["a"]`.
-	local, key string
-	data       bool
-	layer      merge.Layer
-	actions    tfjson.Actions
+	address, kind string
+	instance      *tfeval.Instance
+	data          bool
+	layer         merge.Layer
+	actions       tfjson.Actions
 	// values are as they will be, unknown marks which are not known, and before is
 	// how they were.
 	values, unknown, before document.Value
+	// settled has the attributes that have been evaluated.
+	settled map[string]tfeval.Result
+	// unmasked and unmaskedBefore are values and before with their sensitive text.
+	unmasked, unmaskedBefore document.Value
 }
 
 func (r *resource) origin(path ...string) facts.Origin {
@@ -104,12 +111,19 @@ func readPlan(doc document.Object) (*plan, error) {
 	if doc.Members["errored"].Is('t') {
 		return nil, hint.With(doc.Start.Fault("the plan failed, so it is not whole"), "mend what `terraform plan` complains of, and plan again")
 	}
-	t := &plan{instances: map[string][]*resource{}, moduleKeys: map[string][]string{}, configs: configIndex{}}
+	t := &plan{planned: tfeval.NewPlan(doc.Members["variables"].Members())}
 	for _, change := range doc.Members["resource_changes"].Items() {
 		members := change.Members()
-		if r := t.newResource(members, members["module_address"].Text()); r == nil {
+		details := members["change"].Members()
+		instance := newInstance(members, members["module_address"].Text())
+		instance.Values, instance.Unknown, instance.Sensitive = details["after"], details["after_unknown"], details["after_sensitive"]
+		instance.IsCreated = bytes.Contains(details["actions"].Raw, []byte(tfjson.ActionCreate))
+		if !isDeposed(members) {
+			t.planned.Add(instance)
+		}
+		if r := newResource(members, instance); r == nil {
 			t.addUnread(change, members)
-		} else if err := t.addChange(r, members["change"].Members()); err != nil {
+		} else if err := t.addChange(r, details); err != nil {
 			return nil, err
 		}
 	}
@@ -125,47 +139,33 @@ func readPlan(doc document.Object) (*plan, error) {
 	return t, nil
 }
 
-// newResource returns nil for a type that is not read.
-func (t *plan) newResource(members document.Members, module string) *resource {
-	r := &resource{
-		address: members["address"].Text(), module: module, data: members["mode"].Text() == string(tfjson.DataResourceMode),
-		kind: strings.TrimSuffix(members["type"].Text(), "_v1"), local: members["type"].Text() + "." + members["name"].Text(),
+func newInstance(members document.Members, module string) *tfeval.Instance {
+	instance := &tfeval.Instance{
+		Module: module, Type: members["type"].Text(), Key: members["index"], IsData: members["mode"].Text() == string(tfjson.DataResourceMode),
 	}
-	if !isRead(r.kind) || members["deposed"].Present() || members["deposed_key"].Present() {
+	instance.Local = instance.Type + "." + members["name"].Text()
+	if instance.IsData {
+		instance.Local = "data." + instance.Local
+	}
+	return instance
+}
+
+func isDeposed(members document.Members) bool {
+	return members["deposed"].Present() || members["deposed_key"].Present()
+}
+
+// newResource returns nil for a type that is not read.
+func newResource(members document.Members, instance *tfeval.Instance) *resource {
+	kind := strings.TrimSuffix(instance.Type, "_v1")
+	if !isRead(kind) || isDeposed(members) {
 		return nil
 	}
-	if r.data {
-		r.local = "data." + r.local
-	}
-	if index := members["index"]; index.Present() {
-		r.key = "[" + string(index.Raw) + "]"
-	}
-	return r
-}
-
-func (t *plan) has(r *resource) bool {
-	return slices.ContainsFunc(t.instances[joinAddress(r.module, r.local)], func(other *resource) bool { return other.key == r.key })
-}
-
-func (t *plan) add(r *resource) {
-	t.resources = append(t.resources, r)
-	if !r.values.Present() {
-		return
-	}
-	name := joinAddress(r.module, r.local)
-	t.instances[name] = append(t.instances[name], r)
-	for module := r.module; module != ""; {
-		parent, call, key := splitModule(module)
-		if name := joinAddress(parent, "module."+call); !slices.Contains(t.moduleKeys[name], key) {
-			t.moduleKeys[name] = append(t.moduleKeys[name], key)
-		}
-		module = parent
-	}
+	return &resource{address: members["address"].Text(), kind: kind, instance: instance, data: instance.IsData}
 }
 
 func (t *plan) addChange(r *resource, change document.Members) error {
 	r.layer = merge.Proposed
-	r.unknown = change["after_unknown"]
+	r.unknown, r.unmasked, r.unmaskedBefore = change["after_unknown"], change["after"], change["before"]
 	r.values = t.withoutSensitive(change["after"], change["after_sensitive"])
 	r.before = t.withoutSensitive(change["before"], change["before_sensitive"])
 	if err := document.Decode(change["actions"], "actions", &r.actions); err != nil {
@@ -173,10 +173,10 @@ func (t *plan) addChange(r *resource, change document.Members) error {
 	}
 	// What Terraform forgets stays in the account.
 	if r.actions.Forget() {
-		r.values = r.before
+		r.values, r.unmasked = r.before, r.unmaskedBefore
 		r.actions = nil
 	}
-	t.add(r)
+	t.resources = append(t.resources, r)
 	return nil
 }
 
@@ -185,13 +185,18 @@ func (t *plan) addState(module document.Value, wanted func(*resource) bool) {
 	members := module.Members()
 	for _, item := range members["resources"].Items() {
 		fields := item.Members()
-		r := t.newResource(fields, members["address"].Text())
-		if r == nil || !wanted(r) || t.has(r) {
+		instance := newInstance(fields, members["address"].Text())
+		instance.Values, instance.Sensitive = fields["values"], fields["sensitive_values"]
+		if isDeposed(fields) || !t.planned.Add(instance) {
 			continue
 		}
-		r.layer = merge.Recorded
+		r := newResource(fields, instance)
+		if r == nil || !wanted(r) {
+			continue
+		}
+		r.layer, r.unmasked = merge.Recorded, fields["values"]
 		r.values = t.withoutSensitive(fields["values"], fields["sensitive_values"])
-		t.add(r)
+		t.resources = append(t.resources, r)
 	}
 	for _, child := range members["child_modules"].Items() {
 		t.addState(child, wanted)
