@@ -24,7 +24,7 @@ func summaries(s *facts.Snapshot) map[string]string {
 	for _, role := range s.RolePolicies {
 		var words []string
 		for _, inline := range role.Inline {
-			word, _, _ := strings.Cut(inline.Name, unknown)
+			word, _, _, _ := facts.CutPending(inline.Name)
 			if inline.Document == "" {
 				word += "(?)"
 			}
@@ -82,7 +82,7 @@ func account(roles ...string) *facts.Snapshot {
 func TestAPlanGivesEachRoleItsPolicies(t *testing.T) {
 	s := readFixture(t, "permissions.json")
 	wantPolicies(t, s, map[string]string{
-		"old": "edited", "exclusive": "policy/team/shared", "own": "block policy/team/shared", "late": "(?) policy/of-a",
+		"old": "edited", "exclusive": "policy/team/shared", "own": "block policy/team/shared", "late": "policy/of-a terraform-(?)",
 		"a": "policy/of-a within of-a", "b": "policy/of-b within of-b", "elsewhere": "policy/of-a ?",
 	})
 	for _, role := range s.RolePolicies {
@@ -106,7 +106,7 @@ func TestAPlanIsLaidOverTheAccountsPolicies(t *testing.T) {
 	}
 	base := account("old", "gone", "exclusive", "elsewhere")
 	wantPolicies(t, over(t, base, string(text)), map[string]string{
-		"old": "edited live policy/attached", "exclusive": "policy/team/shared", "own": "block policy/team/shared", "late": "(?) policy/of-a",
+		"old": "edited live policy/attached", "exclusive": "policy/team/shared", "own": "block policy/team/shared", "late": "policy/of-a terraform-(?)",
 		"a": "policy/of-a within of-a", "b": "policy/of-b within of-b", "elsewhere": "live policy/attached policy/of-a",
 	})
 	wantPolicies(t, base, summaries(account("old", "gone", "exclusive", "elsewhere")))

@@ -47,8 +47,8 @@ func readFixture(t *testing.T, name string) *facts.Snapshot {
 
 // roleName is a role's name, or the prefix of one that is generated.
 func roleName(arn string) string {
-	name, _, _ := strings.Cut(facts.RoleName(arn), "-"+facts.AfterApply)
-	return name
+	name, _, _ := facts.GeneratedName(arn)
+	return strings.TrimSuffix(name, "-")
 }
 
 func roleNamed(t *testing.T, s *facts.Snapshot, name string) facts.Role {

@@ -33,7 +33,7 @@ func (r *run) call(e *hclsyntax.FunctionCallExpr, s *scope) (term, error) {
 	}
 	values := make([]cty.Value, len(arguments))
 	for i, argument := range arguments {
-		values[i] = argument.whole(r)
+		values[i] = uniform(argument.whole(r))
 	}
 	return r.apply(func(operands []hclsyntax.Expression) hclsyntax.Expression {
 		call := *e

@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/tfsource"
@@ -166,7 +165,7 @@ func (t variableType) apply(r *run, given term) term {
 	if t.want.HasDynamicTypes() && !value.IsWhollyKnown() && t.defaults == nil && !t.want.IsSetType() {
 		return plain{value}
 	}
-	converted, err := convert.Convert(value, t.want)
+	converted, err := convertTo(value, t.want)
 	if err != nil {
 		return unknownTerm
 	}
