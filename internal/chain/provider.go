@@ -62,14 +62,15 @@ func (a *attempt) lacksProvider(account facts.Account, audience string) {
 	record, complete := a.ix.Covers(facts.Scope{Kind: facts.KindProviders, Account: account, Name: key})
 	others := slices.Sorted(maps.Keys(a.ix.ProvidersOf(account)))
 	// Nothing but the change can have made a provider for a new cluster, and an add-on starts as part of it.
-	isNew := a.ix.Cluster.IsNew()
-	if isNew {
-		record, complete = facts.Coverage{Origin: a.ix.Cluster.Origin}, a.ix.IsPlannedAddon(a.ServiceAccount)
-		record.Gap = fmt.Sprintf("the cluster is new, and the input has no OIDC provider for it in account %s; add the plan that makes one", account.ID())
+	if a.ix.Cluster.IsNew() {
+		record, complete = facts.Coverage{Origin: a.ix.Cluster.Origin}, a.ix.IsPlannedAddon(a.ServiceAccount) && !a.mayHaveProvider()
+		record.Gap = "the cluster is new, and no OIDC provider of the input is known to be for it in the role's account; add the plan that makes one"
 	}
 	switch {
-	case a.ix.Provider(facts.NewAccount(account.Partition(), facts.PendingAccountID), issuer) != nil, isNew && a.ix.Provider("", issuer) != nil:
+	case a.ix.Provider(facts.NewAccount(account.Partition(), facts.PendingAccountID), issuer) != nil:
 		a.Unknown(linkProvider, "the plan does not say in which account it makes the provider")
+	case a.ix.Cluster.IsNew() && account == "":
+		a.Unknown(linkProvider, "the role's account is not known until apply")
 	case issuer == "" && (!complete || len(others) > 0):
 		a.Unknown(linkProvider, a.ix.WhyIssuerUnknown())
 	case !complete:
@@ -81,6 +82,13 @@ func (a *attempt) lacksProvider(account facts.Account, audience string) {
 	default:
 		a.Fail(linkProvider, a.missingProvider(account, cmp.Or(audience, facts.STSAudience), record, others))
 	}
+}
+
+// mayHaveProvider reports whether any account has a provider that is, or may be, for the cluster's issuer.
+func (a *attempt) mayHaveProvider() bool {
+	return slices.ContainsFunc(a.ix.Providers, func(p facts.Provider) bool {
+		return facts.IsUnresolved(p.URL) || p.URL == facts.IssuerKey(a.ix.Cluster.Issuer)
+	})
 }
 
 func (a *attempt) missingProvider(account facts.Account, audience string, record facts.Coverage, others []string) finding.Finding {
