@@ -34,6 +34,18 @@ func Finish(docs []document.Object, files *given.Files) ([]merge.Source, error) 
 	return sources, nil
 }
 
+// discardStaleSource stops using a folder's source if it contradicts what the plan knows.
+func (t *plan) discardStaleSource(file string) {
+	if t.source == nil || !t.source.IsFromFolder {
+		return
+	}
+	if address, at, found := t.in(merge.DefaultAccount{}).evaluator.Contradiction(); found {
+		mismatch := tfsource.Mismatch(facts.Origin{File: at.Filename, Line: at.Start.Line}, file, address+" has another name in the plan")
+		t.source.Discard(mismatch)
+		t.unread.Unread = append(t.unread.Unread, mismatch)
+	}
+}
+
 // withoutRepeats drops a plan that came by its name or a pipe, and again with its folder.
 func withoutRepeats(docs []document.Object) []document.Object {
 	var kept []document.Object

@@ -121,14 +121,12 @@ func (s *search) isAnothers(folder string) bool {
 func (s *search) planName() string { return facts.Origin{File: s.file}.String() }
 
 // refuse names source that is not used.
-func (s *search) refuse(what string, at facts.Origin, why string) {
-	s.whyNone = fmt.Sprintf("%s is not used: %s", at, why)
-	s.unused = append(s.unused, facts.Unread{What: what, Why: why, NamesIdentity: true, Origin: at})
+func (s *search) refuse(unused facts.Unread) {
+	s.whyNone = reason(unused)
+	s.unused = append(s.unused, unused)
 }
 
-func (s *search) refuseSource(found *difference) {
-	s.refuse("Terraform source", found.at, fmt.Sprintf("it does not match %s (%s); plan again", s.planName(), found.what))
-}
+func (s *search) refuseSource(found *difference) { s.refuse(Mismatch(found.at, s.file, found.what)) }
 
 // use marks the files of which the plan is made.
 func (s *search) use(c *candidate) {
@@ -190,7 +188,7 @@ func (s *search) inFolders() (*Tree, error) {
 		s.refuseSource(c.difference)
 		return nil, nil
 	}
-	c.tree.Files = s.templates(c)
+	c.tree.Files, c.tree.IsFromFolder = s.templates(c), true
 	return c.tree, nil
 }
 

@@ -78,8 +78,9 @@ func (s *search) otherRun(a *archive) *difference {
 
 func (s *search) refuseArchive(a *archive, found *difference) {
 	s.given.Use(a.name)
-	s.refuse(BinaryPlan.What, facts.Origin{File: a.name},
-		fmt.Sprintf("it does not match %s (%s); plan again, and make the JSON from that plan", s.planName(), found.what))
+	unused := Mismatch(facts.Origin{File: a.name}, s.file, found.what)
+	unused.What, unused.Why = BinaryPlan.What, unused.Why+", and make the JSON from that plan"
+	s.refuse(unused)
 }
 
 // nearestArchives returns the binary plans beside the JSON, or else those beside no other.

@@ -14,6 +14,8 @@ type Tree struct {
 	// Files has what `file` and `templatefile` may read, by paths from the root module's folder.
 	// Such a path may start with "..". One outside the given folders is an error.
 	Files FileReader
+	// IsFromFolder marks source that may have been edited since the plan, as a binary plan's cannot.
+	IsFromFolder bool
 }
 
 // FileReader reads a file as text, if it is inside the folders that were given.

@@ -2,6 +2,7 @@ package tfsource
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,24 @@ import (
 
 // clockSlack covers the rounding of a plan's and a zip's times.
 const clockSlack = 2 * time.Second
+
+// Mismatch names source that is not what the plan in a file was made from.
+func Mismatch(at facts.Origin, plan, what string) facts.Unread {
+	why := fmt.Sprintf("it does not match %s (%s); plan again", facts.Origin{File: plan}, what)
+	return facts.Unread{What: "Terraform source", Why: why, NamesIdentity: true, Origin: at}
+}
+
+func reason(unused facts.Unread) string {
+	return fmt.Sprintf("%s is not used: %s", unused.Origin, unused.Why)
+}
+
+// Discard leaves out every module, for a mismatch that only evaluation shows.
+func (t *Tree) Discard(mismatch facts.Unread) {
+	for key := range t.Modules {
+		t.Missing[key] = reason(mismatch)
+	}
+	clear(t.Modules)
+}
 
 // differenceFrom holds the folder's copy of the user's own modules against the binary plan's.
 func (f *folders) differenceFrom(planned *candidate) *difference {
