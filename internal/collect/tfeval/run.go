@@ -3,6 +3,7 @@ package tfeval
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/standin"
 	"github.com/irsactl/irsactl/internal/collect/tffunc"
+	"github.com/irsactl/irsactl/internal/collect/tfsource"
 )
 
 // Beyond these limits a value is unknown.
@@ -55,9 +57,21 @@ func newRun(in Input, standIns *standin.Set) *run {
 
 func (r *run) context() *hcl.EvalContext {
 	if r.functions == nil {
-		r.functions = &hcl.EvalContext{Functions: tffunc.Table(tffunc.Env{StandIns: r.standIns, Files: r.Source.Files})}
+		r.functions = &hcl.EvalContext{Functions: tffunc.Table(tffunc.Env{StandIns: r.standIns, Files: r.readFile})}
 	}
 	return r.functions
+}
+
+// readFile notes why a file cannot be read, which the function that asked for it does not pass on.
+func (r *run) readFile(path string) (tfsource.File, error) {
+	if r.Source.Files == nil {
+		return tfsource.File{}, fs.ErrNotExist
+	}
+	file, err := r.Source.Files(path)
+	if err != nil {
+		r.unknown(err.Error())
+	}
+	return file, err
 }
 
 // trace is what an evaluation met on its way.

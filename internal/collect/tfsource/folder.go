@@ -108,6 +108,9 @@ func (f *folders) reader(root string) FileReader {
 	return func(path string) (File, error) {
 		name := inFolder(root, path)
 		text, err := f.given.ReadText(name, MaxFile)
+		if errors.Is(err, given.ErrOutside) {
+			err = fmt.Errorf("%w; add -f %s", err, filepath.Dir(name))
+		}
 		return File{Name: name, Text: text}, err
 	}
 }
