@@ -73,7 +73,7 @@ func (t *plan) listedPolicies(r *resource) (facts.RolePolicies, bool) {
 		if text := b.values.Get("policy"); text.Present() {
 			origin = text.Origin()
 		}
-		origin.Address = r.address
+		origin.Address, origin.Attribute = r.address, inlineBlocks
 		inline := policyIn(b.values.Get("policy"), origin)
 		inline.Name = b.text("name")
 		listed.Inline = append(listed.Inline, inline)
