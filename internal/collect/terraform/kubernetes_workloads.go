@@ -54,7 +54,7 @@ type workloadObject struct {
 func (t *plan) workload(r *resource, into *facts.Snapshot) {
 	t.settle(r, "metadata", "spec")
 	var config map[string]*tfjson.Expression
-	if own := t.resourceConfig(r); own != nil {
+	if own := t.configOf(r.instance); own != nil {
 		config = own.Expressions
 	}
 	var object workloadObject

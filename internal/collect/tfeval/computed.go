@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
 // The types whose computed attributes are modelled.
@@ -54,13 +55,12 @@ func onlyBlock(name string, value cty.Value) cty.Value {
 	return cty.TupleVal([]cty.Value{cty.ObjectVal(map[string]cty.Value{name: value})})
 }
 
-// join puts text before values, with facts.AfterApply for each that is unknown.
+// join puts text before values, with facts.AfterApply for each that is unknown and a mask for each that is sensitive.
 func join(text string, values ...cty.Value) cty.Value {
 	for _, value := range values {
-		part, _ := Text(value)
-		text += part
+		text += ShownText(value)
 	}
-	return cty.StringVal(text).WithSameMarks(values...)
+	return cty.StringVal(text)
 }
 
 // asApplied corrects the attributes that are not, after apply, what the plan or the source says.
@@ -69,21 +69,29 @@ func (r *run) asApplied(res *resource, name string, value cty.Value) cty.Value {
 	switch {
 	case res.Type == typeProvider && name == "url":
 		if isPartial(text) {
-			return cty.StringVal(Unnamed(res.Address()))
+			return cty.StringVal(OwnName(facts.AfterApply, res.Instance))
 		}
 		// IAM keeps the URL without its scheme, and so does the state.
 		return cty.StringVal(facts.IssuerKey(text)).WithSameMarks(value)
 	case res.IsData || name != "name":
 	case (res.Type == typeRole || res.Type == typePolicy) && isPartial(text):
-		return cty.StringVal(Unnamed(res.Address()))
+		return cty.StringVal(OwnName(facts.AfterApply, res.Instance))
 	case known && !res.planned(name).IsKnown():
 		r.remember(res, text)
 	}
 	return value
 }
 
-// Unnamed is the name of a resource whose name is not known. It is unknown text, but its own.
-func Unnamed(address string) string { return facts.AfterApply + strings.ReplaceAll(address, "/", ".") }
+// OwnName makes a name that is unknown or masked a resource's own, so that what refers to it still finds it.
+func OwnName(unresolved string, of *Instance) string {
+	return unresolved + strings.ReplaceAll(of.Address(), "/", ".")
+}
+
+// HasOwnName reports whether text ends in the OwnName of a resource of some type.
+func HasOwnName(text, kind string) bool {
+	_, address, found := strings.Cut(strings.ReplaceAll(text, secret.Mask, facts.AfterApply), facts.AfterApply)
+	return found && (strings.HasPrefix(address, kind+".") || strings.Contains(address, "."+kind+"."))
+}
 
 func (r *run) generatedName(res *resource) cty.Value {
 	prefix := res.planned("name_prefix")
@@ -108,7 +116,11 @@ func (r *run) iamARN(res *resource, kind string) cty.Value {
 	if !path.IsKnown() {
 		path = cty.StringVal("/" + facts.AfterApply + "/")
 	}
-	return join(r.account(res).IAMARN(kind), path, r.attribute(res, "name"))
+	name := r.attribute(res, "name")
+	if name.IsMarked() && res.Type == typePolicy {
+		name = cty.StringVal(OwnName(secret.Mask, res.Instance))
+	}
+	return join(r.account(res).IAMARN(kind), path, name)
 }
 
 func (r *run) providerARN(res *resource) cty.Value {
@@ -116,10 +128,11 @@ func (r *run) providerARN(res *resource) cty.Value {
 }
 
 func (r *run) account(res *resource) facts.Account {
-	if account := r.Home(res.Instance).Account; account != "" {
-		return account
+	account := r.Home(res.Instance).Account
+	if account.ID() == facts.PendingAccountID {
+		return facts.NewAccount(account.Partition(), r.standIn(r.standIns.AccountID()))
 	}
-	return facts.NewAccount(facts.PartitionOf(r.region(res)), r.standIn(r.standIns.AccountID()))
+	return account
 }
 
 func (r *run) region(res *resource) string {
