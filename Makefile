@@ -5,7 +5,7 @@ IRSACTL_TOOLS ?= $(HOME)/.cache/irsactl/tools
 export IRSACTL_LAB
 
 LAB_PROGRAMS := kube-apiserver etcd kubectl moto_server aws tofu actionlint kustomize
-LAB_PROVIDERS := aws kubernetes helm tls
+LAB_PROVIDERS := aws kubernetes helm tls kubectl
 LAB_PACKAGES := kubernetes-server kubernetes-client etcd moto flask flask-cors awscli opentofu actionlint kustomize $(addprefix terraform-provider-,$(LAB_PROVIDERS))
 # A second opinion on permissions. It is AGPL, and only ever run as a process of its own.
 SIMULATOR := @cloud-copilot/iam-simulate
@@ -13,7 +13,7 @@ SIMULATOR_FOLDER := $(IRSACTL_LAB)/npm/node_modules/$(SIMULATOR)
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
 missing = $(strip $(foreach p,$(2),$(if $(shell test -x "$(1)/bin/$(p)" || command -v $(p) >/dev/null || echo no),$(p))))
-lab_lacks = $(strip $(call missing,$(IRSACTL_LAB),$(LAB_PROGRAMS)) $(foreach p,$(LAB_PROVIDERS),$(if $(wildcard $(IRSACTL_LAB)/plugins/*/hashicorp/$(p)),,terraform-provider-$(p))))
+lab_lacks = $(strip $(call missing,$(IRSACTL_LAB),$(LAB_PROGRAMS)) $(foreach p,$(LAB_PROVIDERS),$(if $(wildcard $(IRSACTL_LAB)/plugins/*/*/$(p)),,terraform-provider-$(p))))
 install = "$(or $(CONDA),$(error installing $(2) needs micromamba or conda))" $$(test -d "$(1)/conda-meta" && echo install || echo create) -y -q -p "$(1)" --override-channels -c conda-forge $(2)
 tool = PATH="$(IRSACTL_TOOLS)/bin:$$PATH"
 

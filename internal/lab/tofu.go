@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -36,12 +37,12 @@ func NewTofu(home, endpoint string) (*Tofu, error) {
 	}
 	// An override is used where it lies. `init` would hash the AWS provider's 800 MB on every run.
 	var overrides strings.Builder
-	for _, name := range []string{"aws", "kubernetes", "helm", "tls"} {
-		folders, _ := filepath.Glob(filepath.Join(os.Getenv("IRSACTL_LAB"), "plugins", "*", "hashicorp", name, "*", "*"))
+	for _, name := range []string{"hashicorp/aws", "hashicorp/kubernetes", "hashicorp/helm", "hashicorp/tls", "alekc/kubectl"} {
+		folders, _ := filepath.Glob(filepath.Join(os.Getenv("IRSACTL_LAB"), "plugins", "*", "*", path.Base(name), "*", "*"))
 		if len(folders) == 0 {
 			return nil, fmt.Errorf("the %s provider is not installed; `make lab` installs it", name)
 		}
-		fmt.Fprintf(&overrides, "    %q = %q\n", "hashicorp/"+name, folders[0])
+		fmt.Fprintf(&overrides, "    %q = %q\n", name, folders[0])
 	}
 	settings := filepath.Join(home, "tofurc")
 	tofu := &Tofu{program: program, Env: []string{

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: aws-efs-csi-driver
+version: 1.0.0

@@ -1,0 +1,31 @@
+data "aws_iam_policy_document" "api" {
+  statement {
+    actions = ["sts:AssumeRoleWithWebIdentity"]
+    principals {
+      type        = "Federated"
+      identifiers = [data.aws_iam_openid_connect_provider.this.arn]
+    }
+    condition {
+      test     = "StringEquals"
+      variable = "${data.aws_iam_openid_connect_provider.this.url}:sub"
+      values   = ["system:serviceaccount:payments:api"]
+    }
+  }
+}
+
+resource "aws_iam_role" "api" {
+  name               = "api"
+  assume_role_policy = data.aws_iam_policy_document.api.json
+}
+
+resource "kubectl_manifest" "api" {
+  yaml_body = <<-YAML
+    apiVersion: v1
+    kind: ServiceAccount
+    metadata:
+      name: api
+      namespace: payments
+      annotations:
+        eks.amazonaws.com/role-arn: ${aws_iam_role.api.arn}
+  YAML
+}

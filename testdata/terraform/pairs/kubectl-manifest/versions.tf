@@ -1,0 +1,5 @@
+terraform {
+  required_providers {
+    kubectl = { source = "alekc/kubectl" }
+  }
+}

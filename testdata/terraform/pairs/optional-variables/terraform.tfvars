@@ -1,0 +1,5 @@
+services = {
+  api    = { namespace = "payments" }
+  worker = { namespace = "payments", service_account = "jobs" }
+  web    = { irsa = false }
+}
