@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,10 +44,7 @@ func (s *script) verbatim(indent, lines string) {
 func Script(plan *repair.Plan, command string) string {
 	s := &script{Printer: Printer{Width: 80}, plan: plan, guarded: map[string]bool{}, rollbacks: plan.ServiceAccounts != nil}
 	s.line("#!/usr/bin/env bash")
-	s.comment("", fmt.Sprintf("Written by `irsactl %s`, which has changed nothing. Read it before you run it.", command))
-	if plan.Config != "" {
-		s.comment("", configLine(plan.Config))
-	}
+	s.heading(command, "Read it before you run it.")
 	s.states()
 	if len(plan.Changes) == 0 {
 		s.gap()
@@ -70,13 +68,24 @@ func Script(plan *repair.Plan, command string) string {
 			s.comment("  ", "The edit belongs in "+left.Source+".")
 		}
 	}
-	if len(plan.Unchecked) > 0 {
+	s.unchecked()
+	return s.String()
+}
+
+func (s *script) heading(command, advice string) {
+	s.comment("", fmt.Sprintf("Written by `irsactl %s`, which has changed nothing. %s", command, advice))
+	if s.plan.Config != "" {
+		s.comment("", configLine(s.plan.Config))
+	}
+}
+
+func (s *script) unchecked() {
+	if len(s.plan.Unchecked) > 0 {
 		s.section("Not checked")
 	}
-	for _, u := range byCause(plan.Unchecked) {
+	for _, u := range byCause(s.plan.Unchecked) {
 		s.comment("- ", uncheckedText(u))
 	}
-	return s.String()
 }
 
 func (s *script) section(title string) {
@@ -144,7 +153,7 @@ func (s *script) run(commented bool, command string) {
 	}
 }
 
-func (s *script) step(change *repair.Change) {
+func (s *script) describe(change *repair.Change) {
 	s.gap()
 	s.comment("", strings.ToUpper(change.Summary[:1])+change.Summary[1:]+".")
 	if change.Review {
@@ -159,7 +168,11 @@ func (s *script) step(change *repair.Change) {
 		s.comment("Loses IRSA: ", strings.Join(change.ServiceAccounts, ", "))
 	default:
 	}
-	if change.Source != "" {
+}
+
+func (s *script) step(change *repair.Change) {
+	s.describe(change)
+	if change.Source != "" && change.Applicable() {
 		s.comment("", "The lasting edit belongs in "+change.Source+", which may otherwise undo this one.")
 	}
 	s.verbatim("  ", change.Diff)
@@ -170,7 +183,7 @@ func (s *script) step(change *repair.Change) {
 			s.verbatim("  ", command)
 		}
 	case !change.Applicable():
-		s.comment("", "The policy is only in a plan, so there is no command: make the edit there.")
+		s.comment("", "This rests on a plan that is not applied, so there is no command: make the edit in "+cmp.Or(change.Source, "the plan's source")+".")
 	case change.TrustPolicy != nil:
 		s.run(change.Review, s.replaceTrust(change))
 	default:
@@ -182,7 +195,7 @@ func (s *script) step(change *repair.Change) {
 
 func (s *script) rollback(change *repair.Change) {
 	switch {
-	case !s.rollbacks:
+	case !s.rollbacks, !change.Applicable():
 	case change.Kind == repair.Restart:
 		s.comment("", "To roll back: undo the association, and restart again.")
 	case change.TrustPolicy != nil:
