@@ -32,6 +32,9 @@ func (r Reader) ReadEmbeddedText(text string, origin facts.Origin, into *facts.S
 func (r Reader) ReadEmbedded(object []byte, origin facts.Origin, into *facts.Snapshot) {
 	oneLine := bytes.ReplaceAll(object, []byte{'\n'}, []byte{' '})
 	doc := document.Value{Raw: oneLine, File: origin.File, Line: origin.Line}.Object()
+	if r.Override != "" {
+		r.Namespace, doc = r.Override, withoutNamespace(doc)
+	}
 	kind, meta := doc.Members["kind"].Text(), doc.Members["metadata"]
 	var found merge.Facts
 	err := r.read(doc, &found)
@@ -54,10 +57,27 @@ func (r Reader) ReadEmbedded(object []byte, origin facts.Origin, into *facts.Sna
 	unread, _ := mention.JSON(cmp.Or(meta.Get("namespace").Text(), r.Namespace), object)
 	unread.What, unread.Why, unread.Origin = cmp.Or(kind, "manifest"), why, origin
 	unread.AffectsAny = unread.AffectsAny || kind == facts.ServiceAccountKind
-	unread.NamesIdentity = unread.NamesIdentity || facts.IsUnresolved(kind+doc.Members["spec"].Text()) ||
+	// A part that is unknown as a whole stands as text.
+	decisive := doc.Start.Text() + kind + doc.Members["spec"].Text()
+	if kind == facts.ServiceAccountKind {
+		decisive += meta.Text() + meta.Get("annotations").Text()
+	}
+	unread.NamesIdentity = unread.NamesIdentity || facts.IsUnresolved(decisive) ||
 		slices.ContainsFunc(unread.ServiceAccounts, func(key facts.Key) bool { return facts.IsUnresolved(key.Name) })
 	unread.ServiceAccounts = slices.DeleteFunc(unread.ServiceAccounts, func(key facts.Key) bool { return facts.IsUnresolved(key.Name) })
 	into.Unread = append(into.Unread, unread)
+}
+
+func withoutNamespace(doc document.Object) document.Object {
+	for i, member := range doc.Order {
+		if member.Name != "metadata" {
+			continue
+		}
+		meta := member.Object()
+		meta.Order = slices.DeleteFunc(meta.Order, func(field document.Member) bool { return field.Name == "namespace" })
+		doc.Order[i].Value, doc.Members[member.Name] = meta.Whole(), meta.Whole()
+	}
+	return doc
 }
 
 func setOrigins(s *facts.Snapshot, origin facts.Origin) {
