@@ -3,6 +3,7 @@ package terraform
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
@@ -12,15 +13,17 @@ import (
 
 // clusters returns the clusters that the file describes or names.
 func (t *plan) clusters() []merge.ClusterMention {
+	t = t.in(merge.DefaultAccount{})
 	var found []merge.ClusterMention
 	for _, r := range t.resources {
 		switch {
 		case !r.values.Present():
 		case r.kind == tfCluster && r.data && r.isUnknown("identity"):
 		case r.kind == tfCluster:
+			t.settle(r, "identity")
 			cluster, _ := facts.ClusterFromARN(r.values.Get("arn").Text())
 			cluster = cluster.Or(facts.Cluster{
-				Name: r.values.Get("name").Text(), Issuer: r.text("identity", "oidc", "issuer"), Version: r.values.Get("version").Text(),
+				Name: t.clusterName(r, "name"), Issuer: r.text("identity", "oidc", "issuer"), Version: r.values.Get("version").Text(),
 				Region: r.values.Get("region").Text(), Origin: r.origin(),
 			})
 			if !r.isUnknown("compute_config", "enabled") {
@@ -34,13 +37,16 @@ func (t *plan) clusters() []merge.ClusterMention {
 	return found
 }
 
-func (t *plan) clusterOf(r *resource) facts.Cluster {
-	name := r.values.Get("cluster_name").Text()
-	if name == "" {
-		if cluster := t.referenced(r, tfCluster, t.expression(r, "cluster_name")); cluster != nil {
-			name = cluster.values.Get("name").Text()
-		}
+// clusterName returns the name in an attribute, or "" if it is not known.
+func (t *plan) clusterName(r *resource, attribute string) string {
+	if name := t.settledText(r, attribute); !strings.Contains(name, facts.AfterApply) && !facts.HasPending(name) {
+		return name
 	}
+	return ""
+}
+
+func (t *plan) clusterOf(r *resource) facts.Cluster {
+	name := t.clusterName(r, "cluster_name")
 	cluster, _ := facts.ClusterFromARN(cmp.Or(r.values.Get("association_arn").Text(), r.values.Get("arn").Text()))
 	return cluster.Or(facts.Cluster{Name: name, Region: r.values.Get("region").Text()})
 }
@@ -64,11 +70,7 @@ func (t *plan) namedAccounts() []merge.AccountMention {
 
 // factsIn returns the file's objects, given the account of those that name none.
 func (t *plan) factsIn(account merge.DefaultAccount) []merge.Facts {
-	// Each cluster of a fleet has its own account, and they are judged at once.
-	own := *t
-	own.defaultAccount = account
-	own.configs = configIndex{}
-	own.findAccounts()
+	own := t.in(account)
 	var ofAccount, ofCluster []merge.Facts
 	for _, r := range own.resources {
 		after, before := own.afterAndBefore(r)

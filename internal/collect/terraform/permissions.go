@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/collect/tfeval"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/secret"
 )
@@ -47,21 +48,22 @@ func (t *plan) attachmentEdits(r *resource, step merge.EditStep) []merge.PolicyE
 	if r == nil || !r.values.Present() {
 		return nil
 	}
+	t.settle(r, "name", "role", "roles", "policy_arn")
 	given := facts.RolePolicies{Origin: r.origin()}
 	if r.kind == tfRolePolicy {
 		inline := t.permissionPolicy(r, "policy")
 		inline.Name = nameOf(r)
 		given.Inline = []facts.PermissionPolicy{inline}
 	} else {
-		given.Attached = []string{t.policyARN(r, r.text("policy_arn"), "policy_arn")}
+		given.Attached = []string{policyARN(r.text("policy_arn"))}
 	}
-	attribute, names := "role", []string{r.text("role")}
+	names := []string{r.text("role")}
 	if r.kind == tfPolicyAttachment {
-		attribute, names = "roles", textsAt(r, "roles")
+		names = textsAt(r, "roles")
 	}
 	var edits []merge.PolicyEdit
 	for _, name := range names {
-		given.RoleARN = t.roleNamed(r, name, attribute)
+		given.RoleARN = t.roleNamed(r, name)
 		switch {
 		case given.RoleARN == "":
 			edits = append(edits, doubt("", r, "changes the policies of a role whose name is"))
@@ -79,7 +81,8 @@ func (t *plan) exclusiveEdits(r *resource) []merge.PolicyEdit {
 	if !r.values.Present() {
 		return nil
 	}
-	listed := facts.RolePolicies{RoleARN: t.roleNamed(r, r.text("role_name"), "role_name"), Origin: r.origin()}
+	t.settle(r, "role_name", "policy_names")
+	listed := facts.RolePolicies{RoleARN: t.roleNamed(r, r.text("role_name")), Origin: r.origin()}
 	if listed.RoleARN == "" {
 		return []merge.PolicyEdit{doubt("", r, "changes the policies of a role whose name is")}
 	}
@@ -111,26 +114,9 @@ func textsAt(r *resource, attribute string) []string {
 	return texts(r.values.Get(attribute), r.unknown.Get(attribute))
 }
 
-// sourceOf returns the resource behind the value of an attribute, or behind the only unknown one of a list.
-func (t *plan) sourceOf(r *resource, attribute, kind string, through ...string) *resource {
-	unknowns := slices.DeleteFunc(textsAt(r, attribute), func(text string) bool { return text != facts.AfterApply })
-	// A list that is unknown as a whole may have any length.
-	isList := slices.Contains([]string{"roles", "policy_arns", "managed_policy_arns"}, attribute)
-	if len(unknowns) != 1 || isList && r.isUnknown(attribute) {
-		return nil
-	}
-	return t.referencedThrough(r, kind, through, t.expression(r, attribute))
-}
-
 // roleNamed returns the ARN of the role that an attribute names, or "" if that cannot be told.
-func (t *plan) roleNamed(r *resource, name, attribute string) string {
-	if name == facts.AfterApply {
-		// A data source that is read at apply names a role that may be any.
-		if role := t.sourceOf(r, attribute, tfRole, "name", "id"); role != nil && (!role.data || !role.isUnknown("name")) {
-			return t.roleARN(role)
-		}
-	}
-	if name == "" || facts.IsUnresolved(name) {
+func (t *plan) roleNamed(r *resource, name string) string {
+	if name == "" || facts.IsUnresolved(name) && !tfeval.HasOwnName(name, tfRole) {
 		return ""
 	}
 	account, _ := t.account(r)
@@ -141,14 +127,10 @@ func (t *plan) roleNamed(r *resource, name, attribute string) string {
 	return orUnknown(account).IAMARN("role/" + name)
 }
 
-// policyARN returns the ARN of the policy that a value of an attribute names, or AfterApply.
-func (t *plan) policyARN(r *resource, arn, attribute string) string {
-	if arn == facts.AfterApply {
-		if managed := t.sourceOf(r, attribute, tfPolicy, "arn", "id"); managed != nil && !managed.data {
-			return t.iamARN(managed, "policy")
-		}
-	}
-	if facts.IsUnresolved(arn) {
+// policyARN returns an ARN if it tells which policy is meant, or else AfterApply.
+func policyARN(arn string) string {
+	_, name, _ := strings.Cut(arn, ":policy/")
+	if facts.IsUnresolved(cmp.Or(name, arn)) && !tfeval.HasOwnName(name, tfPolicy) {
 		return facts.AfterApply
 	}
 	return arn
@@ -156,10 +138,11 @@ func (t *plan) policyARN(r *resource, arn, attribute string) string {
 
 // policyARNs returns those of a list that can be told, and whether that is all of them.
 func (t *plan) policyARNs(r *resource, attribute string) ([]string, bool) {
+	t.settle(r, attribute)
 	var arns []string
 	listed := textsAt(r, attribute)
 	for _, text := range listed {
-		if arn := t.policyARN(r, text, attribute); arn != facts.AfterApply {
+		if arn := policyARN(text); arn != facts.AfterApply {
 			arns = append(arns, arn)
 		}
 	}
@@ -171,35 +154,6 @@ func (t *plan) managedPolicy(r *resource) facts.PermissionPolicy {
 	managed.ARN = t.iamARN(r, "policy")
 	managed.Name = path.Base(managed.ARN)
 	return managed
-}
-
-// permissionPolicy reads the document in an attribute, following its reference if it is unknown.
-func (t *plan) permissionPolicy(r *resource, attribute string) facts.PermissionPolicy {
-	if r.isUnknown(attribute) {
-		if source := t.referenced(r, tfPolicyDocument, t.expression(r, attribute)); source != nil {
-			return policyOf(t.policyDocument(source, 0), source.origin("statement"))
-		}
-	}
-	return policyIn(r.values.Get(attribute), r.origin(attribute))
-}
-
-func policyIn(v document.Value, origin facts.Origin) facts.PermissionPolicy {
-	if !v.Present() {
-		return policyOf("", origin)
-	}
-	// A string in a plan is never percent-encoded, which is the only error.
-	text, _ := document.UnwrapPolicy(v)
-	return policyOf(text, origin)
-}
-
-func policyOf(text string, origin facts.Origin) facts.PermissionPolicy {
-	switch text {
-	case "":
-		return facts.PermissionPolicy{Gap: "it is not known until apply", Origin: origin}
-	case secret.Mask:
-		return facts.PermissionPolicy{Gap: "Terraform marks it sensitive", Origin: origin}
-	}
-	return facts.PermissionPolicy{Document: text, Origin: origin}
 }
 
 // sessionPolicy returns an association's policy. One that is not known yet must not pass for none.

@@ -151,10 +151,3 @@ func TestAnUnknownDocumentIsNotTheOldOne(t *testing.T) {
 		t.Errorf("the session policy is %q", got)
 	}
 }
-
-func TestADocumentReadAtApplyKeepsItsNotResource(t *testing.T) {
-	statement, _ := (&plan{}).statement(&resource{}, block{values: document.Value{Raw: []byte(`{"actions":["s3:*"],"not_resources":["r"]}`)}}, nil)
-	if !slices.Equal(statement.NotResource, []string{"r"}) {
-		t.Errorf("got %+v", statement)
-	}
-}

@@ -63,6 +63,7 @@ func (t *plan) listedPolicies(r *resource) (facts.RolePolicies, bool) {
 	if t.isLeftToProvider(r, inlineBlocks) {
 		return listed, whole
 	}
+	t.settle(r, inlineBlocks)
 	blocks, known := block{r.values, r.unknown}.blocks(inlineBlocks)
 	for _, b := range blocks {
 		// An empty block is how a role is said to have none.
@@ -74,7 +75,7 @@ func (t *plan) listedPolicies(r *resource) (facts.RolePolicies, bool) {
 			origin = text.Origin()
 		}
 		origin.Address = r.address
-		inline := policyIn(b.values.Get("policy"), origin)
+		inline := policyOf(policyIn(b.values.Get("policy")), r.whyUnknown(inlineBlocks), origin)
 		inline.Name = b.text("name")
 		listed.Inline = append(listed.Inline, inline)
 	}
@@ -83,8 +84,7 @@ func (t *plan) listedPolicies(r *resource) (facts.RolePolicies, bool) {
 
 // isLeftToProvider reports whether an attribute is unknown only because nothing sets it.
 func (t *plan) isLeftToProvider(r *resource, attribute string) bool {
-	config := t.resourceConfig(r)
-	return r.isUnknown(attribute) && config != nil && config.Expressions[attribute] == nil
+	return r.isUnknown(attribute) && t.configOf(r.instance) != nil && !t.evaluator.Sets(r.instance.Address(), attribute)
 }
 
 func policiesOnlyIn(a, b facts.RolePolicies) facts.RolePolicies {
@@ -96,8 +96,9 @@ func policiesOnlyIn(a, b facts.RolePolicies) facts.RolePolicies {
 }
 
 func (t *plan) boundaryAndTags(r *resource) facts.RolePolicies {
+	t.settle(r, "permissions_boundary", "tags")
 	described := facts.RolePolicies{
-		RoleARN: t.roleARN(r), Boundary: t.policyARN(r, r.text("permissions_boundary"), "permissions_boundary"), Origin: r.origin(),
+		RoleARN: t.roleARN(r), Boundary: policyARN(r.text("permissions_boundary")), Origin: r.origin(),
 	}
 	// tags_all has the provider's default tags too. It is unknown for a new role that has no tags at all.
 	attribute := "tags_all"
@@ -121,6 +122,6 @@ func (t *plan) hasDefaultTags(r *resource) bool {
 	if t.config == nil {
 		return true
 	}
-	provider := t.config.ProviderConfigs[t.providerKey(r)]
+	provider := t.config.ProviderConfigs[t.providerKey(r.instance)]
 	return provider != nil && provider.Expressions["default_tags"] != nil
 }

@@ -3,8 +3,7 @@ package terraform
 import (
 	"bytes"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/secret"
@@ -61,10 +60,8 @@ func (t *plan) maskSecrets(variables document.Value) {
 		}
 	}
 	slices.Sort(t.secrets)
-	for _, text := range slices.Compact(t.secrets) {
-		if len(text) < shortestSecret {
-			continue
-		}
+	t.secrets = slices.DeleteFunc(slices.Compact(t.secrets), func(text string) bool { return len(text) < shortestSecret })
+	for _, text := range t.secrets {
 		// In a policy, which is JSON within JSON, it is escaped twice.
 		once := escaped(text)
 		twice := escaped(string(once))
@@ -73,7 +70,7 @@ func (t *plan) maskSecrets(variables document.Value) {
 				continue
 			}
 			for _, v := range []*document.Value{&r.values, &r.before} {
-				for _, name := range []string{"assume_role_policy", "json", "policy", inlineBlocks} {
+				for _, name := range policyAttributes {
 					if bytes.Contains(v.Raw, twice) {
 						policy := v.Get(name).Raw
 						v.Raw = bytes.Replace(v.Raw, policy, bytes.ReplaceAll(policy, twice, []byte(secret.Mask)), 1)
@@ -82,11 +79,19 @@ func (t *plan) maskSecrets(variables document.Value) {
 			}
 		}
 	}
-	t.secrets = nil
+}
+
+var policyAttributes = []string{"assume_role_policy", "json", "policy", inlineBlocks}
+
+// withoutSecrets does for an evaluated policy what maskSecrets does for a planned one.
+func (t *plan) withoutSecrets(policy string) string {
+	for _, text := range t.secrets {
+		policy = strings.ReplaceAll(policy, string(escaped(text)), secret.Mask)
+	}
+	return policy
 }
 
 func escaped(text string) []byte {
-	// The only error is for invalid UTF-8, which is replaced.
-	quoted, _ := jsontext.AppendQuote(nil, text)
+	quoted := appendQuoted(nil, text)
 	return quoted[1 : len(quoted)-1]
 }

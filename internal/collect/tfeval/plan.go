@@ -21,10 +21,11 @@ type Instance struct {
 	Values, Unknown, Sensitive document.Value
 }
 
-// Address is the instance's address, with keys written as in JSON.
-func (i *Instance) Address() string { return JoinAddress(i.Module, i.Local) + i.keySuffix() }
+// Address is the instance's address in the plan.
+func (i *Instance) Address() string { return JoinAddress(i.Module, i.Local) + i.KeySuffix() }
 
-func (i *Instance) keySuffix() string {
+// KeySuffix is its key as in `["a"]`, or empty.
+func (i *Instance) KeySuffix() string {
 	if !i.Key.Present() {
 		return ""
 	}
