@@ -25,6 +25,8 @@ type pairVersion struct {
 	Check              finding.CheckID
 	// NewCluster is set if the plan creates the cluster, so that nobody knows its issuer.
 	NewCluster bool
+	// ReadsFiles is set if the source reads a template, which a binary plan does not hold.
+	ReadsFiles bool
 
 	pair     string
 	mistaken bool

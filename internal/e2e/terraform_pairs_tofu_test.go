@@ -43,7 +43,9 @@ func TestPlanTerraformPairsAgain(t *testing.T) {
 			must(t, err)
 			plan = timestamp.ReplaceAll(registry.ReplaceAll(plan, []byte("${1}example.com")), nil)
 			must(t, os.WriteFile(version.savedPlan(), plan, 0o644))
-			version.wantDecided(version.judge(t, "plan.json", "tfplan"))
+			if o, report := version.judge(t, "plan.json", "tfplan"); o.exit != 3 || !version.ReadsFiles {
+				version.wantDecided(o, report)
+			}
 		})
 	}
 }
