@@ -94,15 +94,16 @@ func (a *app) decodeToken(args []string, o decodeOptions) error {
 		question.Keys, err = a.verificationKeys(o.jwks)
 		question.Issuer = a.issuer
 	}
-	snapshot := &facts.Snapshot{}
+	r := &reading{Result: &live.Result{Snapshot: &facts.Snapshot{}}}
 	if err == nil && o.role != "" {
-		snapshot, question.Role, err = a.findRole(o.role)
+		r, question.Role, err = a.findRole(o.role)
 	}
 	if err != nil {
 		return err
 	}
-	result := tokencheck.CheckToken(index.New(snapshot, now), decoded, question)
+	result := tokencheck.CheckToken(index.New(r.Snapshot, now), decoded, question)
 	a.judge(&result.Findings, &result.Summary)
+	finding.Locate(result.Findings, r.locate)
 	return show(a, result, (*report.Printer).Token)
 }
 

@@ -64,6 +64,9 @@ type Change struct {
 	// Guards are what a script must check before its first change.
 	Guards   []Guard  `json:"-"`
 	Declared Declared `json:"-"`
+	// origin is where the object was read, and clue leads from there to what is wrong with it.
+	origin facts.Origin
+	clue   facts.Clue
 	// withheld marks a change that needs a value, or a cluster, which only apply will give.
 	withheld bool
 	// unapplied marks a trust policy that is only in a plan, so no command can edit it.
@@ -100,6 +103,11 @@ type Uncured struct {
 	Message         string          `json:"message"`
 	ServiceAccounts []string        `json:"serviceAccounts"`
 	Why             string          `json:"why"`
+	// Source is where the edit belongs, if that is in Terraform's source or in a chart.
+	Source string `json:"source,omitempty"`
+
+	origin facts.Origin
+	clue   facts.Clue
 }
 
 // State is how far a ServiceAccount is in a migration.

@@ -17,12 +17,17 @@ type contents struct {
 	recognised int
 	// speaksFor has the SpeaksFor of the formats that were read.
 	speaksFor []document.Cause
-	waiting   []waitingDocument
+	// rendered has, by file and in order, the documents that Helm made.
+	rendered map[string][]document.Rendered
+	waiting  []waitingDocument
 }
 
 func (c *contents) join(other *contents) {
 	c.input.Join(&other.input)
 	c.recognised += other.recognised
+	for file, documents := range other.rendered {
+		c.Rendered(file, documents)
+	}
 	c.waiting = append(c.waiting, other.waiting...)
 }
 

@@ -31,7 +31,9 @@ const (
 // DefaultAccount is the account of files that name none. It may be empty.
 type DefaultAccount struct {
 	Account facts.Account
-	why     string
+	// SeveralNamed is whether it is empty because the input names more than one.
+	SeveralNamed bool
+	why          string
 }
 
 // Assumption is what a finding says when it rests on the default.
@@ -44,7 +46,7 @@ func (d DefaultAccount) Assumption(file string) string {
 
 func (in *Input) defaultAccount(cluster facts.Cluster) DefaultAccount {
 	if cluster.Account != "" {
-		return DefaultAccount{cluster.Account, "which is the cluster's"}
+		return DefaultAccount{Account: cluster.Account, why: "which is the cluster's"}
 	}
 	var named [evidenceCount][]facts.Account
 	note := func(account facts.Account, evidence Evidence) {
@@ -69,10 +71,10 @@ func (in *Input) defaultAccount(cluster facts.Cluster) DefaultAccount {
 	}
 	for _, accounts := range named {
 		if len(accounts) == 1 {
-			return DefaultAccount{accounts[0], "the only one that the ARNs name"}
+			return DefaultAccount{Account: accounts[0], why: "the only one that the ARNs name"}
 		}
 		if len(accounts) > 1 {
-			break
+			return DefaultAccount{SeveralNamed: true}
 		}
 	}
 	return DefaultAccount{}

@@ -15,7 +15,7 @@ const addonAssociations = "pod_identity_association"
 func (t *plan) addon(r *resource, into *facts.Snapshot) {
 	t.settle(r, "addon_name", "service_account_role_arn", addonAssociations, "configuration_values")
 	addon := facts.Addon{
-		Name: r.text("addon_name"), Version: r.values.Get("addon_version").Text(), RoleARN: t.roleAt(r, "service_account_role_arn"),
+		Name: r.text("addon_name"), Version: r.values.Get("addon_version").Text(), RoleARN: t.settledText(r, "service_account_role_arn"),
 		Namespace: r.values.Get("namespace_config", "namespace").Text(), Planned: r.changes(), Origin: r.origin(),
 	}
 	into.Addons = append(into.Addons, addon)
@@ -62,7 +62,7 @@ func (t *plan) associationsOfAddon(r *resource, namespace string) []facts.Associ
 			RoleARN: cmp.Or(b.text("role_arn"), facts.AfterApply), Origin: r.origin(addonAssociations), OwnerARN: r.values.Get("arn").Text(),
 		}
 		if len(blocks) == 1 {
-			association.RoleARN = t.roleAt(r, addonAssociations, "role_arn")
+			association.RoleARN = t.settledText(r, addonAssociations, "role_arn")
 		}
 		associations = append(associations, association)
 	}

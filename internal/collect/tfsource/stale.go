@@ -2,6 +2,7 @@ package tfsource
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,24 @@ import (
 
 // clockSlack covers the rounding of a plan's and a zip's times.
 const clockSlack = 2 * time.Second
+
+// Mismatch names source that is not what the plan in a file was made from.
+func Mismatch(at facts.Origin, plan, what string) facts.Unread {
+	why := fmt.Sprintf("it does not match %s (%s); plan again", facts.Origin{File: plan}, what)
+	return facts.Unread{What: "Terraform source", Why: why, NamesIdentity: true, Origin: at}
+}
+
+func reason(unused facts.Unread) string {
+	return fmt.Sprintf("%s is not used: %s", unused.Origin, unused.Why)
+}
+
+// Discard leaves out every module, for a mismatch that only evaluation shows.
+func (t *Tree) Discard(mismatch facts.Unread) {
+	for key := range t.Modules {
+		t.Missing[key] = reason(mismatch)
+	}
+	clear(t.Modules)
+}
 
 // differenceFrom holds the folder's copy of the user's own modules against the binary plan's.
 func (f *folders) differenceFrom(planned *candidate) *difference {
@@ -27,16 +46,15 @@ func (f *folders) differenceFrom(planned *candidate) *difference {
 	return nil
 }
 
-// firstDifferent returns the name of a file that is not the same in both lists, but for its line ends.
+// firstDifferent returns the name of a file that is not the same in both lists, but for white space.
 func firstDifferent(a, b []File) string {
 	texts := map[string][]byte{}
 	for _, file := range b {
 		texts[filepath.Base(file.Name)] = file.Text
 	}
-	withLF := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
 	for _, file := range a {
 		other, isInBoth := texts[filepath.Base(file.Name)]
-		if !isInBoth || !bytes.Equal(withLF(file.Text), withLF(other)) {
+		if !isInBoth || !isSameText(file.Text, other) {
 			return file.Name
 		}
 		delete(texts, filepath.Base(file.Name))
@@ -45,6 +63,10 @@ func firstDifferent(a, b []File) string {
 		return b[i].Name
 	}
 	return ""
+}
+
+func isSameText(a, b []byte) bool {
+	return bytes.Equal(a, b) || slices.EqualFunc(bytes.Fields(a), bytes.Fields(b), bytes.Equal)
 }
 
 // editedAfter returns a test of whether a file was edited after a plan was made. A checkout or
