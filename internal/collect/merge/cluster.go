@@ -27,8 +27,7 @@ func isSameCluster(a, b facts.Cluster) bool {
 	agree := func(x, y string) bool {
 		return x == "" || y == "" || x == y || facts.HasPending(x) || facts.HasPending(y)
 	}
-	isKnown := func(issuer string) bool { return issuer != "" && issuer != facts.AfterApply }
-	issuersDiffer := isKnown(a.Issuer) && isKnown(b.Issuer) && !facts.SameIssuer(a.Issuer, b.Issuer)
+	issuersDiffer := a.Issuer != "" && b.Issuer != "" && !facts.SameIssuer(a.Issuer, b.Issuer)
 	return agree(a.Name, b.Name) && agree(a.ARN, b.ARN) && agree(a.Region, b.Region) && !issuersDiffer
 }
 
@@ -54,11 +53,6 @@ func identifyCluster(result *facts.Snapshot, mentions []ClusterMention, choice C
 			created = cmp.Or(created, &mentions[i])
 		case !isSameCluster(cluster, chosen) && cluster.Issuer != "":
 			result.OtherClusters = append(result.OtherClusters, cluster)
-		case cluster.Issuer == facts.AfterApply && choice.Cluster.Issuer == "":
-			chosen.Issuer = ""
-			result.Coverage = append(result.Coverage, facts.Coverage{
-				Kind: facts.KindIssuer, Gap: "the plan creates the cluster, so its issuer is not known until apply",
-			})
 		}
 	}
 	result.Cluster = chosen

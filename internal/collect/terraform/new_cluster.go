@@ -2,7 +2,9 @@ package terraform
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -10,6 +12,10 @@ import (
 
 // mentionOf adds to a cluster what the plan says of its creation.
 func (t *plan) mentionOf(r *resource, cluster facts.Cluster) merge.ClusterMention {
+	// Evaluation may have stopped at a limit.
+	if strings.Contains(cluster.Issuer, facts.AfterApply) {
+		cluster.Issuer = "https://oidc.eks." + cmp.Or(cluster.Region, facts.PendingRegion) + ".amazonaws.com/id/" + facts.Pending(r.address)
+	}
 	mention := merge.ClusterMention{Cluster: cluster, Layer: r.layer}
 	if !cluster.IsNew() {
 		return mention
