@@ -1,13 +1,16 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/irsactl/irsactl/internal/cli"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
 )
 
@@ -112,5 +115,37 @@ func TestDocumentedWorkflowPassesActionlint(t *testing.T) {
 	must(t, err)
 	if out, err := exec.CommandContext(t.Context(), actionlint, write(t, "irsactl.yaml", workflow)).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+func TestPairsAreReportedAtTheirMistake(t *testing.T) {
+	// These mistakes show elsewhere: at the key, at the annotation, or at the text that the policy expects.
+	elsewhere := map[string]string{
+		"jsonencode-k8s-sa": `"${local.oidc}:sub"`, "jsonencode-manifest": `"${local.oidc}:sub"`, "optional-variables": `"${local.issuer}:sub"`,
+		"deployment": "role_annotation = ", "count": `["api", "worker"]`, "for-each-services": `["api", "worker"]`,
+		"helm-heredoc": "system:serviceaccount:", "helm-templatefile": "system:serviceaccount:", "helm-yamlencode": "system:serviceaccount:",
+	}
+	for _, version := range pairVersions(t) {
+		if !version.mistaken {
+			continue
+		}
+		t.Run(version.pair, func(t *testing.T) {
+			version.enter(t, t.TempDir())
+			plan, err := os.ReadFile(version.savedPlan())
+			must(t, err)
+			must(t, os.WriteFile("plan.json", plan, 0o600))
+			o, report := version.judge(t, ".")
+			at := slices.IndexFunc(report.Findings, func(f finding.Finding) bool { return f.Check == version.Check })
+			if at < 0 {
+				t.Fatal(o)
+			}
+			origin := report.Findings[at].Origin
+			source, err := os.ReadFile(origin.File)
+			must(t, err)
+			line, want := strings.Split(string(source), "\n")[origin.Line-1], cmp.Or(elsewhere[version.pair], version.Wrong)
+			if origin.File == "plan.json" || !strings.Contains(line, want) {
+				t.Errorf("%s holds %q, want %q", origin, line, want)
+			}
+		})
 	}
 }

@@ -37,7 +37,7 @@ func choose(leaves []leaf, clue facts.Clue, instanceKeys []string, otherwise Pla
 			rank = []int{wholeText, score(ofInstance), score(l.text == clue.Wrong)}
 		case isUnder && !clue.OnlyText:
 			// No literal holds the wrong text, so it comes by a reference.
-			rank = []int{underLabel, score(clue.Wrong != "" && l.text == ""), score(ofInstance)}
+			rank = []int{underLabel, score(clue.Wrong != "" && l.text == ""), score(clue.Wrong != "" && ofInstance)}
 		case covered > 0 && !clue.OnlyText:
 			rank = []int{partOfText, covered, score(ofInstance), len(l.text)}
 		case clue.Statement > 0 && l.statement == clue.Statement:
@@ -77,6 +77,9 @@ func faultIn(clue facts.Clue) fault {
 		tail++
 	}
 	end := len(wrong) - tail
+	if start < end && isPunctuation(wrong[start:end]+right[start:len(right)-tail]) {
+		return fault{wrong, start, end}
+	}
 	for start > 0 && isWordByte(wrong[start-1]) {
 		start--
 	}
@@ -98,7 +101,7 @@ func (f fault) coveredBy(word string) (covered int, isWhole bool) {
 	if len(occurrences(word, f.text)) > 0 {
 		return f.end - f.start, f.text != "*"
 	}
-	if !strings.ContainsFunc(word, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '*' }) {
+	if isPunctuation(word) && !isPunctuation(f.text[f.start:f.end]) {
 		return 0, false
 	}
 	for _, at := range occurrences(f.text, word) {
@@ -124,3 +127,5 @@ func occurrences(text, part string) []int {
 }
 
 func isWordByte(b byte) bool { return unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)) }
+
+func isPunctuation(text string) bool { return strings.Trim(text, ":/-_.") == "" }
