@@ -17,9 +17,9 @@ func (f *Finding) Clue() facts.Clue {
 	}
 	switch f.Check {
 	case TrustSubjectMismatch, TrustWildcardLiteral:
-		clue.Under = []string{":sub"}
+		clue.Under = []string{":sub", " sub ", "subject"}
 	case TrustAudienceMismatch:
-		clue.Under = []string{":aud"}
+		clue.Under = []string{":aud", " aud ", "audience"}
 	case TrustConditionKeyMismatch:
 		clue.IsKey, clue.Under = true, []string{"condition", f.Expected.Value[strings.LastIndex(f.Expected.Value, ":")+1:]}
 	case TrustConditionUnmet:
