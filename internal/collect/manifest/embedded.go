@@ -60,8 +60,9 @@ func (r Reader) ReadEmbedded(object []byte, origin facts.Origin, into *facts.Sna
 	// A part that is unknown as a whole stands as text.
 	decisive := doc.Start.Text() + kind + doc.Members["spec"].Text()
 	if kind == facts.ServiceAccountKind {
-		decisive += meta.Text() + meta.Get("annotations").Text()
+		decisive += meta.Text()
 	}
+	decisive += meta.Get("annotations").Text() + doc.Members["spec"].Get("template", "metadata", "annotations").Text()
 	unread.NamesIdentity = unread.NamesIdentity || facts.IsUnresolved(decisive) ||
 		slices.ContainsFunc(unread.ServiceAccounts, func(key facts.Key) bool { return facts.IsUnresolved(key.Name) })
 	unread.ServiceAccounts = slices.DeleteFunc(unread.ServiceAccounts, func(key facts.Key) bool { return facts.IsUnresolved(key.Name) })

@@ -41,13 +41,13 @@ var (
 	plainAttributes = []string{
 		"labels", "annotations", "node_selector", "volume_attributes", "command", "args", "values", "optional", "host_network", "expiration_seconds",
 	}
-	// decisiveBlocks choose the pods' credentials, so that nothing can be said while one is unknown.
-	decisiveBlocks = []string{"metadata", "spec", "template", "job_template", "container", "init_container", "env", "env_from"}
+	// decisiveParts can choose the pods' credentials, so that nothing can be said while one is unknown.
+	decisiveParts = []string{"annotations", "metadata", "spec", "template", "job_template", "container", "init_container", "env", "env_from"}
 )
 
 // workloadObject turns the provider's blocks into the Kubernetes object that they stand for.
 type workloadObject struct {
-	// unknown is a decisive block that is not known.
+	// unknown is a decisive part that is not known.
 	unknown string
 }
 
@@ -60,7 +60,7 @@ func (t *plan) workload(r *resource, into *facts.Snapshot) {
 	var object workloadObject
 	fields := object.fields(block{r.values, r.unknown}, config)
 	if object.unknown != "" {
-		why := "its " + object.unknown + " blocks are not known until apply"
+		why := "what it has under " + object.unknown + " is not known until apply"
 		into.Unread = append(into.Unread, facts.Unread{What: r.kind, Why: why, NamesIdentity: true, Origin: r.origin("spec")})
 		return
 	}
@@ -74,7 +74,7 @@ func (w *workloadObject) fields(b block, config map[string]*tfjson.Expression) j
 	for name, member := range b.members() {
 		isText := slices.Contains(textAttributes, name)
 		switch {
-		case member.isUnknown() && slices.Contains(decisiveBlocks, name):
+		case member.isUnknown() && slices.Contains(decisiveParts, name):
 			w.unknown = max(w.unknown, name)
 		// The provider leaves unknown what is not set and the cluster will fill in, as service_account_name.
 		case member.isUnknown() && (!isText || config != nil && config[name] == nil):
