@@ -77,7 +77,7 @@ func TestATerraformWorkloadIsJudgedAsItsManifest(t *testing.T) {
 	judge(`"service_account_name":"apj","container":[{"name":"c"}]`, "").want(3, "binding-unmatched")
 	judge(`"container":[{"name":"c"}]`, `"service_account_name":true`).want(3, "not known until apply")
 	judge(`"service_account_name":"api","container":[{"name":"c"}]`, `"container":[{"env":true}]`).want(3, "under env")
-	judge(`"service_account_name":"api","container":[{"name":"c"}]`, `}],"metadata":[{"annotations":true`).want(3, "under annotations")
+	judge(`"service_account_name":"api","container":[{"name":"c"}]}],"metadata":[{`, `}],"metadata":[{"annotations":true`).want(3, "under annotations")
 }
 
 func TestAChartThatChoosesTheName(t *testing.T) {
