@@ -117,10 +117,11 @@ func TestWhatIsNotReadOrNotShown(t *testing.T) {
 		t.Errorf("a sensitive policy gave %+v, %v", s, err)
 	}
 	for change, want := range map[string]int{
-		`"actions":["update"],"after":{"values":["eks.amazonaws.com/role-arn: R"]}`: 1,
-		`"actions":["create"],"after":{},"after_unknown":{"values":[true]}`:         1,
-		`"actions":["no-op"],"after":{"values":["eks.amazonaws.com/role-arn: R"]}`:  1,
-		`"actions":["update"],"after":{"values":["replicas: 2"]}`:                   0,
+		`"actions":["update"],"after":{"values":["eks.amazonaws.com/role-arn: R"]}`:        1,
+		`"actions":["create"],"after":{"values":[null]},"after_unknown":{"values":[true]}`: 1,
+		`"actions":["create"],"after":{},"after_unknown":{"values":true}`:                  1,
+		`"actions":["no-op"],"after":{"values":["eks.amazonaws.com/role-arn: R"]}`:         1,
+		`"actions":["update"],"after":{"values":["replicas: 2"]}`:                          0,
 	} {
 		if s, err := read(planOf("helm_release", change)); err != nil || len(s.Unread) != want {
 			t.Errorf("%s: got %+v, %v", change, s, err)
