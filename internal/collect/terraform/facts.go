@@ -20,7 +20,7 @@ func (t *plan) clusters() []merge.ClusterMention {
 		case !r.values.Present():
 		case r.kind == tfCluster && r.data && r.isUnknown("identity"):
 		case r.kind == tfCluster:
-			t.settle(r, "identity")
+			t.settle(r, "identity", "compute_config")
 			cluster, _ := facts.ClusterFromARN(r.values.Get("arn").Text())
 			cluster = cluster.Or(facts.Cluster{
 				Name: t.clusterName(r, "name"), Issuer: r.text("identity", "oidc", "issuer"), Version: r.values.Get("version").Text(),

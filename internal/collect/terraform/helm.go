@@ -49,7 +49,9 @@ func readRendered(r *resource, namespace string, into *facts.Snapshot) bool {
 	return true
 }
 
-const unknownValues = "they are not known until apply"
+func unknownValues(r *resource, attribute string) string {
+	return "they are not known until apply" + r.cause(attribute)
+}
 
 // listEntry is an item of a list, as a report may show it and with its sensitive text.
 type listEntry struct {
@@ -73,12 +75,12 @@ func (t *plan) entriesOf(r *resource, attribute string) []listEntry {
 
 func (t *plan) valuesLayers(r *resource) []helmvalues.Layer {
 	if r.isUnknown("values") {
-		return []helmvalues.Layer{helmvalues.Unseen(unknownValues, r.origin("values"))}
+		return []helmvalues.Layer{helmvalues.Unseen(unknownValues(r, "values"), r.origin("values"))}
 	}
 	var layers []helmvalues.Layer
 	for _, entry := range t.entriesOf(r, "values") {
 		if entry.isUnknown() {
-			layers = append(layers, helmvalues.Unseen(unknownValues, entry.origin))
+			layers = append(layers, helmvalues.Unseen(unknownValues(r, "values"), entry.origin))
 		} else {
 			layers = append(layers, helmvalues.Text(entry.unmasked.Text(), entry.origin, entry.values.Text() == secret.Mask))
 		}
@@ -88,7 +90,7 @@ func (t *plan) valuesLayers(r *resource) []helmvalues.Layer {
 
 func (t *plan) setLayers(r *resource, attribute string) []helmvalues.Layer {
 	if r.isUnknown(attribute) {
-		return []helmvalues.Layer{helmvalues.Unseen(unknownValues, r.origin(attribute))}
+		return []helmvalues.Layer{helmvalues.Unseen(unknownValues(r, attribute), r.origin(attribute))}
 	}
 	entries := t.entriesOf(r, attribute)
 	var layers []helmvalues.Layer

@@ -103,7 +103,7 @@ func (t *plan) annotations(r *resource, into *facts.Snapshot) {
 	}
 	for _, attribute := range []string{"annotations", "template_annotations"} {
 		keys := slices.Collect(maps.Keys(r.textMap(attribute)))
-		why := ""
+		var why string
 		switch {
 		case facts.IsUnresolved(kind) && (r.isUnknown(attribute) || slices.ContainsFunc(keys, facts.ResemblesRoleAnnotation)):
 			why = "the kind of object that it annotates is masked, or not known until apply"

@@ -85,13 +85,16 @@ func (t *plan) secretValue(r *resource, attribute string) document.Value {
 
 // whyUnknown says that a settled attribute is not known, and what would settle it.
 func (r *resource) whyUnknown(attribute string) string {
-	if why := r.settled[attribute].Why; why != "" {
-		return notUntilApply + ": " + why
-	}
-	return notUntilApply
+	return "it is not known until apply" + r.cause(attribute)
 }
 
-const notUntilApply = "it is not known until apply"
+// cause is what keeps a settled attribute unknown, to end a sentence with. It may be empty.
+func (r *resource) cause(attribute string) string {
+	if why := r.settled[attribute].Why; why != "" {
+		return " (" + why + ")"
+	}
+	return ""
+}
 
 // withMember returns an object with one member set. The others stay on their lines.
 func withMember(object document.Value, name string, value []byte) document.Value {

@@ -31,6 +31,9 @@ func (r *run) call(e *hclsyntax.FunctionCallExpr, s *scope) (term, error) {
 	if result := r.withoutWalking(name, arguments); result != nil && !e.ExpandFinal {
 		return result, nil
 	}
+	if r.Source.Files == nil && (name == "file" || name == "templatefile") {
+		return plain{r.unknown(place(e.Range()) + " reads a file, which the binary plan does not hold; add the folder with -f")}, nil
+	}
 	values := make([]cty.Value, len(arguments))
 	for i, argument := range arguments {
 		values[i] = uniform(argument.whole(r))

@@ -67,7 +67,7 @@ func join(text string, values ...cty.Value) cty.Value {
 func (r *run) asApplied(res *resource, name string, value cty.Value) cty.Value {
 	text, known := Text(value)
 	switch {
-	case res.Type == typeProvider && name == "url":
+	case res.Type == typeProvider && name == "url" && (res.IsCreated || IsUnknown(res.Unknown)):
 		if isPartial(text) {
 			return cty.StringVal(OwnName(facts.AfterApply, res.Instance))
 		}

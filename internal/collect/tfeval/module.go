@@ -57,7 +57,7 @@ func (r *run) noSource(m *module) string {
 			return why
 		}
 	}
-	return "the plan's JSON leaves out the expression; add the binary plan (-f tfplan) or the folder (-f .)"
+	return "the plan's JSON leaves out the expression; add the binary plan or its folder with -f"
 }
 
 func (r *run) local(m *module, name string) term {

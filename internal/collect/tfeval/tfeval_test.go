@@ -165,6 +165,7 @@ func TestAnUnknownSaysWhy(t *testing.T) {
 		{"", `module.absent.arn`, "run terraform init"},
 		{"", `upper(aws_vpc.v.id)`, "aws_vpc.v.id is not known until apply"},
 		{"", `md5(local.issuer)`, "AWS chooses"},
+		{"", `templatefile("t", {})`, "add the folder"},
 		{chain(3000, "LAST"), `local.l3000`, "expressions deep"},
 		{chain(19, "[LAST, LAST]"), `local.l19`, "too large"},
 	} {
