@@ -65,12 +65,14 @@ func (t *plan) serviceAccount(r *resource, annotations []string, into *facts.Sna
 		return
 	}
 	role := append(slices.Clone(annotations), facts.RoleAnnotation)
-	switch {
 	// With the whole map unknown, so are its keys, one of which may be misspelt.
-	case r.isUnknown(annotations...):
+	if r.isUnknown(annotations...) {
 		meta.Annotations[facts.RoleAnnotation] = facts.AfterApply
-	case meta.Annotations[facts.RoleAnnotation] == facts.AfterApply:
-		meta.Annotations[facts.RoleAnnotation] = t.settledText(r, role...)
+	}
+	if cause := r.cause(annotations[0]); cause != "" && meta.Annotations[facts.RoleAnnotation] == facts.AfterApply {
+		into.Unread = append(into.Unread, facts.Unread{
+			What: r.kind, Why: "its role is not known until apply" + cause, Namespace: meta.Namespace, NamesIdentity: true, Origin: r.origin(),
+		})
 	}
 	account := convert.ServiceAccount(&meta, r.origin(role...))
 	account.Patch = r.kind == tfAnnotations
