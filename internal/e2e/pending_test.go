@@ -48,11 +48,12 @@ func TestPendingNamesKeepVerdictsAndReachNoCommand(t *testing.T) {
 			before, after := verdictOf(was, who), verdictOf(is, who)
 			compared++
 			// A Pending account may equal another, and a new cluster may get its provider later.
-			if before == after {
+			switch {
+			case before == after:
 				same++
-			} else if after != finding.Unknown {
+			case after != finding.Unknown:
 				t.Errorf("%s: %s was %s and is %s\n%s", s.Name, who, before, after, result)
-			} else {
+			default:
 				t.Logf("%s: %s was %s and is unknown: %v", s.Name, who, before, is.Unchecked)
 			}
 		}

@@ -94,7 +94,7 @@ func (in *Input) layersFor(cluster facts.Cluster, others []facts.Cluster, accoun
 	}
 	add(in.perCluster)
 	for _, resolve := range in.deferred {
-		resolved := resolve(account)
+		resolved := resolve(account, cluster)
 		add(resolved)
 		for i := range resolved {
 			edits[resolved[i].Layer] = append(edits[resolved[i].Layer], resolved[i].PolicyEdits...)

@@ -95,7 +95,7 @@ func TestTheDefaultAccountHasTheBestEvidence(t *testing.T) {
 		{"none if the best disagree", "", []Source{annotated, names(one, DescribedByAWS), names(two, DescribedByAWS)}, ""},
 	} {
 		given := facts.Account("never given")
-		deferred := Source{Deferred: func(d DefaultAccount) []Facts {
+		deferred := Source{Deferred: func(d DefaultAccount, _ facts.Cluster) []Facts {
 			given = d.Account
 			return nil
 		}}

@@ -17,12 +17,17 @@ const (
 
 // Source is what one document holds, before the cluster and the account are chosen.
 type Source struct {
+	// Environment, if set, is the only one for which the source counts.
+	Environment string
+	// Stack names a unit that describes a whole cluster. Of several, each is an environment.
+	Stack string
 	Facts []Facts
 	// Clusters and Accounts are those that it names, besides the ones in Facts.
 	Clusters []ClusterMention
 	Accounts []AccountMention
-	// Deferred gives the facts that depend on the account. It may be called more than once, and concurrently.
-	Deferred func(DefaultAccount) []Facts
+	// Deferred gives the facts that depend on the account or the cluster that is chosen.
+	// It may be called more than once, and concurrently.
+	Deferred func(DefaultAccount, facts.Cluster) []Facts
 	// Locate finds the places to edit, if the source is made from other files.
 	Locate facts.Locator
 	// Saved is a whole view of a cluster, over which the other sources are laid.
@@ -58,7 +63,7 @@ type Input struct {
 	perCluster []Facts
 	clusters   []ClusterMention
 	accounts   []AccountMention
-	deferred   []func(DefaultAccount) []Facts
+	deferred   []func(DefaultAccount, facts.Cluster) []Facts
 	saved      []Saved
 	locators   []facts.Locator
 }

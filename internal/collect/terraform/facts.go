@@ -69,7 +69,7 @@ func (t *plan) namedAccounts() []merge.AccountMention {
 }
 
 // factsIn returns the file's objects, given the account of those that name none.
-func (t *plan) factsIn(account merge.DefaultAccount) []merge.Facts {
+func (t *plan) factsIn(account merge.DefaultAccount, _ facts.Cluster) []merge.Facts {
 	own := t.in(account)
 	var ofAccount, ofCluster []merge.Facts
 	for _, r := range own.resources {

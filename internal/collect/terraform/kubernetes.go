@@ -71,7 +71,8 @@ func (t *plan) serviceAccount(r *resource, annotations []string, into *facts.Sna
 	}
 	if cause := r.cause(annotations[0]); cause != "" && meta.Annotations[facts.RoleAnnotation] == facts.AfterApply {
 		into.Unread = append(into.Unread, facts.Unread{
-			What: r.kind, Why: "its role is not known until apply" + cause, Namespace: meta.Namespace, NamesIdentity: true, Origin: r.origin(),
+			What: r.kind, Why: "its role is not known until apply" + cause, NamesIdentity: true, Origin: r.origin(),
+			Object: facts.Ref{Kind: facts.ServiceAccountKind, Name: meta.Name}, Namespace: meta.Namespace,
 		})
 	}
 	account := convert.ServiceAccount(&meta, r.origin(role...))

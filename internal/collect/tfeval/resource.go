@@ -137,7 +137,7 @@ func (r *run) fillIn(res *resource, name string, planned cty.Value) cty.Value {
 			return computed.WithSameMarks(planned)
 		}
 	}
-	r.unknown(res.Address() + "." + name + " is not known until apply")
+	r.unknown("only apply gives " + res.Address() + "." + name)
 	return planned
 }
 

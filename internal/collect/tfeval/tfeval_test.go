@@ -163,7 +163,7 @@ func TestAnUnknownSaysWhy(t *testing.T) {
 	for _, test := range []struct{ more, text, why string }{
 		{"", `local.loop`, "main.tf:15: local.loop depends on itself"},
 		{"", `module.absent.arn`, "run terraform init"},
-		{"", `upper(aws_vpc.v.id)`, "aws_vpc.v.id is not known until apply"},
+		{"", `upper(aws_vpc.v.id)`, "only apply gives aws_vpc.v.id"},
 		{"", `md5(local.issuer)`, "AWS chooses"},
 		{"", `templatefile("t", {})`, "add the folder"},
 		{chain(3000, "LAST"), `local.l3000`, "expressions deep"},
