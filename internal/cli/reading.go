@@ -68,7 +68,7 @@ func (a *app) readFiles(from sources) (*files.Set, error) {
 	}
 	a.progress.set("reading the files")
 	defer a.watchdog.pause()()
-	set, err := files.Read(from.files, stdin, from.namespace)
+	set, err := files.Read(from.files, stdin, from.fileOptions())
 	if err == nil && from.demo {
 		err = set.ReadFS(demo.Cluster)
 	}

@@ -22,7 +22,7 @@ import (
 // from elsewhere changes a copy.
 type sources struct {
 	kubeconfig, namespace            string
-	contexts, accounts, files        []string
+	contexts, accounts, files, vars  []string
 	cluster, region, profile, issuer string
 	allNamespaces, live, demo        bool
 	selector                         string
@@ -64,6 +64,7 @@ func (a *app) addSelectorFlag(cmd *cobra.Command) {
 func (a *app) addSourceFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&a.files, "filename", "f", nil, "read a `PATH` (a file, a folder or -) and no network; repeatable")
+	flags.StringArrayVar(&a.vars, "var", nil, "fill ${NAME} in the files, as `NAME=VALUE`; repeatable")
 	flags.BoolVar(&a.live, "live", false, "lay the files over the live cluster and account")
 	flags.BoolVar(&a.demo, "demo", false, "read a built-in example cluster")
 	a.addClusterFlags(cmd)
@@ -95,7 +96,7 @@ func (s *sources) check() error {
 			return hint.With(fmt.Errorf("cannot read --account %q", account), "write ID=PROFILE or ID=ROLE_ARN, where ID is twelve digits")
 		}
 	}
-	return nil
+	return s.checkVars()
 }
 
 func (s *sources) offline() bool { return s.demo || len(s.files) > 0 && !s.live }
@@ -128,7 +129,7 @@ func (s *sources) flags(context string) facts.Flags {
 	flags.Cluster = slices.Concat(pairs("--kubeconfig", s.kubeconfig), pairs("--context", context),
 		pairs("--cluster", s.cluster), pairs("--region", s.region), pairs("--profile", s.profile))
 	flags.Accounts = slices.Concat(pairs("--account", s.accounts...), pairs("--issuer", s.issuer))
-	flags.Source = slices.Concat(pairs("-f", s.files...), flags.Cluster, flags.Accounts)
+	flags.Source = slices.Concat(pairs("-f", s.files...), pairs("--var", s.vars...), flags.Cluster, flags.Accounts)
 	if s.live {
 		flags.Source = append(flags.Source, "--live")
 	}

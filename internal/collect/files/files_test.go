@@ -21,7 +21,7 @@ import (
 )
 
 func read(r io.Reader) (*facts.Snapshot, error) {
-	set, err := Read([]string{facts.Stdin}, r, "payments")
+	set, err := Read([]string{facts.Stdin}, r, Options{Namespace: "payments"})
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func TestWhichManifestsReachBeyondTheirNamespace(t *testing.T) {
 		clusterRole: false,
 		clusterRole + "rules: [{apiGroups: [''], resources: [serviceaccounts/token], verbs: [create]}]": true,
 	} {
-		set, err := Read([]string{facts.Stdin}, strings.NewReader(text), "payments")
+		set, err := Read([]string{facts.Stdin}, strings.NewReader(text), Options{Namespace: "payments"})
 		if err != nil || set.NamesOtherNamespaces("payments") != want {
 			t.Errorf("%s: want %t, got the opposite or %v", text, want, err)
 		}
@@ -143,7 +143,7 @@ func FuzzReadFolder(f *testing.F) {
 		if err := os.CopyFS(folder, fstest.MapFS{"plan.json": {Data: []byte(plan)}, "main.tf": {Data: []byte(source)}, "tfplan": {Data: binary}}); err != nil {
 			t.Fatal(err)
 		}
-		set, err := Read([]string{folder}, nil, "")
+		set, err := Read([]string{folder}, nil, Options{})
 		if err != nil {
 			if !strings.Contains(err.Error(), folder) {
 				t.Fatalf("the error names no file: %v", err)

@@ -19,7 +19,7 @@ type waitingDocument struct {
 
 // finish reads the documents that waited, and then settles what they may have spoken for.
 func (s *Set) finish() error {
-	for _, format := range formats(s.namespace) {
+	for _, format := range formats(s.options) {
 		if err := s.finishFormat(format); err != nil {
 			return err
 		}

@@ -29,9 +29,17 @@ type Format struct {
 	SpeaksFor []document.Cause
 }
 
-// formats lists them in the order in which they are tried. Kubernetes objects that name no namespace take the one given.
-func formats(namespace string) []Format {
-	manifests := manifest.Reader{Namespace: namespace}
+// Options is what the flags add to the files.
+type Options struct {
+	// Namespace is that of the objects which name none. It may be empty.
+	Namespace string
+	// Vars are the values of ${NAME}.
+	Vars map[string]string
+}
+
+// formats lists them in the order in which they are tried.
+func formats(options Options) []Format {
+	manifests := manifest.Reader{Namespace: options.Namespace}
 	return []Format{
 		{Name: "manifests, `kubectl get -o json|yaml`", Recognises: manifest.Recognises, Read: manifests.Read, Keys: manifest.Keys},
 		{Name: "the AWS CLI's JSON or YAML", Recognises: awscli.Recognises, Read: awscli.Read, Keys: awscli.Keys},
@@ -47,7 +55,7 @@ func formats(namespace string) []Format {
 // readable is the hint for a file of no known format.
 func readable() string {
 	var names []string
-	for _, format := range formats("") {
+	for _, format := range formats(Options{}) {
 		names = append(names, format.Name)
 	}
 	last := len(names) - 1
@@ -57,7 +65,7 @@ func readable() string {
 // hasFormatKeys reports whether text, which need not parse, was meant as input.
 func hasFormatKeys(text []byte) bool {
 	var rows [][]string
-	for _, format := range formats("") {
+	for _, format := range formats(Options{}) {
 		rows = append(rows, format.Keys...)
 	}
 	return hasKeys(text, rows)

@@ -18,7 +18,7 @@ func TestASavedImageIsReadFromAFileAFolderAndAPipe(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{file, filepath.Dir(file), "-"} {
-		set, err := Read([]string{path}, bytes.NewReader(content), "")
+		set, err := Read([]string{path}, bytes.NewReader(content), Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -37,7 +37,7 @@ func TestAnEndlessStreamIsRefused(t *testing.T) {
 		"kind: Other\n": func(int) string { return "---\nkind: Other\n" },
 		"x:\n":          func(int) string { return "- a\n" },
 	} {
-		_, err := Read([]string{"-"}, io.MultiReader(strings.NewReader(start), &counting{next: next}), "")
+		_, err := Read([]string{"-"}, io.MultiReader(strings.NewReader(start), &counting{next: next}), Options{})
 		if err == nil || !strings.Contains(err.Error(), "the limit of") {
 			t.Errorf("after %q, got %v", start, err)
 		}
@@ -51,7 +51,7 @@ func TestALargeListCanShareAnAnchor(t *testing.T) {
 	for i := range more {
 		fmt.Fprintf(&list, "- {apiVersion: v1, kind: ServiceAccount, metadata: {name: s%d, annotations: *shared}}\n", i)
 	}
-	set, err := Read([]string{"-"}, strings.NewReader(list.String()), "a")
+	set, err := Read([]string{"-"}, strings.NewReader(list.String()), Options{Namespace: "a"})
 	if err != nil {
 		t.Fatal(err)
 	}

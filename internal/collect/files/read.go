@@ -43,17 +43,15 @@ type Set struct {
 	// folders and namedAside are settled once all files are in.
 	folders    []*folderReading
 	namedAside []asideFile
-	// namespace is that of the objects which name none.
-	namespace string
+	options    Options
 	// spokenFor has, for each sort of unreadable file, the folders in and below which another file speaks for it.
 	spokenFor map[string][]string
 	charts    chartFinder
 }
 
-// Read reads files, folders and, for "-", stdin. Objects that name no
-// namespace take the one given, which may be empty.
-func Read(paths []string, stdin io.Reader, namespace string) (*Set, error) {
-	set := &Set{given: given.New(paths), namespace: namespace, spokenFor: map[string][]string{}}
+// Read reads files, folders and, for "-", stdin.
+func Read(paths []string, stdin io.Reader, options Options) (*Set, error) {
+	set := &Set{given: given.New(paths), options: options, spokenFor: map[string][]string{}}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		if err := set.readPath(path, stdin); err != nil {
 			return nil, err
@@ -205,7 +203,9 @@ func (s *Set) readStream(r io.Reader, name string, valueLimit document.Limit) er
 	start := bytes.TrimSpace(head)
 	whole := document.Value{File: name}
 	releaseNamespace, isRelease := manifest.HelmRelease(head)
-	file := contents{formats: formats(cmp.Or(releaseNamespace, s.namespace))}
+	options := s.options
+	options.Namespace = cmp.Or(releaseNamespace, options.Namespace)
+	file := contents{formats: formats(options)}
 	switch {
 	case tfsource.IsZip(head):
 		return hint.With(whole.Fault("a binary plan, or another zip file, cannot be read from a pipe"), tfsource.BinaryPlan.Remedy)

@@ -23,7 +23,7 @@ func Saved(t testing.TB, w *lab.World) string {
 // Facts are what a world's files give.
 func Facts(t testing.TB, w *lab.World) *facts.Snapshot {
 	t.Helper()
-	set, err := files.Read([]string{Saved(t, w)}, nil, "")
+	set, err := files.Read([]string{Saved(t, w)}, nil, files.Options{})
 	Must(t, err)
 	snapshot, err := set.Over(nil, files.Choice{Cluster: facts.Cluster{Issuer: w.Cluster.Issuer}})
 	Must(t, err)
