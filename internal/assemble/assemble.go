@@ -54,6 +54,9 @@ func (b *ReportBuilder) AddIdentity(s *index.ServiceAccountUsers, traces []*chai
 			identity.RoleARN = first.RoleARN
 		}
 	}
+	if origin := bindingOrigin(s, traces[0]); origin.File != "" {
+		identity.Origin = origin
+	}
 	for _, trace := range traces {
 		identity.Verdict = finding.Worse(identity.Verdict, trace.Chain.Verdict)
 		addChain(&identity, trace)
@@ -69,6 +72,17 @@ func (b *ReportBuilder) AddIdentity(s *index.ServiceAccountUsers, traces []*chai
 		}
 	}
 	b.Report.Identities = append(b.Report.Identities, identity)
+}
+
+// bindingOrigin is where a ServiceAccount is given its role, or else where a role is asked for.
+func bindingOrigin(s *index.ServiceAccountUsers, first *chain.Trace) facts.Origin {
+	switch {
+	case s.Association != nil:
+		return s.Association.Origin
+	case s.AnnotatedRole() != "":
+		return s.ServiceAccount.Origin
+	}
+	return first.Origin
 }
 
 // AddWithoutIdentity adds what was found about a resource whose ServiceAccount is not known.
@@ -172,6 +186,7 @@ func (b *ReportBuilder) Finish() *finding.Report {
 		b.Report.Unchecked[i].Items = sets.Sorted(b.Report.Unchecked[i].Items)
 	}
 	b.noteUnreadable()
+	b.markAwaitingAccount()
 	b.Report.Summary.Skipped = b.Index.Skipped
 	b.Report.Finish()
 	return &b.Report

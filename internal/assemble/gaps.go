@@ -3,8 +3,10 @@ package assemble
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/index"
 )
 
 var kindNames = map[facts.Kind]string{
@@ -44,6 +46,14 @@ func (b *ReportBuilder) NoteCoverage(kinds ...facts.Kind) {
 		if !told[record.Gap] || record.Essential {
 			b.LeaveUnchecked(KindName(record.Kind), record.Gap)
 		}
+	}
+}
+
+// markAwaitingAccount marks, in an input with no role in it, what one look at the cluster and its account would settle.
+func (b *ReportBuilder) markAwaitingAccount() {
+	for i := range b.Report.Unchecked {
+		entry := &b.Report.Unchecked[i]
+		entry.AwaitsAccount = len(b.Index.Roles) == 0 && !entry.NotJudged && strings.Contains(entry.Why, index.NotInInput)
 	}
 }
 

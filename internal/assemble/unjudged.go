@@ -58,6 +58,9 @@ func (b *ReportBuilder) noteUnread(scope index.Scope, accounts []*index.ServiceA
 		concernsScope := inScope && (len(scope.Targets) == 0 || isFile)
 		if bears[unread] || concernsScope && (unread.NamesIdentity || unread.AffectsAny && anyBound) {
 			b.nameUnread(unread)
+		} else if unread.Listed && len(scope.Targets) == 0 {
+			entry := b.LeaveUnchecked(unread.What, unread.Why)
+			entry.Items = append(entry.Items, unread.Name())
 		}
 	}
 }

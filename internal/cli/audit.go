@@ -28,11 +28,15 @@ It also reports what doctor does, and it gates and prints in the same way.`,
 		return a.examine(nil, examination{
 			name:        "audit",
 			needs:       live.Chains.With(facts.KindRoles, facts.KindPolicies, facts.KindProviders, facts.KindClusters),
-			allContexts: allContexts, judge: audit.Review, draw: func(p *report.Printer, r *finding.Report) { p.Audit(r, all) },
+			allContexts: allContexts, judge: audit.Review,
+			draw: func(p *report.Printer, r *finding.Report) {
+				p.All = all
+				p.Audit(r)
+			},
 		})
 	})
 	a.addNamespaceFlags(cmd)
-	cmd.Flags().BoolVar(&all, "all", false, "print every finding in full, in text too")
+	addAllFlag(cmd, &all)
 	addFleetFlag(cmd, &allContexts)
 	a.addSourceFlags(cmd)
 	a.addGateFlags(cmd)

@@ -14,7 +14,7 @@ deploy/NAME, pod/NAME, rollout/NAME or secretstore/NAME; or sa/NAME, role/NAME
 or a role ARN.`
 
 func (a *app) doctor() *cobra.Command {
-	var allContexts, chains bool
+	var allContexts, chains, all bool
 	cmd := a.command(&cobra.Command{
 		Use:   "doctor [TARGET...]",
 		Short: "Name the broken link between a pod and its AWS role",
@@ -35,12 +35,16 @@ errors there.
 		return a.examine(args, examination{
 			name:  "doctor",
 			needs: live.Chains, allContexts: allContexts, judge: diagnose.Doctor,
-			draw: func(p *report.Printer, r *finding.Report) { p.Doctor(r, chains || len(args) > 0 || a.selector != "") },
+			draw: func(p *report.Printer, r *finding.Report) {
+				p.All = all
+				p.Doctor(r, chains || len(args) > 0 || a.selector != "")
+			},
 		})
 	})
 	a.addNamespaceFlags(cmd)
 	a.addSelectorFlag(cmd)
 	cmd.Flags().BoolVar(&chains, "chains", false, "draw every chain, even with no target")
+	addAllFlag(cmd, &all)
 	addFleetFlag(cmd, &allContexts)
 	a.addActionFlags(cmd)
 	a.addEvidenceFlags(cmd)

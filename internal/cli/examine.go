@@ -34,6 +34,10 @@ func addFleetFlag(cmd *cobra.Command, allContexts *bool) {
 	cmd.Flags().BoolVar(allContexts, "all-contexts", false, "examine every context's cluster; or repeat --context")
 }
 
+func addAllFlag(cmd *cobra.Command, all *bool) {
+	cmd.Flags().BoolVar(all, "all", false, "print every finding and list in full, in text too")
+}
+
 func (a *app) examine(args []string, e examination) error {
 	diagnosis, read, err := a.diagnose(args, e)
 	if err != nil {
@@ -79,6 +83,7 @@ func (a *app) diagnoseReading(r *reading, e examination) (*finding.Report, error
 	if err == nil {
 		a.gate.Apply(diagnosis)
 		finding.Locate(diagnosis.Findings, r.locate)
+		finding.LocateBindings(diagnosis.Identities, r.locate)
 	}
 	return diagnosis, err
 }

@@ -23,6 +23,8 @@ type Unread struct {
 	AffectsAny bool `json:"affectsAny,omitzero"`
 	// Unreadable marks a file that was meant as input, and is damaged.
 	Unreadable bool `json:"unreadable,omitzero"`
+	// Listed marks what a report names even if it bears on no identity.
+	Listed bool `json:"-"`
 
 	Origin Origin `json:"origin,omitzero"`
 }

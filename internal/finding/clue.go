@@ -67,3 +67,10 @@ func Locate(findings []Finding, locate facts.Locator) {
 		fault.Origin, fault.Related = locate(fault.Origin, fault.Clue()), locate(fault.Related, facts.BindingClue())
 	}
 }
+
+// LocateBindings moves each identity to the place of its binding.
+func LocateBindings(identities []Identity, locate facts.Locator) {
+	for i := range identities {
+		identities[i].Origin = locate(identities[i].Origin, facts.BindingClue())
+	}
+}

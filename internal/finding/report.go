@@ -60,6 +60,8 @@ type ClusterRow struct {
 	Context string `json:"context"`
 	Cluster string `json:"cluster"`
 	Summary
+	// InFiles marks an environment of a repository, as opposed to a live cluster.
+	InFiles bool `json:"-"`
 	// Error says why the cluster could not be read at all.
 	Error string `json:"error,omitempty"`
 }
@@ -93,6 +95,8 @@ type Identity struct {
 	RoleARN        string           `json:"roleArn"`
 	TargetRoleARN  string           `json:"targetRoleArn,omitempty"`
 	Verdict        Verdict          `json:"verdict"`
+	// Origin is the binding's place, if it is in a file.
+	Origin facts.Origin `json:"origin,omitzero"`
 	// Chains has one chain for each group of containers that fare alike.
 	Chains []Chain `json:"chains"`
 }
@@ -200,6 +204,8 @@ type Finding struct {
 
 	// Statement is the number, from 1, of the statement at Origin, where no Element says it.
 	Statement int `json:"-"`
+	// SharedBy has the contexts of the findings that a report prints as this one.
+	SharedBy []string `json:"-"`
 	// AccountWide marks what is as true for one cluster of a fleet as for another.
 	AccountWide bool `json:"-"`
 	// Issuer is set where the finding holds only if no cluster has that issuer.
@@ -259,6 +265,8 @@ type Unchecked struct {
 	NotJudged bool `json:"notJudged,omitzero"`
 	// Everywhere marks what is true of every diagnosis, whatever the cluster.
 	Everywhere bool `json:"-"`
+	// AwaitsAccount marks a fact that files with no IAM in them lack, and that the cluster or its account has.
+	AwaitsAccount bool `json:"-"`
 	// HidesWarning marks what could give a warning at worst. It bears only on a run that a warning fails.
 	HidesWarning bool `json:"-"`
 }

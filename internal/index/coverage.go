@@ -21,6 +21,9 @@ func (ix *Index) Covers(scope facts.Scope) (facts.Coverage, bool) {
 	return record, complete
 }
 
+// NotInInput is in each reason that says only that a fact was not given.
+const NotInInput = "not in the input"
+
 func (ix *Index) howToSupply(scope facts.Scope) string {
 	elsewhere := ""
 	if scope.Account != "" && ix.Cluster.Account != "" && scope.Account != ix.Cluster.Account {
@@ -40,7 +43,7 @@ func (ix *Index) howToSupply(scope facts.Scope) string {
 	case facts.KindQuotas:
 		return "the account's quotas are not in the input"
 	default:
-		return "not in the input"
+		return NotInInput
 	}
 }
 

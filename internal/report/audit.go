@@ -19,13 +19,12 @@ const (
 	mostPrivileged = 4
 )
 
-// Audit writes a review: its own findings first, then a line for each other check. With all, nothing is left out.
-func (p *Printer) Audit(r *finding.Report, all bool) {
-	if len(r.Clusters) > 0 {
-		p.fleet(r.Clusters)
-	}
+// Audit writes a review: its own findings first, then a line for each other check.
+func (p *Printer) Audit(r *finding.Report) {
+	p.fleet(r)
+	findings := onceForAll(r.Findings)
 	byCheck, others := map[finding.CheckID][]finding.Finding{}, []finding.CheckID(nil)
-	for _, fault := range r.Findings {
+	for _, fault := range findings {
 		if byCheck[fault.Check] == nil && !slices.Contains(reviewChecks, fault.Check) {
 			others = append(others, fault.Check)
 		}
@@ -33,26 +32,39 @@ func (p *Printer) Audit(r *finding.Report, all bool) {
 	}
 	// The role that most can reach comes first.
 	slices.SortStableFunc(byCheck[finding.RolePrivileged], func(a, b finding.Finding) int { return len(b.ServiceAccounts) - len(a.ServiceAccounts) })
-	rest := [][]string{{"MORE", "SEVERITY", "CHECK"}}
+	var rest []finding.Finding
 	for _, check := range slices.Concat(reviewChecks, others) {
-		findings, shown := byCheck[check], 0
+		ofCheck, shown := byCheck[check], 0
 		switch {
-		case all, len(r.Findings) <= fewFindings:
-			shown = len(findings)
+		case p.All, len(findings) <= fewFindings:
+			shown = len(ofCheck)
 		case check == finding.RolePrivileged:
-			shown = min(len(findings), mostPrivileged)
+			shown = min(len(ofCheck), mostPrivileged)
 		// An error fails the run, so one of each is shown.
-		case slices.Contains(reviewChecks, check), findings[0].Severity == finding.Error:
-			shown = min(len(findings), 1)
+		case slices.Contains(reviewChecks, check), ofCheck[0].Severity == finding.Error:
+			shown = min(len(ofCheck), 1)
 		}
-		if p.Findings(findings[:shown]); shown < len(findings) {
-			rest = append(rest, []string{fmt.Sprint(len(findings) - shown), string(findings[shown].Severity), string(check)})
-		}
+		p.Findings(ofCheck[:shown])
+		rest = append(rest, ofCheck[shown:]...)
 	}
-	if len(rest) > 1 {
-		p.gap()
-		p.table(rest)
-		p.Paragraph("--all prints every finding in full, as the other formats do.")
-	}
+	p.moreFindings(rest)
 	p.summary(r)
+}
+
+// moreFindings counts the findings that are not printed. Those of one check are together.
+func (p *Printer) moreFindings(rest []finding.Finding) {
+	if len(rest) == 0 {
+		return
+	}
+	rows := [][]string{{"MORE", "SEVERITY", "CHECK"}}
+	for len(rest) > 0 {
+		count := 1
+		for count < len(rest) && rest[count].Check == rest[0].Check {
+			count++
+		}
+		rows, rest = append(rows, []string{fmt.Sprint(count), string(rest[0].Severity), string(rest[0].Check)}), rest[count:]
+	}
+	p.gap()
+	p.table(rows)
+	p.Paragraph("--all prints every finding in full, as the other formats do.")
 }

@@ -3,8 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/finding"
@@ -12,11 +10,11 @@ import (
 
 // Doctor writes a diagnosis, with each identity's chains if asked.
 func (p *Printer) Doctor(r *finding.Report, chains bool) {
-	if len(r.Clusters) > 0 {
-		p.fleet(r.Clusters)
-	}
+	p.fleet(r)
 	if chains {
 		p.allChains(r)
+	} else {
+		p.bindings(r)
 	}
 	p.conclusion(r)
 }
@@ -28,7 +26,13 @@ func (p *Printer) allChains(r *finding.Report) {
 }
 
 func (p *Printer) conclusion(r *finding.Report) {
-	p.Findings(r.Findings)
+	findings := onceForAll(r.Findings)
+	var rest []finding.Finding
+	if isRepository(r) && !p.All {
+		findings, rest = firstOfEachCheck(findings)
+	}
+	p.Findings(findings)
+	p.moreFindings(rest)
 	p.summary(r)
 }
 
@@ -36,7 +40,14 @@ func (p *Printer) summary(r *finding.Report) {
 	p.gap()
 	m := headline(r)
 	p.labelled(m.style, m.glyph+" ", 2, SummaryLine(r))
-	p.Unchecked(r.Unchecked)
+	most := len(r.Unchecked)
+	if isRepository(r) {
+		most = mostCauses
+	}
+	p.unchecked(p.beyondNextStep(r), most)
+	if next := nextStep(r); next != "" {
+		p.Paragraph(next)
+	}
 }
 
 var warned = mark{style: severityStyles[finding.Warning], glyph: "!"}
@@ -154,20 +165,3 @@ func resourceOf(path finding.Chain) string {
 	}
 	return path.Resource + ", through " + path.Workload.Kubectl()
 }
-
-func fleetRows(clusters []finding.ClusterRow) [][]string {
-	rows := [][]string{{"", "OK", "BROKEN", "UNKNOWN", "CONTEXT"}}
-	for _, c := range clusters {
-		row := []string{verdictMarks[overall(c.Summary)].glyph, strconv.Itoa(c.OK), strconv.Itoa(c.Broken), strconv.Itoa(c.Unknown), c.Context}
-		switch {
-		case c.Error != "":
-			row = append(append(row[:1], slices.Repeat([]string{"-"}, 3)...), c.Context+" (not read: "+c.Error+")")
-		case c.Incomplete:
-			row[4] += " (read in part)"
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func (p *Printer) fleet(clusters []finding.ClusterRow) { p.table(fleetRows(clusters)) }

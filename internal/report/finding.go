@@ -41,29 +41,32 @@ func (p *Printer) finding(fault *finding.Finding) {
 		p.labelled(color.Faint, "  --> ", 6, place(fault))
 	}
 	p.comparison(fault.Expected, fault.Found)
+	if len(fault.SharedBy) > 0 {
+		p.hanging("   in: ", p.list(fault.SharedBy))
+	}
 	if len(fault.ServiceAccounts) > 1 || len(fault.ServiceAccounts) == 1 && !strings.Contains(fault.Message, fault.ServiceAccounts[0]) {
-		p.hanging("   affects: ", abbreviate(fault.ServiceAccounts))
+		p.hanging("   affects: ", p.list(fault.ServiceAccounts))
 	}
 	// A finding about one field names its resource in the message.
 	if len(fault.Resources) > 1 || len(fault.Resources) == 1 && fault.RoleARN != "" {
-		p.hanging("   resources: ", abbreviate(fault.Resources))
+		p.hanging("   resources: ", p.list(fault.Resources))
 	}
 	if len(fault.Pods) > 0 {
-		p.hanging("   pods: ", abbreviate(fault.Pods))
+		p.hanging("   pods: ", p.list(fault.Pods))
 	}
-	for _, seen := range fault.Evidence[:min(len(fault.Evidence), mostListed)] {
+	for _, seen := range fault.Evidence[:p.shown(len(fault.Evidence), mostListed)] {
 		p.hanging("   seen: ", seen.Said)
 	}
-	for _, note := range fault.Notes[:min(len(fault.Notes), mostListed)] {
+	for _, note := range fault.Notes[:p.shown(len(fault.Notes), mostListed)] {
 		p.hanging("   note: ", note)
 	}
 	if fault.Help != "" {
 		p.hanging("   help: ", fault.Help)
 	}
-	for _, command := range fault.Commands[:min(len(fault.Commands), mostListed)] {
+	for _, command := range fault.Commands[:p.shown(len(fault.Commands), mostListed)] {
 		p.Command(5, command)
 	}
-	if hidden := max(0, len(fault.Notes)-mostListed) + max(0, len(fault.Commands)-mostListed); hidden > 0 {
+	if hidden := max(0, len(fault.Notes)-mostListed) + max(0, len(fault.Commands)-mostListed); hidden > 0 && !p.All {
 		p.line(fmt.Sprintf("   and %d more lines, which -o json has", hidden))
 	}
 }
@@ -116,63 +119,4 @@ func (p *Printer) comparison(expected, found finding.LabelledValue) {
 	if start+end > 0 && (p.Width == 0 || offset+max(width(wanted), width(got)) <= p.Width) {
 		p.line(strings.Repeat(" ", offset) + p.paint(color.FgRed, strings.Repeat("^", max(1, width(got), width(wanted)))))
 	}
-}
-
-// Unchecked writes what the result cannot speak for. What bears on an identity has a question mark.
-func (p *Printer) Unchecked(all []finding.Unchecked) {
-	if len(all) == 0 {
-		return
-	}
-	p.heading("Not checked")
-	for _, u := range byCause(all) {
-		if unknown := verdictMarks[finding.Unknown]; u.NotJudged {
-			p.labelled(unknown.style, "  "+unknown.glyph+" ", 4, uncheckedText(u))
-		} else {
-			p.hanging("  - ", uncheckedText(u))
-		}
-		if u.Command != "" {
-			p.Command(6, u.Command)
-		}
-	}
-}
-
-// byCause joins the entries that have one reason and are about the same accounts,
-// and puts those that bear on an identity first.
-func byCause(all []finding.Unchecked) []finding.Unchecked {
-	var joined []finding.Unchecked
-	at := map[string]int{}
-	for _, u := range all {
-		key := strings.Join(slices.Concat([]string{u.Why, u.Context}, u.ServiceAccounts, u.Items), "\n")
-		if i, seen := at[key]; seen {
-			joined[i].What += ", " + u.What
-			joined[i].NotJudged = joined[i].NotJudged || u.NotJudged
-		} else {
-			at[key], joined = len(joined), append(joined, u)
-		}
-	}
-	notJudged := slices.DeleteFunc(slices.Clone(joined), func(u finding.Unchecked) bool { return !u.NotJudged })
-	return append(notJudged, slices.DeleteFunc(joined, func(u finding.Unchecked) bool { return u.NotJudged })...)
-}
-
-func uncheckedText(u finding.Unchecked) string {
-	what := u.What
-	if len(u.Items) > 0 {
-		what += " (" + abbreviate(u.Items) + ")"
-	}
-	if len(u.ServiceAccounts) > 0 {
-		what += " for " + abbreviate(u.ServiceAccounts)
-	}
-	if u.Context != "" {
-		what += " in " + u.Context
-	}
-	return what + ": " + u.Why
-}
-
-// UncheckedLines words each entry, for a command that prints no report.
-func UncheckedLines(all []finding.Unchecked) []string {
-	var lines []string
-	for _, u := range byCause(all) {
-		lines = append(lines, uncheckedText(u))
-	}
-	return lines
 }

@@ -155,7 +155,7 @@ func newPage(r *finding.Report, heading Heading) *page {
 	}
 	for _, u := range byCause(r.Unchecked) {
 		p.Unchecked = append(p.Unchecked, pageUnchecked{
-			What: pageText(u.What), Why: pageText(u.Why), Context: pageText(u.Context), Command: pageText(u.Command),
+			What: pageText(u.What), Why: pageText(u.Why), Context: pageText(strings.Join(u.contexts, ", ")), Command: pageText(u.Command),
 			Items: foldNames(u.Items), ServiceAccounts: foldNames(u.ServiceAccounts), NotJudged: u.NotJudged,
 		})
 	}

@@ -37,15 +37,17 @@ func Markdown(r *finding.Report) string {
 	if r.Config != "" {
 		fmt.Fprintf(&out, "%s\n\n", escape(configLine(r.Config)))
 	}
-	if len(r.Clusters) > 0 {
-		markdownTable(&out, fleetRows(r.Clusters))
+	if next := nextStep(r); next != "" {
+		fmt.Fprintf(&out, "%s\n\n", escape(next))
 	}
-	for i := range r.Findings {
+	markdownOverview(&out, r)
+	findings := onceForAll(r.Findings)
+	for i := range findings {
 		if out.Len() > commentLimit*3/4 {
-			fmt.Fprintf(&out, "%s would not fit; `-o json` has them all.\n\n", finding.Count(len(r.Findings)-i, "more finding"))
+			fmt.Fprintf(&out, "%s would not fit; `-o json` has them all.\n\n", finding.Count(len(findings)-i, "more finding"))
 			break
 		}
-		markdownFinding(&out, &r.Findings[i])
+		markdownFinding(&out, &findings[i])
 	}
 	if len(r.Unchecked) > 0 {
 		out.WriteString("### Not checked\n\n")
@@ -60,9 +62,34 @@ func Markdown(r *finding.Report) string {
 		if u.NotJudged {
 			mark = "**Not judged:** "
 		}
-		fmt.Fprintf(&out, "- %s%s\n", mark, escape(uncheckedText(u)))
+		fmt.Fprintf(&out, "- %s%s\n", mark, escape(new(Printer).causeText(u)))
 	}
 	return out.String()
+}
+
+// mostMarkdownRows leaves the room in a comment to the findings.
+const mostMarkdownRows = 40
+
+func markdownOverview(out *strings.Builder, r *finding.Report) {
+	clusters, leftOut := listedClusters(r, mostMarkdownRows)
+	if len(clusters) > 0 {
+		markdownTable(out, fleetRows(r, clusters))
+	}
+	if leftOut != "" {
+		fmt.Fprintf(out, "%s\n\n", leftOut)
+	}
+	bindings := listedBindings(r)
+	if len(bindings) == 0 {
+		return
+	}
+	rows := [][]string{{"", "SERVICE ACCOUNT", "ROLE", "WHERE"}}
+	for _, b := range bindings[:min(len(bindings), mostMarkdownRows)] {
+		rows = append(rows, []string{verdictMarks[b.verdict].glyph, b.account, b.role, new(Printer).whereBound(b)})
+	}
+	markdownTable(out, rows)
+	if more := len(bindings) - mostMarkdownRows; more > 0 {
+		fmt.Fprintf(out, "And %s, which `-o json` has.\n\n", finding.Count(more, "more binding"))
+	}
 }
 
 func markdownTable(out *strings.Builder, rows [][]string) {
@@ -94,6 +121,7 @@ func markdownFinding(out *strings.Builder, fault *finding.Finding) {
 		}
 	}
 	item("Where", place(fault))
+	item("In", abbreviate(fault.SharedBy))
 	item("Affects", abbreviate(fault.ServiceAccounts))
 	item("Resources", abbreviate(fault.Resources))
 	for _, seen := range fault.Evidence[:min(len(fault.Evidence), mostListed)] {

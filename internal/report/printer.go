@@ -31,7 +31,9 @@ type Printer struct {
 	// Width is the terminal's. At zero nothing is wrapped, which suits grep.
 	Width int
 	Color bool
-	text  strings.Builder
+	// All leaves nothing out of a long report.
+	All  bool
+	text strings.Builder
 }
 
 func (p *Printer) String() string { return p.text.String() }
@@ -179,4 +181,20 @@ func abbreviate(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostListed-1], ", "), len(names)-mostListed+1)
+}
+
+// list abbreviates names, unless all are asked for.
+func (p *Printer) list(names []string) string {
+	if p.All {
+		return strings.Join(names, ", ")
+	}
+	return abbreviate(names)
+}
+
+// shown is how many of some lines are printed, where there is room for most.
+func (p *Printer) shown(count, most int) int {
+	if p.All {
+		return count
+	}
+	return min(count, most)
 }

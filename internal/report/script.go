@@ -84,7 +84,7 @@ func (s *script) unchecked() {
 		s.section("Not checked")
 	}
 	for _, u := range byCause(s.plan.Unchecked) {
-		s.comment("- ", uncheckedText(u))
+		s.comment("- ", new(Printer).causeText(u))
 	}
 }
 

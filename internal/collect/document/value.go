@@ -39,7 +39,15 @@ func (v Value) Is(kind jsontext.Kind) bool { return jsontext.Value(v.Raw).Kind()
 func (v Value) Origin() facts.Origin { return facts.Origin{File: v.File, Line: v.Line} }
 
 // Fault is an error at the value's line.
-func (v Value) Fault(why string) error { return fmt.Errorf("%s: %s", v.Origin(), why) }
+func (v Value) Fault(why string) error { return FaultError{v.Origin(), why} }
+
+// FaultError is something wrong at a place in a file.
+type FaultError struct {
+	At  facts.Origin
+	Why string
+}
+
+func (e FaultError) Error() string { return fmt.Sprintf("%s: %s", e.At, e.Why) }
 
 // At returns the place of a byte of the value.
 func (v Value) At(offset int64) Value {

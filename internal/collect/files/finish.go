@@ -35,6 +35,7 @@ func (s *Set) finish() error {
 		}
 		s.leaveUnread(named.path, facts.Unread{What: named.cause.What, Why: named.cause.Remedy, NamesIdentity: true})
 	}
+	s.noteChartTemplates()
 	s.dropSpokenFor()
 	s.waiting, s.folders = nil, nil
 	return nil

@@ -60,6 +60,8 @@ func (s *Set) readFolder(root string) error {
 			return nil
 		case entry.IsDir() && image.IsLayout(path):
 			return cmp.Or(s.readImageLayout(path), filepath.SkipDir)
+		case entry.IsDir() && !isRoot && isChartPart(path):
+			return cmp.Or(folder.noteChartPart(path), filepath.SkipDir)
 		case entry.IsDir():
 			return nil
 		}
@@ -223,7 +225,7 @@ func (f *folderReading) notRead(path string, err error) error {
 	sample := f.sample.Bytes()
 	recognised, isUnusable := errors.AsType[document.UnusableError](err)
 	if !isUnusable && hasFormatKeys(sample) {
-		return err
+		return f.noteBroken(path, err)
 	}
 	why := recognised.Cause
 	switch {
@@ -237,7 +239,9 @@ func (f *folderReading) notRead(path string, err error) error {
 		why = otherFormat
 	}
 	unread := facts.Unread{What: why.What, Why: why.Remedy, Origin: recognised.At.Origin()}
-	if markSigns(&unread, why, path, sample) {
+	// What is empty or cut off among a program's test data is so on purpose.
+	isSample := why.Damaged && f.isSample(path)
+	if !isSample && markSigns(&unread, why, path, sample) {
 		f.leaveUnread(path, unread)
 	} else {
 		f.skipFile()

@@ -47,6 +47,8 @@ type Set struct {
 	// spokenFor has, for each sort of unreadable file, the folders in and below which another file speaks for it.
 	spokenFor map[string][]string
 	charts    chartFinder
+	// chartTemplates has, for each chart in a folder, whether its templates bear on an identity.
+	chartTemplates map[string]bool
 }
 
 // Read reads files, folders and, for "-", stdin.

@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"bytes"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,6 +24,11 @@ func (r Reader) readCustom(doc document.Object, kind kinds.Kind, into *merge.Fac
 	applied := meta["uid"].Present() || meta["resourceVersion"].Present() || meta["creationTimestamp"].Present()
 	whole := doc.Whole()
 	found, _ := custom.Read(doc.Members["apiVersion"].Text(), kind.Name, whole.Raw, whole.Origin(), r.Namespace)
+	for i := range found.Resources {
+		if resource := &found.Resources[i]; isPlainlyNotAWS(resource, whole.Raw) {
+			resource.Flaw = ""
+		}
+	}
 	isJudged := len(found.Workloads) > 0 || slices.ContainsFunc(found.Resources, ConcernsAWS)
 	if !applied {
 		into.Layer = merge.Proposed
@@ -47,6 +54,20 @@ func (r Reader) readCustom(doc document.Object, kind kinds.Kind, into *merge.Fac
 	}
 	into.Objects = *found
 	return nil
+}
+
+// isPlainlyNotAWS reports whether a resource lacks the word by which, in any version, its kind turns to AWS.
+func isPlainlyNotAWS(r *facts.Resource, text []byte) bool {
+	lacks := func(word string) bool { return !bytes.Contains(bytes.ToLower(text), []byte(word)) }
+	switch {
+	case r.Flaw == "":
+		return false
+	case r.Controller == facts.CertManager:
+		return lacks("route53")
+	case r.Controller == facts.FluxKustomize:
+		return lacks("decryption") || lacks("serviceaccountname")
+	}
+	return strings.HasSuffix(r.Group, ".toolkit.fluxcd.io") && lacks(`"aws"`)
 }
 
 // ConcernsAWS reports whether a resource may have a part in getting a role. A plain claim, or a store for Vault, has none.

@@ -41,8 +41,10 @@ func ServiceAccount(text []byte) bool {
 	return containsAny(text, "serviceAccountName", "kind: ServiceAccount", `"ServiceAccount"`)
 }
 
-// silentKinds quote other objects, and configure nothing.
-var silentKinds = []string{"CustomResourceDefinition", "ControllerRevision", "Event"}
+// silentKinds quote other objects or name their kinds, and configure no identity.
+var silentKinds = []string{
+	"CustomResourceDefinition", "CompositeResourceDefinition", "ManagedResourceActivationPolicy", "ControllerRevision", "Event", "Role", "ClusterRole",
+}
 
 // Object describes a Kubernetes object that is not read, given as JSON. It
 // returns false if the object shows no sign of an identity.
