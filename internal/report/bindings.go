@@ -82,9 +82,9 @@ func nextStep(r *finding.Report) string {
 	case !awaitsAccount(r) || !r.Summary.InDoubt():
 		return ""
 	case isRepository(r):
-		return "The roles and the cluster are not in the input. To settle an environment, give its folder and add --live, or -f with a snapshot or a Terraform plan."
+		return "The IAM roles are not in the input. To settle an environment, give its folder and add --live, or -f with a snapshot or a Terraform plan."
 	}
-	return "The roles and the cluster are not in the input. To settle the rest, add --live, or -f with a snapshot or a Terraform plan."
+	return "The IAM roles are not in the input. To settle the rest, add --live, or -f with a snapshot or a Terraform plan."
 }
 
 // beyondNextStep leaves out the entries for which the next step speaks.

@@ -46,6 +46,7 @@ func (f *folderReading) noteChartPart(folder string) error {
 		// A definition names the fields of an identity, and configures none.
 		text, isDefinition := f.sample.Bytes(), filepath.Base(filepath.Dir(path)) == "crds"
 		f.chartTemplates[chart] = f.chartTemplates[chart] || !isDefinition && (mention.Identity(text) || mention.ServiceAccount(text))
+		f.hasChart = f.hasChart || f.chartTemplates[chart]
 		return nil
 	})
 }

@@ -37,6 +37,8 @@ type folderReading struct {
 	root          string
 	// hasInput is whether a file was read, and hasSource whether one may be part of another document.
 	hasInput, hasSource bool
+	// hasChart is whether a chart's templates bear on an identity, which the report then says.
+	hasChart bool
 	// templates are read last, unless a document turns out to fill them in.
 	templates []string
 }
@@ -86,7 +88,7 @@ func (f *folderReading) finish() error {
 		}
 	}
 	switch {
-	case f.hasInput, f.recognised > before, f.hasSource && len(f.waiting) > 0:
+	case f.hasInput, f.hasChart, f.recognised > before, f.hasSource && len(f.waiting) > 0:
 		return nil
 	case f.firstUnusable != nil:
 		return f.firstUnusable
