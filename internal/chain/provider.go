@@ -15,7 +15,7 @@ import (
 // provider judges the account's provider for the cluster's issuer. An empty
 // audience is one that is not known.
 func (a *attempt) provider(account facts.Account, audience string) {
-	issuer := a.ix.Cluster.Issuer
+	issuer := cmp.Or(a.ix.Cluster.Issuer, facts.OwnIssuer)
 	provider := a.ix.Provider(account, issuer)
 	switch {
 	case provider == nil:
@@ -67,7 +67,7 @@ func (a *attempt) lacksProvider(account facts.Account, audience string) {
 		record.Gap = "the cluster is new, and no OIDC provider of the input is known to be for it in the role's account; add the plan that makes one"
 	}
 	switch {
-	case a.ix.Provider(facts.NewAccount(account.Partition(), facts.PendingAccountID), issuer) != nil:
+	case a.ix.Provider(facts.NewAccount(account.Partition(), facts.PendingAccountID), cmp.Or(issuer, facts.OwnIssuer)) != nil:
 		a.Unknown(linkProvider, "the plan does not say in which account it makes the provider")
 	case a.ix.Cluster.IsNew() && account == "":
 		a.Unknown(linkProvider, "the role's account is not known until apply")

@@ -36,6 +36,13 @@ func TooBroad(role *facts.Role, grants []policy.Grant, issuer string) finding.Fi
 	grant := grants[at]
 	fault.Origin, fault.Element = LineOf(role, grant.Statement.Line), element(grant.Statement, nil)
 	fault.Message = RoleLabel(role) + " admits " + whom
+	// Of eksctl's roles, only an add-on's has no subject. It is one cause for all of them.
+	if role.Tentative && fault.Severity == finding.Warning {
+		fault.RoleARN, fault.Element, fault.Message = "", "", "the role that eksctl makes for an add-on admits "+whom
+		fault.Notes = []string{"eksctl writes no subject condition for any add-on but vpc-cni"}
+		fault.Help = "give the add-on podIdentityAssociations, or the serviceAccountRoleARN of a role made under iam.serviceAccounts with roleOnly"
+		return fault
+	}
 	if grant.Allowed == policy.Maybe {
 		fault.Message = RoleLabel(role) + " may admit " + whom
 		fault.Notes = append(fault.Notes, grant.Doubt)

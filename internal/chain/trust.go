@@ -96,7 +96,7 @@ func (a *attempt) webTrust(role *facts.Role) {
 	token, result, readable := a.evaluateToken(role, a.use.Token(a.ix.Cluster.Issuer, a.ix.Now))
 	switch {
 	case !readable:
-	case a.ix.Cluster.Issuer == "" && result.Allowed == policy.Yes:
+	case a.ix.Cluster.Issuer == "" && result.Allowed == policy.Yes && !facts.SameIssuer(token.Issuer, facts.OwnIssuer):
 		a.Unknown(linkTrust, a.ix.WhyIssuerUnknown())
 	case result.Allowed == policy.No && a.mayBeForNewCluster(role, token):
 		a.Unknown(linkTrust, RoleLabel(role)+" trusts a cluster that the plan creates, and this run is about another")
@@ -239,6 +239,10 @@ func (a *attempt) decide(link string, role *facts.Role, request policy.Request, 
 	case policy.Maybe:
 		a.Unknown(link, RoleLabel(role)+": "+result.Doubt)
 	case policy.No:
+		if caller := a.ix.Role(request.Caller); mayNameByGeneratedName(role, caller) {
+			a.Unknown(link, RoleLabel(role)+" may name "+RoleLabel(caller)+" by the name that eksctl gave it; set roleName, or run it with --live")
+			return
+		}
 		fault := a.refusal(role, request, result.Refusal)
 		if result.Refusal.Reason != policy.Denied && len(allows) > 0 {
 			fault.Fixes = []finding.Fix{{Kind: finding.FixTrust, RoleARN: role.ARN, Allows: allows, Request: request}}
@@ -249,6 +253,11 @@ func (a *attempt) decide(link string, role *facts.Role, request policy.Request, 
 		}
 		a.Fail(link, fault)
 	}
+}
+
+// mayNameByGeneratedName reports whether a policy could name a role of eksctl's that exists already, under a name that the input lacks.
+func mayNameByGeneratedName(role, caller *facts.Role) bool {
+	return caller != nil && caller.Tentative && facts.HasPending(facts.RoleName(caller.ARN)) && strings.Contains(role.Trust, "eksctl-")
 }
 
 func (a *attempt) caller(request policy.Request) string {

@@ -46,6 +46,7 @@ func Doctor(ix *index.Index, scope index.Scope) (*finding.Report, error) {
 func judgeIdentities(b *assemble.ReportBuilder, scope index.Scope, accounts []*index.ServiceAccountUsers, borrowed *borrowings) []*index.ServiceAccountUsers {
 	var unbound []*index.ServiceAccountUsers
 	var all []*chain.Trace
+	flawed := judgeFlaws(b, scope)
 	traces := make([][]*chain.Trace, len(accounts))
 	for i, s := range accounts {
 		if s.Missing && len(s.Pods)+len(borrowed.traces[s.Key]) == 0 {
@@ -64,7 +65,7 @@ func judgeIdentities(b *assemble.ReportBuilder, scope index.Scope, accounts []*i
 	b.Report.UnreadImages = program.UnreadImages(b.Index, all)
 	for i, s := range accounts {
 		if len(traces[i]) > 0 {
-			b.AddIdentity(s, traces[i])
+			b.AddIdentity(s, append(traces[i], flawed[s.Key]...))
 		}
 	}
 	isReported := slices.ContainsFunc(b.Report.Findings, func(f finding.Finding) bool { return f.Check == finding.WebhookCAStale })

@@ -20,6 +20,8 @@ type Association struct {
 	// Proposed marks one that a plan describes.
 	Proposed bool   `json:"proposed,omitzero"`
 	Origin   Origin `json:"origin,omitzero"`
+	// Tentative marks one that eksctl makes only if it is missing.
+	Tentative bool `json:"-"`
 }
 
 // Addon returns the name of the add-on that owns the association, or "".
@@ -41,6 +43,8 @@ type Addon struct {
 	// Planned marks an add-on that a plan creates or changes, whose pods EKS replaces.
 	Planned bool   `json:"planned,omitzero"`
 	Origin  Origin `json:"origin,omitzero"`
+	// Tentative marks one that eksctl makes only if it is missing.
+	Tentative bool `json:"-"`
 }
 
 // AddonVersion says which ServiceAccounts of an add-on's version take an association.
@@ -88,6 +92,8 @@ type Role struct {
 	// Assumed is what had to be taken for granted to build ARN.
 	Assumed string `json:"assumed,omitempty"`
 	Origin  Origin `json:"origin,omitzero"`
+	// Tentative marks one that eksctl makes only if it is missing.
+	Tentative bool `json:"tentative,omitzero"`
 }
 
 // Size is the trust policy's size as IAM counts it.
@@ -113,6 +119,8 @@ type Provider struct {
 	// Assumed is what had to be taken for granted to know Account.
 	Assumed string `json:"assumed,omitempty"`
 	Origin  Origin `json:"origin,omitzero"`
+	// Tentative marks one that eksctl makes only if it is missing.
+	Tentative bool `json:"-"`
 }
 
 // ARN is what a trust policy names as its Federated principal.

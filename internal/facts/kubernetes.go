@@ -73,6 +73,8 @@ type ServiceAccount struct {
 	Removes []string `json:"-"`
 	// Origin's line is that of the role annotation, where there is one.
 	Origin Origin `json:"origin,omitzero"`
+	// Tentative marks one that eksctl makes only if it is missing.
+	Tentative bool `json:"-"`
 }
 
 // Stray is a role annotation where the webhook does not look: on another

@@ -36,6 +36,10 @@ const (
 	PendingRegion    = PendingStart + "region)"
 )
 
+// OwnIssuer stands for the issuer of the cluster that a run is about, where that is not known.
+// Only what is made from the cluster itself holds it, and it may equal any literal issuer.
+const OwnIssuer = "https://oidc.eks." + PendingRegion + ".amazonaws.com/id/" + PendingStart + "or existing cluster)"
+
 // CutPending cuts text around its first Pending name.
 func CutPending(text string) (before, name, after string, found bool) {
 	start := strings.Index(text, PendingStart)

@@ -58,6 +58,7 @@ type Snapshot struct {
 
 	Coverage []Coverage `json:"coverage,omitempty"`
 	Unread   []Unread   `json:"unread,omitempty"`
+	Flaws    []Flaw     `json:"flaws,omitempty"`
 	Skipped  Skipped    `json:"skipped,omitzero"`
 
 	// Before is how things stand without the manifests and plans, if there are any.
@@ -175,6 +176,7 @@ func (s *Snapshot) Add(other *Snapshot) {
 	s.AddonVersions = append(s.AddonVersions, other.AddonVersions...)
 	s.AssumedAccounts = append(s.AssumedAccounts, other.AssumedAccounts...)
 	s.Unread = append(s.Unread, other.Unread...)
+	s.Flaws = append(s.Flaws, other.Flaws...)
 	s.Roles = append(s.Roles, other.Roles...)
 	s.RolePolicies = append(s.RolePolicies, other.RolePolicies...)
 	s.ManagedPolicies = append(s.ManagedPolicies, other.ManagedPolicies...)

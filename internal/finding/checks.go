@@ -15,6 +15,7 @@ const (
 	NoIdentity                CheckID = "no-identity"
 	IdentityRemoved           CheckID = "identity-removed"
 	BindingUnmatched          CheckID = "binding-unmatched"
+	ConfigInvalid             CheckID = "config-invalid"
 	ServiceAccountMissing     CheckID = "service-account-missing"
 	AnnotationMisplaced       CheckID = "annotation-misplaced"
 	RoleARNInvalid            CheckID = "role-arn-invalid"
@@ -131,6 +132,11 @@ var Checks = []Check{
 		BindingUnmatched, Warning, "A binding or a workload misses a near namesake",
 		"An association, an annotation or a `serviceAccountName` names something that the input does not have, while something of nearly that name is left without. The verdict is unknown, since the first may exist elsewhere. It is an error where its absence is proven.",
 		"Correct the name or the namespace. If both exist, add the missing one to the input.",
+	},
+	{
+		ConfigInvalid, Error, "eksctl will not make what its file says",
+		"A field is misspelt, has another letter case or the wrong type, is missing, or excludes another. eksctl then refuses the file, or passes the field over. It is a warning for a field that only a newer eksctl may know.",
+		"Correct the line that the finding names. `eksctl utils schema` lists the fields.",
 	},
 	{
 		ServiceAccountMissing, Error, "A workload names a service account that does not exist",

@@ -141,6 +141,8 @@ func (w *jsonWriter) scalar(n *yaml.Node) {
 	// An account id with a leading zero is not a JSON number, and stays text.
 	case (tag == "!!int" || tag == "!!float") && jsontext.Value(n.Value).Kind() == '0' && jsontext.Value(n.Value).IsValid():
 		w.text = append(w.text, n.Value...)
+	case n.Style&yaml.LiteralStyle != 0:
+		w.text = appendBlock(w.text, n.Value)
 	default:
 		w.text, _ = jsontext.AppendQuote(w.text, n.Value)
 	}

@@ -5,7 +5,9 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
 	"github.com/irsactl/irsactl/internal/collect/cloudtrail"
+	"github.com/irsactl/irsactl/internal/collect/declared"
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/eksctl"
 	"github.com/irsactl/irsactl/internal/collect/given"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
@@ -40,7 +42,13 @@ type Options struct {
 // formats lists them in the order in which they are tried.
 func formats(options Options) []Format {
 	manifests := manifest.Reader{Namespace: options.Namespace}
+	resources := declared.Reader{Manifests: manifests}
 	return []Format{
+		{Name: "eksctl's ClusterConfig", Recognises: eksctl.Recognises, Read: eksctl.Read},
+		{
+			Name: "ACK's and Crossplane's resources", Recognises: declared.Recognises, Read: manifests.Read,
+			Waits: resources.Waits, Finish: resources.Finish,
+		},
 		{Name: "manifests, `kubectl get -o json|yaml`", Recognises: manifest.Recognises, Read: manifests.Read, Keys: manifest.Keys},
 		{Name: "the AWS CLI's JSON or YAML", Recognises: awscli.Recognises, Read: awscli.Read, Keys: awscli.Keys},
 		{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/hint"
@@ -20,6 +21,8 @@ type Choice struct {
 type ClusterMention struct {
 	Cluster facts.Cluster
 	Layer   Layer
+	// Incidental marks a name that counts only if nothing else gives one.
+	Incidental bool
 	Creation
 }
 
@@ -70,15 +73,18 @@ func identifyCluster(result *facts.Snapshot, mentions []ClusterMention, choice C
 // clusterIdentity adds to what is known the mentions that fit it. A cluster's
 // own description counts before a mere mention of its name.
 func clusterIdentity(known facts.Cluster, mentions []ClusterMention, choice Choice) (facts.Cluster, error) {
-	var described, named []facts.Cluster
+	var described, named, incidental []facts.Cluster
 	for _, mention := range mentions {
-		if isDescribed(mention.Cluster) {
+		switch {
+		case isDescribed(mention.Cluster):
 			described = append(described, mention.Cluster)
-		} else {
+		case mention.Incidental:
+			incidental = append(incidental, mention.Cluster)
+		default:
 			named = append(named, mention.Cluster)
 		}
 	}
-	for _, clusters := range [][]facts.Cluster{described, named} {
+	for _, clusters := range [][]facts.Cluster{described, named, incidental} {
 		merged := known
 		for _, cluster := range clusters {
 			switch {
@@ -96,3 +102,12 @@ func clusterIdentity(known facts.Cluster, mentions []ClusterMention, choice Choi
 }
 
 func describe(cluster facts.Cluster) string { return cmp.Or(cluster.ARN, cluster.Name, cluster.Issuer) }
+
+// WhyElsewhere says why what is meant for a cluster has no part in a run about the chosen one, or is "".
+func WhyElsewhere(meant, chosen facts.Cluster) string {
+	if isSameCluster(meant, chosen) {
+		return ""
+	}
+	return fmt.Sprintf("it is for the cluster %s, and this run is about %s; choose with --cluster",
+		strings.TrimSpace(meant.Name+" "+meant.Region), strings.TrimSpace(describe(chosen)+" "+chosen.Region))
+}

@@ -76,6 +76,7 @@ func (r rules[T]) agree(a, b T) bool {
 // layOver changes s as applying the layer would.
 func layOver(s, layer *facts.Snapshot) error {
 	applyDeletions(s, layer)
+	resolveTentative(s, layer)
 	preferRenderedReleases(layer)
 	dropReplacedPods(s, layer)
 	dropOutdatedPods(s, layer)
@@ -92,6 +93,7 @@ func layOver(s, layer *facts.Snapshot) error {
 	s.AssumedAccounts = append(s.AssumedAccounts, layer.AssumedAccounts...)
 	s.Evidence = append(s.Evidence, layer.Evidence...)
 	s.Unread = append(s.Unread, layer.Unread...)
+	s.Flaws = append(s.Flaws, layer.Flaws...)
 	s.Skipped.Files += layer.Skipped.Files
 	s.Skipped.Objects += layer.Skipped.Objects
 	return cmp.Or(

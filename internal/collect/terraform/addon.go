@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/irsactl/irsactl/internal/collect/addons"
 	"github.com/irsactl/irsactl/internal/collect/helmvalues"
 	"github.com/irsactl/irsactl/internal/facts"
-	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/secret"
 )
 
@@ -23,7 +23,7 @@ func (t *plan) addon(r *resource, into *facts.Snapshot) {
 	associations := t.associationsOfAddon(r, namespace)
 	into.Associations = append(into.Associations, associations...)
 	if r.changes() {
-		addMisnamed(&addon, associations, into)
+		addons.AddMisnamed(&addon, associations, into)
 	}
 	if addon.RoleARN == "" && t.readConfiguration(r, &addon, namespace, into) {
 		return
@@ -38,7 +38,7 @@ func (t *plan) addon(r *resource, into *facts.Snapshot) {
 	case addon.RoleARN+r.before.Get("service_account_role_arn").Text() == "":
 	case len(accounts) == 0 && len(associations) == 0 && r.changes():
 		into.Unread = append(into.Unread, facts.Unread{
-			What: tfAddon, Why: "it has a role, and the names of its service accounts are not known", NamesIdentity: true, Origin: r.origin(),
+			What: tfAddon, Why: addons.AccountsUnknown, NamesIdentity: true, Origin: r.origin(),
 		})
 	default:
 		for _, account := range accounts {
@@ -67,28 +67,6 @@ func (t *plan) associationsOfAddon(r *resource, namespace string) []facts.Associ
 		associations = append(associations, association)
 	}
 	return associations
-}
-
-// addMisnamed records that an association's ServiceAccount does not exist, if its name is
-// nearly that of one which the add-on is known to run as, and which is left without.
-func addMisnamed(addon *facts.Addon, associations []facts.Association, into *facts.Snapshot) {
-	known := addon.ServiceAccounts()
-	for _, own := range known {
-		if slices.ContainsFunc(associations, func(a facts.Association) bool { return a.Key == own }) {
-			continue
-		}
-		for _, association := range associations {
-			if _, isNear := hint.Similar(association.Name, []string{own.Name}); isNear && !slices.Contains(known, association.Key) {
-				into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
-					Key: own, GeneratedBy: facts.Ref{Kind: facts.AddonKind, Name: addon.Name}, Origin: addon.Origin,
-				})
-				into.Coverage = append(into.Coverage, facts.Coverage{
-					Kind: facts.KindServiceAccounts, Namespace: association.Namespace, Name: association.Name, Origin: addon.Origin,
-				})
-				break
-			}
-		}
-	}
 }
 
 // readConfiguration reads configuration_values, which are the values of the add-on's chart. It reports whether they give a role.

@@ -1,0 +1,151 @@
+package declared
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/irsactl/irsactl/internal/collect/addons"
+	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/mention"
+	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+func isUnfilled(text string) bool { return strings.Contains(text, "${") || facts.IsUnresolved(text) }
+
+// clusterOf returns what an association or an add-on says of its cluster.
+func (s *set) clusterOf(r *resource) facts.Cluster {
+	name, target, _ := s.follow(r, r.fields, r.cluster, clusterKind)
+	if target != nil {
+		name = target.awsName()
+	}
+	cluster := facts.Cluster{Name: name, Region: text(r.fields["region"])}
+	if isUnfilled(cluster.Name) || facts.HasPending(cluster.Name) {
+		cluster.Name = ""
+	}
+	if isUnfilled(cluster.Region) {
+		cluster.Region = ""
+	}
+	return cluster
+}
+
+// clusterMentions names the cluster, if the resources are for only one.
+func (s *set) clusterMentions() []merge.ClusterMention {
+	var only facts.Cluster
+	for _, r := range s.resources {
+		if r.kind != associationKind && r.kind != addonKind {
+			continue
+		}
+		cluster := s.clusterOf(r)
+		if s.severalClusters = merge.WhyElsewhere(cluster, only) != ""; s.severalClusters {
+			return nil
+		}
+		only = only.Or(cluster)
+	}
+	return []merge.ClusterMention{{Cluster: only, Layer: merge.Proposed, Incidental: true}}
+}
+
+// clusterPart reads an association or an add-on.
+func (in reading) clusterPart(r *resource, into *facts.Snapshot) {
+	why := merge.WhyElsewhere(in.clusterOf(r), in.chosen)
+	switch {
+	case in.severalClusters && in.chosen.Name == "":
+		why = "the input has them for several clusters; choose one with --cluster"
+	case why == "" && r.failed:
+		why = notMade
+	}
+	switch {
+	case why == "" && r.kind == addonKind:
+		in.addon(r, into)
+	case why == "":
+		in.association(r, into)
+	case r.kind == associationKind || r.bindsAddon():
+		r.leaveUnread(why, into)
+	}
+}
+
+func (r *resource) bindsAddon() bool {
+	return slices.ContainsFunc([]string{r.addonRole.value, r.addonRole.reference, r.addonRole.selector, r.addonAssociations},
+		func(name string) bool { return r.fields[name].Present() })
+}
+
+func (in reading) association(r *resource, into *facts.Snapshot) {
+	association, isRead := in.binding(r, r.fields, text(r.fields["namespace"]), into)
+	if !isRead {
+		return
+	}
+	target, gap := in.linkedARN(r, r.fields, r.targetRole, roleKind)
+	if association.TargetRoleARN = target; gap != "" {
+		association.RoleARN, association.Gap = "", gap
+	}
+	association.ID, association.ExternalID = text(r.fields["associationId"]), text(r.fields["externalId"])
+	association.TagsDisabled = r.fields["disableSessionTags"].Is('t')
+	if policy := r.fields["policy"]; policy.Present() {
+		association.SessionPolicy, _ = document.UnwrapPolicy(policy)
+	}
+	into.Associations = append(into.Associations, association)
+}
+
+// binding reads the ServiceAccount and the role of an association, which may be one of an add-on's.
+func (in reading) binding(r *resource, fields document.Members, namespace string, into *facts.Snapshot) (facts.Association, bool) {
+	association := facts.Association{Key: facts.Key{Namespace: namespace, Name: text(fields["serviceAccount"])}, Proposed: !r.saved, Origin: r.at.Origin()}
+	if written := either(fields[r.roleLink.value], either(fields[r.roleLink.reference], fields[r.roleLink.selector])); written.Present() {
+		association.Origin = written.Origin()
+	}
+	association.RoleARN, association.Gap = in.linkedARN(r, fields, r.roleLink, roleKind)
+	switch {
+	case association.Namespace == "" || association.Name == "":
+		r.leaveUnread("it does not give both the namespace and the serviceAccount of an association", into)
+	case isUnfilled(association.Key.String()):
+		r.leaveUnread("its service account has a placeholder; fill it with --var NAME=VALUE", into)
+	case association.RoleARN+association.Gap == "":
+		r.leaveUnread("it has neither "+r.roleLink.value+" nor "+r.roleLink.reference, into)
+	default:
+		// One without a role yields to any that is there, which must not then pass for it.
+		if association.Gap != "" {
+			r.leaveUnread(association.Gap, into)
+		}
+		return association, true
+	}
+	return association, false
+}
+
+func (in reading) addon(r *resource, into *facts.Snapshot) {
+	addon := facts.Addon{
+		Name: text(r.fields[r.addonName]), Version: text(r.fields["addonVersion"]), Namespace: text(r.fields["namespaceConfig"].Get("namespace")),
+		Planned: !r.saved, Origin: r.at.Origin(),
+	}
+	var gap string
+	addon.RoleARN, gap = in.linkedARN(r, r.fields, r.addonRole, roleKind)
+	into.Addons = append(into.Addons, addon)
+	entries, accounts := r.fields[r.addonAssociations].Items(), addon.ServiceAccounts()
+	namespace := cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace)
+	switch {
+	case len(entries) > 0 && namespace == "":
+		r.leaveUnread("it has associations, and its namespace is not known", into)
+	case len(entries) > 0:
+		first := len(into.Associations)
+		for _, entry := range entries {
+			if association, isRead := in.binding(r, entry.Members(), namespace, into); isRead {
+				into.Associations = append(into.Associations, association)
+			}
+		}
+		addons.AddMisnamed(&addon, into.Associations[first:], into)
+	case gap != "":
+		r.leaveUnread(gap, into)
+	case addon.RoleARN == "":
+		if mention.Binding(r.fields["configurationValues"].Raw) {
+			r.leaveUnread("irsactl does not read a role among its configurationValues", into)
+		}
+	case len(accounts) == 0:
+		r.leaveUnread(addons.AccountsUnknown, into)
+	default:
+		for _, key := range accounts {
+			into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{
+				Key: key, Annotations: map[string]string{facts.RoleAnnotation: addon.RoleARN}, Proposed: !r.saved,
+				Origin: r.origin(r.addonRole.value, r.addonRole.reference, r.addonRole.selector),
+			})
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package document
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// blockBreak is how the first line break of a YAML literal block is written as JSON.
+// It means the same as \n, and shows that the text's lines are the file's.
+const blockBreak = `\u000a`
+
+func appendBlock(text []byte, block string) []byte {
+	first, rest, hasBreak := strings.Cut(block, "\n")
+	text, _ = jsontext.AppendQuote(text, first)
+	if !hasBreak {
+		return text
+	}
+	quoted, _ := jsontext.AppendQuote(nil, rest)
+	return append(append(text[:len(text)-1], blockBreak...), quoted[1:]...)
+}
+
+// PlacedPolicy is PolicyText with the place where the text starts. A policy in a YAML literal block keeps its lines.
+func PlacedPolicy(v Value) (string, facts.Origin, error) {
+	text, err := PolicyText(v)
+	if err != nil || !v.Is('"') || !strings.HasPrefix(text, "{") || !bytes.Contains(v.Raw, []byte(blockBreak)) {
+		return text, v.Origin(), err
+	}
+	v.Line++
+	return v.Text(), v.Origin(), nil
+}
