@@ -69,6 +69,8 @@ func (a *attempt) lacksProvider(account facts.Account, audience string) {
 	switch {
 	case a.ix.Provider(facts.NewAccount(account.Partition(), facts.PendingAccountID), issuer) != nil:
 		a.Unknown(linkProvider, "the plan does not say in which account it makes the provider")
+	case account == "" && facts.HasPlaceholder(a.hop.RoleARN):
+		a.Unknown(linkProvider, facts.WhyUnfilled(a.hop.RoleARN))
 	case a.ix.Cluster.IsNew() && account == "":
 		a.Unknown(linkProvider, "the role's account is not known until apply")
 	case issuer == "" && (!complete || len(others) > 0):

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ import (
 func (a *attempt) role(link, arn string) *facts.Role {
 	key, role := facts.KeyOfRole(arn), a.ix.Role(arn)
 	switch {
+	case role == nil && facts.HasPlaceholder(arn):
+		a.Unknown(link, facts.WhyUnfilled(arn))
 	case role == nil && facts.IsUnresolved(arn):
 		a.Unknown(link, "the role's ARN is not known until apply")
 	case role == nil:
@@ -22,7 +25,7 @@ func (a *attempt) role(link, arn string) *facts.Role {
 		a.OK(link, arn)
 		return role
 	case facts.IsUnresolved(role.ARN+arn) || strings.Contains(role.ARN+arn, facts.PendingRegion):
-		a.Unknown(link, "the role's path is not known until apply")
+		a.Unknown(link, cmp.Or(facts.WhyUnfilled(role.ARN+arn), "the role's path is not known until apply"))
 	default:
 		a.Fail(link, a.misspeltRole(arn, role))
 	}
@@ -46,8 +49,7 @@ func (a *attempt) lacksRole(link, arn string, key facts.RoleKey) {
 		a.Unknown(link, why)
 		return
 	case !record.Deleted && slices.ContainsFunc(a.ix.UnnamedRoles, func(r *facts.Role) bool {
-		prefix, _, _ := strings.Cut(facts.RoleName(r.ARN), facts.AfterApply)
-		return strings.HasPrefix(key.Name, strings.ToLower(prefix))
+		return strings.HasPrefix(key.Name, strings.ToLower(facts.KnownStart(facts.RoleName(r.ARN))))
 	}):
 		a.Unknown(link, "the plan creates a role whose name is not known until apply")
 		return

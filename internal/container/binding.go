@@ -31,6 +31,8 @@ func (check *containerCheck) binding(v sdk.Variables) {
 		check.Chain.Effective = assume.NoMechanism
 	case check.Chain.ByHand:
 		check.OK(chain.LinkBinding, "the pod spec names the role itself")
+	case facts.HasPlaceholder(annotated):
+		check.OK(chain.LinkBinding, "annotated with "+annotated)
 	case facts.IsUnresolved(annotated):
 		check.OK(chain.LinkBinding, "annotated with a role whose ARN is masked, or not known until apply")
 	// A webhook run with --compose-role-arn completes a bare name.

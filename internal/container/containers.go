@@ -81,6 +81,7 @@ func CheckPod(ix *index.Index, s *index.ServiceAccountUsers, r index.PodOrTempla
 	}
 	for _, trace := range traces {
 		qualifyByChart(trace, s)
+		qualifyByPlaceholders(trace, s.Key)
 	}
 	return traces
 }

@@ -148,9 +148,9 @@ func (o Origin) String() string {
 // yet. Whatever depends on a string that contains it is unknown.
 const AfterApply = "(known after apply)"
 
-// IsUnresolved reports whether text holds a value that is not known yet, or that is masked.
+// IsUnresolved reports whether text holds a value that is not known yet, is masked, or is a Placeholder.
 func IsUnresolved(text string) bool {
-	return strings.Contains(text, AfterApply) || strings.Contains(text, secret.Mask)
+	return strings.Contains(text, AfterApply) || strings.Contains(text, secret.Mask) || HasPlaceholder(text)
 }
 
 // Add appends another snapshot's objects and coverage.

@@ -14,6 +14,9 @@ func (ix *Index) SawPods() bool {
 
 // Covers reports whether scope was read completely and, if not, why not.
 func (ix *Index) Covers(scope facts.Scope) (facts.Coverage, bool) {
+	if why := facts.WhyUnfilled(scope.Namespace + scope.Name); why != "" && scope.Kind != facts.KindProviders {
+		return facts.Coverage{Gap: why}, false
+	}
 	record, complete := ix.coverage.Covers(scope)
 	if !complete && record.Gap == "" {
 		record.Gap = ix.howToSupply(scope)

@@ -92,7 +92,7 @@ func (ix *Index) IdleNamesake(key facts.RoleKey) *facts.Role {
 			role := &ix.Roles[i]
 			if _, bound := inUse[role.ARN]; role.Planned && !bound {
 				name, _, _ := facts.GeneratedName(role.ARN)
-				name, _, _ = strings.Cut(strings.ToLower(name), facts.AfterApply)
+				name = strings.ToLower(facts.KnownStart(name))
 				ix.idleRoles[strings.TrimSuffix(name, "-")] = role
 			}
 		}

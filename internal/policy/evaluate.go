@@ -110,7 +110,7 @@ func (c *Condition) doubt(r *Request) string {
 	case c.operator.base == "":
 		return fmt.Sprintf("the condition operator %q is not one that IAM documents", c.Operator)
 	case facts.IsUnresolved(c.Key + strings.Join(Texts(c.Values), "")):
-		return "a condition is masked, or not known until apply"
+		return cmp.Or(facts.WhyUnfilled(c.Key+strings.Join(Texts(c.Values), "")), "a condition is masked, or not known until apply")
 	case facts.HasPending(r.lookup(c.lowerKey).text):
 		return fmt.Sprintf("the condition %s on %s %s", c.Operator, c.Key, dependsOnPending)
 	case r.lookup(c.lowerKey).inAnyNamespace != "":
@@ -150,7 +150,7 @@ func (p Principal) covers(r *Request) (Truth, string) {
 	case p.Type != r.CallerType:
 		return No, ""
 	case facts.IsUnresolved(p.Text):
-		return Maybe, "its principal is not known until apply"
+		return Maybe, cmp.Or(facts.WhyUnfilled(p.Text), "its principal is not known until apply")
 	case p.Type == Federated && strings.EqualFold(strings.TrimRight(p.Text, "/"), strings.TrimRight(r.Caller, "/")):
 		return Maybe, fmt.Sprintf("its principal %s differs from the provider's ARN only in letter case or a final slash, "+
 			"and AWS does not document whether that matches", p.Text)

@@ -149,7 +149,7 @@ func (p *Policy) matchesWithVariables(listed string, r *Request) (Truth, string)
 func (p *Policy) widest(listed string) string {
 	if facts.IsUnresolved(listed) {
 		// What is hidden may be of any length, and hold wildcards.
-		listed, _, _ = strings.Cut(listed, facts.AfterApply)
+		listed = facts.KnownStart(listed)
 		listed, _, _ = strings.Cut(listed, secret.Mask)
 		listed += "*"
 	}

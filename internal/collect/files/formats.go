@@ -22,6 +22,8 @@ type Format struct {
 	// place of Read, once all files are in.
 	Waits  func(document.Object) bool
 	Finish func([]document.Object, *given.Files) ([]merge.Source, error)
+	// FillsVars marks a format that takes manifests with their ${NAME} as written.
+	FillsVars bool
 	// Keys mark a file in a folder as meant for this format, even if it does not
 	// parse: it has every key of some row. They are in lower case.
 	Keys [][]string
@@ -40,7 +42,7 @@ type Options struct {
 // formats lists them in the order in which they are tried.
 func formats(options Options) []Format {
 	manifests := manifest.Reader{Namespace: options.Namespace}
-	return []Format{
+	return filling(options.Vars, []Format{
 		{Name: "manifests, `kubectl get -o json|yaml`", Recognises: manifest.Recognises, Read: manifests.Read, Keys: manifest.Keys},
 		{Name: "the AWS CLI's JSON or YAML", Recognises: awscli.Recognises, Read: awscli.Read, Keys: awscli.Keys},
 		{
@@ -49,7 +51,7 @@ func formats(options Options) []Format {
 		},
 		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},
-	}
+	})
 }
 
 // readable is the hint for a file of no known format.
