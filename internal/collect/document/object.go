@@ -31,6 +31,12 @@ type Handler interface {
 	Scalar(Value) error
 }
 
+// IsApplied reports whether a Kubernetes object comes from a cluster.
+func (d Object) IsApplied() bool {
+	meta := d.Members["metadata"].Members()
+	return meta["uid"].Present() || meta["resourceVersion"].Present()
+}
+
 // Whole returns the document as one value, with each member on its own line.
 func (d Object) Whole() Value {
 	text, line := []byte{'{'}, d.Start.Line

@@ -57,6 +57,13 @@ func (v Value) Text() string {
 	return string(text)
 }
 
+// Quoted returns a string as a value.
+func Quoted(text string) Value {
+	// The only error is for invalid UTF-8, which is replaced.
+	raw, _ := jsontext.AppendQuote(nil, text)
+	return Value{Raw: raw}
+}
+
 // Children calls visit for each member of an object or element of an array. The
 // Value has been through a decoder once, so it cannot be malformed.
 func (v Value) Children(visit func(name string, child Value)) {

@@ -2,6 +2,7 @@ package helmvalues
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -12,7 +13,7 @@ import (
 
 // isName reports whether text can name a ServiceAccount or a namespace.
 func isName(text string) bool {
-	return len(validation.IsDNS1123Subdomain(text)) == 0 || facts.HasPending(text) && !facts.IsUnresolved(text)
+	return facts.HasPlaceholder(text) || len(validation.IsDNS1123Subdomain(text)) == 0 || facts.HasPending(text) && !facts.IsUnresolved(text)
 }
 
 // add turns an account into facts.
@@ -22,6 +23,7 @@ func (r *reader) add(a *account) {
 		found.Origin = a.name.origin
 	}
 	a.readAnnotations(&found)
+	found.Chart.Doubt = cmp.Or(r.Doubt, r.absentDoubt(a))
 	if a.namespace != "" && !isName(a.namespace) {
 		if found.Annotations[facts.RoleAnnotation] != "" || len(found.Strays) > 0 {
 			r.leaveUnread("the namespace is masked, or not known until apply", found.Origin)
@@ -34,7 +36,7 @@ func (r *reader) add(a *account) {
 		return
 	}
 	if a.create.isUnknown() {
-		found.Chart.Doubt = cmp.Or(r.Doubt, "whether release "+r.Name+" creates the service account is not known until apply")
+		found.Chart.Doubt = cmp.Or(found.Chart.Doubt, facts.WhyUnfilled(a.create.value()), "whether release "+r.Name+" creates the service account is not known until apply")
 	}
 	if found.Name == "" {
 		found.Name, found.Chart.NameAssumed = r.defaultName(a.path), true
@@ -43,6 +45,16 @@ func (r *reader) add(a *account) {
 		found.Name, found.Chart.NameAssumed = facts.Unnamed(r.Name, a.part()), true
 	}
 	r.into.ServiceAccounts = append(r.into.ServiceAccounts, found)
+}
+
+// absentDoubt is "" if the role and the name are set by values that are stronger than all that are absent.
+func (r *reader) absentDoubt(a *account) string {
+	isSettled := func(n *node) bool { return n != nil && n.doubt == "" }
+	hasRole := slices.ContainsFunc(a.annotations, func(n *node) bool { return isSettled(n.get(facts.RoleAnnotation)) })
+	if hasRole && isSettled(a.name) && (a.create == nil || isSettled(a.create)) {
+		return ""
+	}
+	return r.absent
 }
 
 // part is the component that the ServiceAccount belongs to, or "".
@@ -57,6 +69,10 @@ func (r *reader) addUser(a *account, described facts.ServiceAccount) {
 		strays = []facts.Stray{{On: facts.StrayUnused, Key: facts.RoleAnnotation, Value: arnOnly(role), ValuesPath: a.annotationsPath}}
 	}
 	switch {
+	case r.Doubt == "" && described.Chart.Doubt != "":
+		if len(strays) > 0 {
+			r.leaveUnread(described.Chart.Doubt, described.Origin)
+		}
 	case isName(described.Name) && r.Doubt == "":
 		r.into.Workloads = append(r.into.Workloads, facts.Workload{
 			Key: facts.Key{Namespace: described.Namespace, Name: r.Name}, Kind: facts.ReleaseKind, Part: a.part(), Proposed: true,

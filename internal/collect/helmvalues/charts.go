@@ -2,7 +2,10 @@ package helmvalues
 
 import (
 	"cmp"
+	"path"
 	"strings"
+
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 // fullName stands for the name that the template of `helm create` builds.
@@ -18,6 +21,12 @@ var knownCharts = map[string]map[string]string{
 	"aws-efs-csi-driver":           {"controller.serviceAccount": "efs-csi-controller-sa", "node.serviceAccount": "efs-csi-node-sa"},
 }
 
+// IsForAWS reports whether a chart's name suggests that its pods call AWS.
+func IsForAWS(chart string) bool {
+	name := path.Base(chart)
+	return knownCharts[name] != nil || strings.Contains(name, "aws")
+}
+
 const maxNameLength = 63
 
 // defaultName returns the name that a well-known chart gives the ServiceAccount at a path, or "".
@@ -27,7 +36,7 @@ func (r *reader) defaultName(path string) string {
 		return name
 	}
 	name = r.values.get("fullnameOverride").value()
-	if name == "" {
+	if name == "" && !r.NameUnknown {
 		name = r.Name
 		if chart := cmp.Or(r.values.get("nameOverride").value(), r.Chart); !strings.Contains(name, chart) {
 			name += "-" + chart
@@ -35,6 +44,9 @@ func (r *reader) defaultName(path string) string {
 	}
 	if !isName(name) {
 		return ""
+	}
+	if facts.HasPlaceholder(name) {
+		return name
 	}
 	return strings.TrimSuffix(name[:min(len(name), maxNameLength)], "-")
 }

@@ -20,6 +20,10 @@ type Release struct {
 	Layers []Layer
 	// Doubt says why the result may not be what the values say, as under a post-renderer.
 	Doubt string
+	// NameUnknown marks a Name that is only a label, and from which no other name follows.
+	NameUnknown bool
+	// ListsApps takes each item of a list that has a name and a role for the values of an application of its own.
+	ListsApps bool
 }
 
 // Ref names the workload that stands for the release's pods.
@@ -30,6 +34,8 @@ type reader struct {
 	Release
 	values *node
 	into   *facts.Snapshot
+	// absent says why some values were not at hand.
+	absent string
 }
 
 // Read adds what the values say to a snapshot, as objects that are proposed.
@@ -37,6 +43,11 @@ func Read(release Release, into *facts.Snapshot) {
 	r := &reader{Release: release, values: newMap(release.Origin), into: into}
 	r.Chart = cmp.Or(path.Base(strings.TrimRight(r.Chart, "/")), r.Name)
 	for _, layer := range r.Layers {
+		if layer.isQuiet {
+			r.absent = layer.unseen
+			r.values.castDoubt(layer.unseen)
+			continue
+		}
 		if layer.unseen != "" {
 			r.leaveUnread(layer.unseen, layer.origin)
 			r.Doubt = cmp.Or(r.Doubt, "some of the values of release "+r.Name+" were not read")
@@ -46,6 +57,9 @@ func Read(release Release, into *facts.Snapshot) {
 	}
 	for _, account := range r.accounts() {
 		r.add(account)
+	}
+	if r.ListsApps {
+		r.readApps(r.values)
 	}
 	r.readRest(r.values, "")
 }

@@ -17,6 +17,8 @@ type Layer struct {
 	values *node
 	// unseen says why it has no values.
 	unseen string
+	// isQuiet keeps an unseen layer out of the report, unless it could change an identity.
+	isQuiet bool
 	origin facts.Origin
 }
 
@@ -24,6 +26,9 @@ const notKnown = "they are masked, or not known until apply"
 
 // Unseen is a layer that could not be read, and so may set anything.
 func Unseen(why string, origin facts.Origin) Layer { return Layer{unseen: why, origin: origin} }
+
+// Absent is values that are kept elsewhere. They count only where they could change an identity that the others show.
+func Absent(why string) Layer { return Layer{unseen: why, isQuiet: true} }
 
 // Document is values that are already parsed. If they name a file, each keeps its own line.
 func Document(values document.Value, origin facts.Origin) Layer {
@@ -48,9 +53,15 @@ func Text(text string, origin facts.Origin, isSecret bool) Layer {
 		}
 	}
 	if isSecret {
-		markSecret(values)
+		return Layer{values: values}.Secret()
 	}
 	return Layer{values: values}
+}
+
+// Secret marks the values as Text does.
+func (l Layer) Secret() Layer {
+	markSecret(l.values)
+	return l
 }
 
 func markSecret(n *node) {

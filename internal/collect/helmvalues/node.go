@@ -31,6 +31,8 @@ type node struct {
 	raw    []byte
 	origin facts.Origin
 	secret bool
+	// doubt says which stronger values were not at hand.
+	doubt string
 	// read marks what the convention has accounted for.
 	read bool
 }
@@ -72,6 +74,14 @@ func (n *node) value() string {
 }
 
 func (n *node) isUnknown() bool { return facts.IsUnresolved(n.value()) }
+
+// castDoubt marks all that is set so far.
+func (n *node) castDoubt(why string) {
+	n.doubt = why
+	for _, child := range n.children {
+		child.castDoubt(why)
+	}
+}
 
 // merge lays values over n as Helm does: maps merge, null deletes, and all else replaces. It leaves over as it was.
 func (n *node) merge(over *node) {

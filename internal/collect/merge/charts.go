@@ -31,7 +31,8 @@ func preferRenderedReleases(layer *facts.Snapshot) {
 }
 
 // resolveChartAccounts decides between a ServiceAccount that a chart's values describe and a real one.
-// A manifest wins. So does one of a lower layer if the values say nothing of a role, since Helm keeps annotations that are not its own.
+// A manifest wins. So does one of a lower layer if the values say nothing of a role, since Helm keeps annotations that are not its own,
+// or if they are those of a release that is already applied.
 func resolveChartAccounts(s, layer *facts.Snapshot) {
 	if !slices.ContainsFunc(layer.ServiceAccounts, func(a facts.ServiceAccount) bool { return a.FromValues() }) {
 		return
@@ -49,7 +50,7 @@ func resolveChartAccounts(s, layer *facts.Snapshot) {
 		}
 		earlier, isRepeat := at[account.Key]
 		switch {
-		case beside.has[account.Key], beside.hasRendered(account), below.has[account.Key] && !saysRole(account):
+		case beside.has[account.Key], beside.hasRendered(account), below.has[account.Key] && (!saysRole(account) || !account.Proposed):
 		case !isRepeat:
 			at[account.Key], kept = len(kept), append(kept, account)
 		case !saysRole(kept[earlier]):

@@ -96,9 +96,7 @@ func appendScalar(to []byte, text string, isSwitch bool) []byte {
 	if isSwitch && (text == "true" || text == "false") {
 		return append(to, text...)
 	}
-	// The only error is for invalid UTF-8, which is replaced.
-	to, _ = jsontext.AppendQuote(to, text)
-	return to
+	return append(to, document.Quoted(text).Raw...)
 }
 
 // Fills reports whether a document is a manifest in which something is yet to fill placeholders.
@@ -107,8 +105,7 @@ func Fills(doc document.Object) bool {
 		return false
 	}
 	meta := doc.Members["metadata"].Members()
-	isApplied := meta["uid"].Present() || meta["resourceVersion"].Present()
-	return !isApplied && meta["labels"].Get(optOut).Text() != "disabled" && meta["annotations"].Get(optOut).Text() != "disabled"
+	return !doc.IsApplied() && meta["labels"].Get(optOut).Text() != "disabled" && meta["annotations"].Get(optOut).Text() != "disabled"
 }
 
 // Manifest fills a document if Fills holds for it, and returns any other as it is.
