@@ -20,6 +20,8 @@ type contents struct {
 	// rendered has, by file and in order, the documents that Helm made.
 	rendered map[string][]document.Rendered
 	waiting  []waitingDocument
+	// consulted are read already, and a format that waits may need them too.
+	consulted []waitingDocument
 }
 
 func (c *contents) join(other *contents) {
@@ -29,6 +31,7 @@ func (c *contents) join(other *contents) {
 		c.Rendered(file, documents)
 	}
 	c.waiting = append(c.waiting, other.waiting...)
+	c.consulted = append(c.consulted, other.consulted...)
 }
 
 // notes is where what is not read is counted and named.
@@ -54,6 +57,9 @@ func (c *contents) Object(doc document.Object) error {
 				return nil
 			}
 			return c.add(format.Read(doc))
+		}
+		if format.Consults != nil && format.Consults(doc) {
+			c.consulted = append(c.consulted, waitingDocument{format.Name, doc})
 		}
 	}
 	notes := c.notes()

@@ -36,7 +36,7 @@ func (s *Set) finish() error {
 		s.leaveUnread(named.path, facts.Unread{What: named.cause.What, Why: named.cause.Remedy, NamesIdentity: true})
 	}
 	s.dropSpokenFor()
-	s.waiting, s.folders = nil, nil
+	s.waiting, s.consulted, s.folders = nil, nil, nil
 	return nil
 }
 
@@ -49,6 +49,11 @@ func (s *Set) finishFormat(format Format) error {
 	}
 	if len(docs) == 0 {
 		return nil
+	}
+	for _, consulted := range s.consulted {
+		if consulted.format == format.Name {
+			docs = append(docs, consulted.doc)
+		}
 	}
 	sources, err := format.Finish(docs, s.given)
 	for _, source := range sources {

@@ -6,6 +6,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/awscli"
 	"github.com/irsactl/irsactl/internal/collect/cloudtrail"
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/gitops"
 	"github.com/irsactl/irsactl/internal/collect/given"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
@@ -22,6 +23,8 @@ type Format struct {
 	// place of Read, once all files are in.
 	Waits  func(document.Object) bool
 	Finish func([]document.Object, *given.Files) ([]merge.Source, error)
+	// Consults, if it is set, picks documents of later formats that Finish gets too.
+	Consults func(document.Object) bool
 	// FillsVars marks a format that takes manifests with their ${NAME} as written.
 	FillsVars bool
 	// Keys mark a file in a folder as meant for this format, even if it does not
@@ -42,7 +45,12 @@ type Options struct {
 // formats lists them in the order in which they are tried.
 func formats(options Options) []Format {
 	manifests := manifest.Reader{Namespace: options.Namespace}
+	releases, always := gitops.Reader{Namespace: options.Namespace, Vars: options.Vars}, func(document.Object) bool { return true }
 	return filling(options.Vars, []Format{
+		{
+			Name: "Flux and Argo CD releases", Recognises: gitops.Recognises,
+			Waits: always, Consults: gitops.HoldsValues, Finish: releases.Finish, FillsVars: true,
+		},
 		{Name: "manifests, `kubectl get -o json|yaml`", Recognises: manifest.Recognises, Read: manifests.Read, Keys: manifest.Keys},
 		{Name: "the AWS CLI's JSON or YAML", Recognises: awscli.Recognises, Read: awscli.Read, Keys: awscli.Keys},
 		{
@@ -51,6 +59,7 @@ func formats(options Options) []Format {
 		},
 		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},
+		{Name: "a chart's values", Recognises: gitops.IsChartValues, Waits: always, Finish: releases.FinishCharts, FillsVars: true},
 	})
 }
 
