@@ -19,7 +19,7 @@ type Layer struct {
 	unseen string
 	// isQuiet keeps an unseen layer out of the report, unless it could change an identity.
 	isQuiet bool
-	origin facts.Origin
+	origin  facts.Origin
 }
 
 const notKnown = "they are masked, or not known until apply"
