@@ -40,7 +40,7 @@ func (a *app) completeNames(kind facts.Ref, prefix string) []string {
 	from := a.sources
 	// Completion parses the flags twice, so a repeatable one has its value twice.
 	from.contexts = slices.Compact(slices.Clone(from.contexts))
-	name, _ := from.context()
+	name, _ := onlyContext(from.contexts)
 	client, err := kube.Connect(a.kubeconfig, name)
 	if err != nil {
 		return nil

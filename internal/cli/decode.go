@@ -153,7 +153,7 @@ func (a *app) keyText(jwks string) ([]byte, error) {
 	if jwks != "" {
 		return a.readText(jwks, token.MaxSize)
 	}
-	context, err := a.context()
+	context, err := onlyContext(a.contexts)
 	if err != nil {
 		return nil, err
 	}

@@ -5,11 +5,11 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/irsactl/irsactl/internal/assemble"
-	"github.com/irsactl/irsactl/internal/collect/files"
 	"github.com/irsactl/irsactl/internal/collect/kube"
 	"github.com/irsactl/irsactl/internal/collect/live"
 	"github.com/irsactl/irsactl/internal/finding"
@@ -59,11 +59,25 @@ func (a *app) diagnose(args []string, e examination) (*finding.Report, *reading,
 	if err != nil {
 		return nil, nil, err
 	}
-	if e.allContexts || len(a.contexts) > 1 {
-		fleet, err := a.diagnoseFleet(args, request, e)
-		return fleet, nil, err
+	if request.Targets, err = a.targets(args); err != nil {
+		return nil, nil, err
 	}
-	r, err := a.chainsOf(args, request)
+	picked, err := a.selectFiles(a.sources, request)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A log is of one environment.
+	isSurvey := picked.divided && len(a.logs) == 0
+	switch {
+	case len(picked.contexts) > 1, e.allContexts && !(isSurvey && a.offline()):
+		fleet, err := a.diagnoseFleet(picked, request, e)
+		return fleet, nil, err
+	case isSurvey:
+		request.Context = strings.Join(picked.contexts, "")
+		diagnosis, err := a.diagnoseEnvironments(picked, request, e)
+		return diagnosis, nil, err
+	}
+	r, err := a.readSelection(a.sources, request, picked)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -86,17 +100,12 @@ func (a *app) diagnoseReading(r *reading, e examination) (*finding.Report, error
 // fleetWidth is how many clusters are read at a time.
 const fleetWidth = 16
 
-func (a *app) diagnoseFleet(args []string, request live.Request, e examination) (*finding.Report, error) {
-	targets, err := a.targets(args)
-	contexts := a.contexts
-	var set *files.Set
-	switch {
-	case err != nil:
-	case a.offline() || a.cluster != "" || a.issuer != "" || len(a.logs) > 0:
-		err = errors.New("several contexts cannot be used with --cluster, --issuer, --log, --demo, or -f without --live")
-	case len(a.files) > 0:
-		set, err = a.readFiles(a.sources)
+func (a *app) diagnoseFleet(picked *selection, request live.Request, e examination) (*finding.Report, error) {
+	if a.offline() || a.cluster != "" || a.issuer != "" || len(a.logs) > 0 {
+		return nil, errors.New("several contexts cannot be used with --cluster, --issuer, --log, --demo, or -f without --live")
 	}
+	contexts := picked.contexts
+	_, err := a.only(picked, a.sources, request)
 	if err == nil && e.allContexts {
 		if contexts, err = kube.Contexts(a.kubeconfig); err == nil && len(contexts) == 0 {
 			err = hint.With(kube.ErrNoKubeconfig, "make one with `aws eks update-kubeconfig --name CLUSTER`")
@@ -111,8 +120,8 @@ func (a *app) diagnoseFleet(args []string, request live.Request, e examination) 
 	rows, reports := make([]finding.ClusterRow, len(contexts)), make([]*finding.Report, len(contexts))
 	parallel.Each(contexts, fleetWidth, func(i int, context string) {
 		own := request
-		own.Context, own.Targets = context, targets
-		rows[i], reports[i] = a.diagnoseContext(collector, own, set, e)
+		own.Context = context
+		rows[i], reports[i] = a.diagnoseContext(collector, own, picked, e)
 	})
 	if !slices.ContainsFunc(reports, func(r *finding.Report) bool { return r != nil }) {
 		hints := make([]string, len(rows))
@@ -124,10 +133,10 @@ func (a *app) diagnoseFleet(args []string, request live.Request, e examination) 
 	return finding.Merge(rows, reports), nil
 }
 
-func (a *app) diagnoseContext(collector *live.Collector, request live.Request, set *files.Set, e examination) (finding.ClusterRow, *finding.Report) {
+func (a *app) diagnoseContext(collector *live.Collector, request live.Request, picked *selection, e examination) (finding.ClusterRow, *finding.Report) {
 	row := finding.ClusterRow{Context: request.Context}
 	var diagnosis *finding.Report
-	r, err := a.readLive(a.sources, collector, request, set)
+	r, err := a.readLive(a.sources, collector, request, picked)
 	if err == nil {
 		row.Cluster = r.Cluster.Name
 		diagnosis, err = a.diagnoseReading(r, e)

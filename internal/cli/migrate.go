@@ -105,7 +105,7 @@ func (a *app) migrateToCluster(args []string, to string) error {
 	}
 	if a.offline() {
 		given.Name = request.Context
-		if described, err := r.set.Over(nil, files.Choice{Cluster: given}); err == nil && described.Cluster.Issuer != "" {
+		if described, err := r.over(nil, files.Choice{Cluster: given}); err == nil && described.Cluster.Issuer != "" {
 			next, described.Profiles = described, r.Profiles
 		} else if given.Issuer == "" {
 			return hint.With(fmt.Errorf("the files describe no cluster %q", to), "with -f, give --to the new cluster's issuer URL")

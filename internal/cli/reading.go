@@ -8,6 +8,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/files"
 	"github.com/irsactl/irsactl/internal/collect/live"
+	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/demo"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -33,6 +34,23 @@ type reading struct {
 	*live.Result
 	scope index.Scope
 	set   *files.Set
+	// environment is nil for files that belong to none.
+	environment *merge.Environment
+}
+
+func (r *reading) environmentName() string {
+	if r.environment == nil {
+		return otherFiles
+	}
+	return r.environment.Name
+}
+
+// over lays the reading's files over base, which is a live snapshot or nil.
+func (r *reading) over(base *facts.Snapshot, choice files.Choice) (*facts.Snapshot, error) {
+	if r.environment == nil {
+		return r.set.Over(base, choice)
+	}
+	return r.environment.Over(r.set.Shared(), base, merge.Choice(choice))
 }
 
 // locate is the step after judging, which finds the place to edit.
@@ -40,7 +58,7 @@ func (r *reading) locate(origin facts.Origin, clue facts.Clue) facts.Origin {
 	if r.set == nil {
 		return origin
 	}
-	return r.set.Locate(origin, clue)
+	return r.set.Locate(r.environment, origin, clue)
 }
 
 // chainsOf reads what a request needs of the targets in args.
@@ -52,11 +70,11 @@ func (a *app) chainsOf(args []string, request live.Request) (*reading, error) {
 	return a.read(a.sources, request)
 }
 
-func (s *sources) context() (string, error) {
-	if len(s.contexts) > 1 {
-		return "", errors.New("only `doctor` and `audit` take more than one --context")
+func onlyContext(contexts []string) (string, error) {
+	if len(contexts) > 1 {
+		return "", errSeveralContexts
 	}
-	return strings.Join(s.contexts, ""), nil
+	return strings.Join(contexts, ""), nil
 }
 
 func (a *app) readFiles(from sources) (*files.Set, error) {
@@ -77,31 +95,58 @@ func (a *app) readFiles(from sources) (*files.Set, error) {
 
 // read gathers the facts from the files, the live cluster, or the one over the other.
 func (a *app) read(from sources, request live.Request) (*reading, error) {
-	var err error
-	if request.Context, err = from.context(); err != nil {
+	picked, err := a.selectFiles(from, request)
+	if err != nil {
 		return nil, err
 	}
-	r := &reading{Result: &live.Result{}}
-	if from.demo || len(from.files) > 0 {
-		if r.set, err = a.readFiles(from); err != nil {
-			return nil, err
-		}
+	return a.readSelection(from, request, picked)
+}
+
+func (a *app) readSelection(from sources, request live.Request, picked *selection) (*reading, error) {
+	var err error
+	if request.Context, err = onlyContext(picked.contexts); err != nil {
+		return nil, err
 	}
 	if from.offline() {
-		accountWide := request.Needs.Has(facts.KindClusters) || request.Needs.Has(facts.KindQuotas)
-		r.Snapshot, err = r.set.Over(nil, files.Choice{Cluster: from.given(), AnyCluster: accountWide})
-		if err != nil {
-			return nil, err
-		}
-		if only := r.Namespace; only != "" && !r.set.HasMoreThanSnapshot() {
-			from.namespace = cmp.Or(from.namespace, only)
-		}
-		r.scope, r.Flags = from.scope(request.Targets, from.namespace), from.flags(request.Context)
-		from.aim(r.Snapshot, request.Context)
-		a.widen(r)
-		return r, nil
+		return a.readChange(from, nil, request, picked)
 	}
-	return a.readLive(from, a.collector(from, from.given()), request, r.set)
+	return a.readLive(from, a.collector(from, from.given()), request, picked)
+}
+
+// readChange lays the files of one environment over the live facts or, with no collector, over nothing.
+func (a *app) readChange(from sources, collector *live.Collector, request live.Request, picked *selection) (*reading, error) {
+	environment, err := a.only(picked, from, request)
+	below := &live.Result{}
+	if err == nil && collector != nil {
+		below, err = collectForChange(from, collector, request, picked.set)
+	}
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := (&reading{set: picked.set, environment: environment}).over(below.Snapshot, from.choice(request))
+	if err != nil {
+		return nil, err
+	}
+	return a.readingOf(from, request, picked, environment, below, snapshot), nil
+}
+
+// readingOf gives the facts of some files their scope, and the flags that printed commands need.
+func (a *app) readingOf(from sources, request live.Request, picked *selection, e *merge.Environment, below *live.Result, snapshot *facts.Snapshot) *reading {
+	result := *below
+	result.Snapshot = snapshot
+	r := &reading{Result: &result, set: picked.set, environment: e}
+	if from.offline() {
+		if !r.set.HasMoreThanSnapshot() {
+			from.namespace = cmp.Or(from.namespace, r.Namespace)
+		}
+		from.aim(r.Snapshot, request.Context)
+	}
+	r.scope, r.Flags = from.scope(request.Targets, from.namespace), from.flags(request.Context)
+	if picked.divided && r.environmentName() != request.Context {
+		r.Flags.Source = append(r.Flags.Source, "--context", r.environmentName())
+	}
+	a.widen(r)
+	return r
 }
 
 // widen adds to a namespace's scope whatever the manifests and plans describe or break elsewhere.
@@ -123,12 +168,18 @@ func (s *sources) scope(targets []facts.Ref, namespace string) index.Scope {
 	return index.Scope{Namespace: namespace, Targets: targets, Calls: s.calls}
 }
 
-func (a *app) readLive(from sources, collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
-	request.Namespace, request.AllNamespaces = from.namespace, from.allNamespaces
-	request.BoundPolicies = request.BoundPolicies || len(from.calls) > 0
-	if set != nil {
-		return a.readChange(from, collector, request, set)
+// narrow adds to a request what the flags say.
+func (s *sources) narrow(request live.Request) live.Request {
+	request.Namespace, request.AllNamespaces = s.namespace, s.allNamespaces
+	request.BoundPolicies = request.BoundPolicies || len(s.calls) > 0
+	return request
+}
+
+func (a *app) readLive(from sources, collector *live.Collector, request live.Request, picked *selection) (*reading, error) {
+	if picked.set != nil {
+		return a.readChange(from, collector, request, picked)
 	}
+	request = from.narrow(request)
 	targets := request.Targets
 	// Labels are matched among everything that the namespace has.
 	if from.selector != "" {
@@ -148,13 +199,14 @@ func (a *app) readLive(from sources, collector *live.Collector, request live.Req
 	return &reading{Result: result, scope: from.scope(targets, result.Scope)}, nil
 }
 
-// readChange lays files over the live facts. A change to AWS can break workloads
+// collectForChange reads the live facts that files are laid over. A change to AWS can break workloads
 // that it does not mention, in any namespace, and those join the report.
-func (a *app) readChange(from sources, collector *live.Collector, request live.Request, set *files.Set) (*reading, error) {
-	r := &reading{scope: from.scope(request.Targets, from.namespace), set: set}
+func collectForChange(from sources, collector *live.Collector, request live.Request, set *files.Set) (*live.Result, error) {
+	request = from.narrow(request)
+	scope := from.scope(request.Targets, from.namespace)
 	// A target, or the namespace, may be only in the files.
 	request.Targets = nil
-	request.Namespace = r.scope.Namespace
+	request.Namespace = scope.Namespace
 	request.NewNamespace = true
 	request.Roles = set.RolesInUse(request.Roles)
 	if request.Needs.Has(facts.KindNodes) {
@@ -164,30 +216,26 @@ func (a *app) readChange(from sources, collector *live.Collector, request live.R
 	if set.ChangesAWS() {
 		request.Needs = request.Needs.With(facts.KindQuotas)
 	}
+	var result *live.Result
 	var err error
-	wholeNamespace := request.Needs.HasObjects() && r.scope.Namespace != "" && len(r.scope.Targets) == 0
-	reaches := wholeNamespace && (set.ChangesAWS() || set.NamesOtherNamespaces(r.scope.Namespace))
+	wholeNamespace := request.Needs.HasObjects() && scope.Namespace != "" && len(scope.Targets) == 0
+	reaches := wholeNamespace && (set.ChangesAWS() || set.NamesOtherNamespaces(scope.Namespace))
 	if reaches {
 		everywhere := request
 		everywhere.Namespace = ""
-		if r.Result, err = collector.Collect(everywhere); err != nil {
+		if result, err = collector.Collect(everywhere); err != nil {
 			return nil, err
 		}
 	}
-	if !reaches || r.Incomplete() {
-		if r.Result, err = collector.Collect(request); err != nil {
+	if !reaches || result.Incomplete() {
+		if result, err = collector.Collect(request); err != nil {
 			return nil, err
 		}
 		if reaches {
-			r.Coverage = append(r.Coverage, facts.Coverage{Kind: facts.KindWorkloads, Name: "*", Gap: "those of other namespaces could not be read, and the change may break workloads there"})
+			result.Coverage = append(result.Coverage, facts.Coverage{Kind: facts.KindWorkloads, Name: "*", Gap: "those of other namespaces could not be read, and the change may break workloads there"})
 		}
 	}
-	if r.Snapshot, err = set.Over(r.Snapshot, files.Choice{}); err != nil {
-		return nil, err
-	}
-	r.Flags = from.flags(request.Context)
-	a.widen(r)
-	return r, nil
+	return result, nil
 }
 
 func (a *app) index(r *reading) *index.Index { return index.New(r.Snapshot, a.Now()) }

@@ -38,7 +38,7 @@ const defaultTimeout = 3 * time.Minute
 func (a *app) addClusterFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "`PATH` of the kubeconfig")
-	flags.StringArrayVar(&a.contexts, "context", nil, "`NAME` of the kubeconfig context")
+	flags.StringArrayVar(&a.contexts, "context", nil, "`NAME` of the kubeconfig context or, with -f, of an environment's folder")
 	flags.StringVar(&a.cluster, "cluster", "", "`NAME` or ARN of the EKS cluster (default: from the kubeconfig)")
 	flags.StringVar(&a.region, "region", "", "AWS `REGION` (default: from the kubeconfig)")
 	flags.StringVar(&a.profile, "profile", "", "AWS `PROFILE` (default: from the kubeconfig)")

@@ -1,7 +1,13 @@
 // Package parallel runs independent work a few items at a time.
 package parallel
 
-import "sync"
+import (
+	"runtime"
+	"sync"
+)
+
+// Cores is the width for work that waits for nothing but the processor.
+func Cores() int { return runtime.GOMAXPROCS(0) }
 
 // Each calls do for every item, at most width at a time, and waits for all.
 func Each[T any](items []T, width int, do func(index int, item T)) {

@@ -20,6 +20,8 @@ type contents struct {
 	// rendered has, by file and in order, the documents that Helm made.
 	rendered map[string][]document.Rendered
 	waiting  []waitingDocument
+	// apart are the sources that name an environment or a stack.
+	apart []merge.Source
 	// consulted are read already, and a format that waits may need them too.
 	consulted []waitingDocument
 }
@@ -31,6 +33,7 @@ func (c *contents) join(other *contents) {
 		c.Rendered(file, documents)
 	}
 	c.waiting = append(c.waiting, other.waiting...)
+	c.apart = append(c.apart, other.apart...)
 	c.consulted = append(c.consulted, other.consulted...)
 }
 
@@ -42,8 +45,16 @@ func (c *contents) add(source merge.Source, err error) error {
 		return err
 	}
 	c.recognised++
-	c.input.Add(source)
+	c.place(source)
 	return nil
+}
+
+func (c *contents) place(source merge.Source) {
+	if source.Environment != "" || source.Stack != "" {
+		c.apart = append(c.apart, source)
+	} else {
+		c.input.Add(source)
+	}
 }
 
 // Object reads a document. One of no known format is counted, and named if it may bear on an identity.

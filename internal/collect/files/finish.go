@@ -7,6 +7,7 @@ import (
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/given"
+	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/collect/tfsource"
 	"github.com/irsactl/irsactl/internal/facts"
 )
@@ -19,11 +20,13 @@ type waitingDocument struct {
 
 // finish reads the documents that waited, and then settles what they may have spoken for.
 func (s *Set) finish() error {
-	for _, format := range formats(s.options) {
-		if err := s.finishFormat(format); err != nil {
+	// A document may speak for a file that would otherwise be read next.
+	if len(s.waiting) > 0 || len(s.leaves) > 0 {
+		if err := s.arrange(); err != nil {
 			return err
 		}
 	}
+	before := len(s.waiting)
 	for _, folder := range s.folders {
 		if err := folder.finish(); err != nil {
 			return err
@@ -35,31 +38,64 @@ func (s *Set) finish() error {
 		}
 		s.leaveUnread(named.path, facts.Unread{What: named.cause.What, Why: named.cause.Remedy, NamesIdentity: true})
 	}
+	if len(s.waiting) > before {
+		if err := s.arrange(); err != nil {
+			return err
+		}
+	}
 	s.dropSpokenFor()
-	s.waiting, s.consulted, s.folders = nil, nil, nil
+	s.folders = nil
+	return s.arrange()
+}
+
+// finishing is one call of a format's Finish. A group only ever gains documents or loses some, so their number tells calls apart.
+type finishing struct {
+	group, format string
+	documents     int
+}
+
+type finished struct {
+	sources []merge.Source
+	err     error
+}
+
+// finishFormats adds to a group of files what its waiting documents hold. The shared group has no name.
+func (s *Set) finishFormats(name string, group *contents) error {
+	if len(group.waiting) == 0 {
+		return nil
+	}
+	for _, format := range formats(s.options) {
+		docs := documentsOf(format, group.waiting)
+		if len(docs) == 0 {
+			continue
+		}
+		if name != "" {
+			docs = append(docs, documentsOf(format, s.groups[""].consulted)...)
+		}
+		docs = append(docs, documentsOf(format, group.consulted)...)
+		call := finishing{name, format.Name, len(docs)}
+		if _, done := s.finished[call]; !done {
+			sources, err := format.Finish(docs, s.given)
+			s.finished[call] = finished{sources, err}
+		}
+		if err := s.finished[call].err; err != nil {
+			return err
+		}
+		for _, source := range s.finished[call].sources {
+			group.place(source)
+		}
+	}
 	return nil
 }
 
-func (s *Set) finishFormat(format Format) error {
+func documentsOf(format Format, all []waitingDocument) []document.Object {
 	var docs []document.Object
-	for _, waiting := range s.waiting {
+	for _, waiting := range all {
 		if waiting.format == format.Name {
 			docs = append(docs, waiting.doc)
 		}
 	}
-	if len(docs) == 0 {
-		return nil
-	}
-	for _, consulted := range s.consulted {
-		if consulted.format == format.Name {
-			docs = append(docs, consulted.doc)
-		}
-	}
-	sources, err := format.Finish(docs, s.given)
-	for _, source := range sources {
-		s.input.Add(source)
-	}
-	return err
+	return docs
 }
 
 // dropSpokenFor forgets the files for which another speaks, as a plan does for its source.

@@ -52,7 +52,7 @@ func (s *Set) readFolder(root string) error {
 		case err != nil:
 			folder.cannotOpen(path, err)
 			return nil
-		case !isRoot && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
+		case !isRoot && isHidden(entry.Name()):
 			if entry.IsDir() {
 				return filepath.SkipDir
 			}
@@ -62,13 +62,19 @@ func (s *Set) readFolder(root string) error {
 			return cmp.Or(s.readImageLayout(path), filepath.SkipDir)
 		case entry.IsDir():
 			return nil
+		case s.isBuilt(path):
+			folder.hasInput = true
+			return nil
 		}
+		s.walked[path] = s.walked[path] || !s.roots[path]
 		return folder.readEntry(path)
 	})
-	folder.hasInput, folder.sample = s.recognised > before, bytes.Buffer{}
+	folder.hasInput, folder.sample = folder.hasInput || s.recognised > before, bytes.Buffer{}
 	s.folders = append(s.folders, folder)
 	return err
 }
+
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
 
 // finish reads the files that waited, and refuses a folder that gave nothing.
 func (f *folderReading) finish() error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -17,9 +18,15 @@ func (c *contents) Rendered(file string, documents []document.Rendered) {
 }
 
 // Locate returns the place to edit: in Terraform's source for a plan, and with its template for what Helm rendered.
-func (s *Set) Locate(origin facts.Origin, clue facts.Clue) facts.Origin {
+// The environment may be nil.
+func (s *Set) Locate(in *merge.Environment, origin facts.Origin, clue facts.Clue) facts.Origin {
+	if in != nil {
+		if moved := in.Own.Locate(origin, clue); moved != origin {
+			return moved
+		}
+	}
 	if origin.Address != "" {
-		return s.input.Locate(origin, clue)
+		return s.shared.Locate(origin, clue)
 	}
 	documents := s.rendered[origin.File]
 	at, _ := slices.BinarySearchFunc(documents, origin.Line, func(d document.Rendered, line int) int { return cmp.Compare(d.LastLine, line) })

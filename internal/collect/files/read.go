@@ -21,6 +21,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/given"
 	"github.com/irsactl/irsactl/internal/collect/image"
+	"github.com/irsactl/irsactl/internal/collect/kustomize"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/collect/tfsource"
@@ -47,11 +48,34 @@ type Set struct {
 	// spokenFor has, for each sort of unreadable file, the folders in and below which another file speaks for it.
 	spokenFor map[string][]string
 	charts    chartFinder
+
+	kustomizations []string
+	built          kustomize.Result
+	leaves         []*leaf
+	// roots are the paths that were given, and walked the files that were only found below them.
+	roots, walked map[string]bool
+	// byFolder has the sources of the walked files, and setApart the folders that are environments.
+	byFolder map[string]*contents
+	setApart map[string]bool
+	finished map[finishing]finished
+	// groups, shared and environments are what arrange makes of it all.
+	groups       map[string]*contents
+	shared       *merge.Input
+	environments []*merge.Environment
 }
 
 // Read reads files, folders and, for "-", stdin.
 func Read(paths []string, stdin io.Reader, options Options) (*Set, error) {
-	set := &Set{given: given.New(paths), options: options, spokenFor: map[string][]string{}}
+	set := &Set{
+		given: given.New(paths), options: options, spokenFor: map[string][]string{}, roots: map[string]bool{}, walked: map[string]bool{},
+		byFolder: map[string]*contents{}, setApart: map[string]bool{}, finished: map[finishing]finished{},
+	}
+	for _, path := range paths {
+		set.roots[filepath.Clean(path)] = true
+	}
+	if err := set.buildLeaves(paths); err != nil {
+		return nil, err
+	}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		if err := set.readPath(path, stdin); err != nil {
 			return nil, err
@@ -72,7 +96,7 @@ func (s *Set) ReadFS(files fs.ReadDirFS) error {
 			err = s.readStream(bytes.NewReader(text), entries[i].Name(), document.NoLimit)
 		}
 	}
-	return err
+	return cmp.Or(err, s.arrange())
 }
 
 // Choice is what the flags say of the cluster that the files are about.
@@ -82,21 +106,29 @@ type Choice struct {
 	AnyCluster bool
 }
 
-// Over returns the files' facts laid over base, which is a live snapshot or nil.
+// Over returns the facts that belong to no environment, laid over base, which is a live snapshot or nil.
 // It leaves the set as it was.
 func (s *Set) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, error) {
-	return s.input.Over(base, merge.Choice(choice))
+	return s.shared.Over(base, merge.Choice(choice))
 }
 
 // HasMoreThanSnapshot reports whether other files are laid over a snapshot.
-func (s *Set) HasMoreThanSnapshot() bool { return s.recognised > s.input.Snapshots() }
+func (s *Set) HasMoreThanSnapshot() bool {
+	return len(s.environments) > 0 || s.recognised > s.shared.Snapshots()
+}
 
 // ChangesAWS reports whether the files describe anything in IAM, or hold a plan.
-func (s *Set) ChangesAWS() bool { return s.input.DescribesAWS() }
+func (s *Set) ChangesAWS() bool {
+	return s.shared.DescribesAWS() || slices.ContainsFunc(s.environments, func(e *merge.Environment) bool { return e.Own.DescribesAWS() })
+}
 
 // NamesOtherNamespaces reports whether a manifest is outside a namespace, or serves others.
 func (s *Set) NamesOtherNamespaces(namespace string) bool {
-	manifests := s.input.Layer(merge.Proposed)
+	manifests := &facts.Snapshot{}
+	manifests.Add(s.shared.Layer(merge.Proposed))
+	for _, e := range s.environments {
+		manifests.Add(e.Own.Layer(merge.Proposed))
+	}
 	borrowsOutside := func(r facts.CredentialRequest) bool {
 		return cmp.Or(r.ServiceAccount.Namespace, namespace) != namespace
 	}
@@ -117,8 +149,13 @@ func (s *Set) RolesInUse(others map[string]bool) map[string]bool {
 	// Whatever is wrong with the files is reported when they are laid over the rest.
 	if alone, err := s.Over(nil, Choice{AnyCluster: true}); err == nil {
 		roles = alone.RolesInUse()
-		maps.DeleteFunc(roles, func(arn string, _ bool) bool { return facts.HasPending(arn) })
 	}
+	for _, e := range s.environments {
+		for arn, throughIRSA := range e.Own.Objects().RolesInUse() {
+			roles[arn] = roles[arn] || throughIRSA
+		}
+	}
+	maps.DeleteFunc(roles, func(arn string, _ bool) bool { return facts.HasPending(arn) })
 	maps.Copy(roles, others)
 	return roles
 }
@@ -136,6 +173,9 @@ func (s *Set) readPath(path string, stdin io.Reader) error {
 	}
 	if info.IsDir() {
 		return s.readFolder(path)
+	}
+	if kustomize.IsKustomization(filepath.Base(path)) {
+		return nil
 	}
 	return s.readFile(path)
 }
@@ -231,6 +271,6 @@ func (s *Set) readStream(r io.Reader, name string, valueLimit document.Limit) er
 			s.spokenFor[why.What] = append(s.spokenFor[why.What], filepath.Dir(name))
 		}
 	}
-	s.join(&file)
+	s.keep(name, &file)
 	return nil
 }

@@ -28,10 +28,9 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 	result.Cluster.Account = cmp.Or(account.Account, pendingAccount(&layers[Proposed]))
 	account.assignAccount(&layers[Observed], result)
 	doubtShortListings(&layers[Observed])
+	disputed := &disputes{ownFiles: in.ownFiles}
 	for _, layer := range []Layer{Recorded, Observed} {
-		if err := layOver(result, &layers[layer]); err != nil {
-			return nil, err
-		}
+		disputed.layOver(result, &layers[layer])
 		editPolicies(result, edits[layer])
 	}
 	if result.Before == nil {
@@ -44,7 +43,8 @@ func (in *Input) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, err
 	}
 	in.noteOtherNewClusters(result, &layers[Proposed])
 	numberGeneratedNames(layers[Proposed].Workloads)
-	if err := layOver(result, &layers[Proposed]); err != nil {
+	disputed.layOver(result, &layers[Proposed])
+	if err := in.settleDisputes(result, disputed.found); err != nil {
 		return nil, err
 	}
 	editPolicies(result, edits[Proposed])
@@ -62,7 +62,11 @@ func (in *Input) startFrom(base *facts.Snapshot) (*facts.Snapshot, error) {
 	for _, saved := range in.saved {
 		if base != nil {
 			err := fmt.Errorf("%s is a snapshot, and there is already another view of the cluster", in.saved[0].File)
-			return nil, hint.With(err, "give one snapshot, without --live")
+			refusal := DisagreementError{error: hint.With(err, "give one snapshot, without --live")}
+			for _, other := range in.saved[1:] {
+				refusal.Pairs = append(refusal.Pairs, [2]facts.Origin{{File: in.saved[0].File}, {File: other.File}})
+			}
+			return nil, refusal
 		}
 		base = saved.Facts
 	}
@@ -117,6 +121,6 @@ func before(known, prior, change *facts.Snapshot) *facts.Snapshot {
 	result := &facts.Snapshot{Cluster: known.Cluster}
 	result.Add(known)
 	// Two plans may disagree about the past. Either is good enough to compare with.
-	_ = layOver(result, prior)
+	new(disputes).layOver(result, prior)
 	return result
 }

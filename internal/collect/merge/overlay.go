@@ -1,13 +1,11 @@
 package merge
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/irsactl/irsactl/internal/facts"
-	"github.com/irsactl/irsactl/internal/hint"
 )
 
 // rules say how two descriptions of one sort of object combine.
@@ -22,13 +20,15 @@ type rules[T any] struct {
 	join func(first, second *T)
 	// doubt, if set, marks the first of two that disagree as unknown, in place of an error.
 	doubt func(first *T, why string)
+	// bearing, if set, tells how an object bears on an identity. Otherwise every one does.
+	bearing func(*T) (accounts []facts.Key, matters bool)
 }
 
 // overlay returns under with over's objects in place of their namesakes. Two in
-// over that disagree are an error, since neither has a better claim.
-func overlay[T any](under *[]T, over []T, r rules[T]) error {
+// over that disagree are a dispute, since neither has a better claim.
+func overlay[T any](d *disputes, under *[]T, over []T, r rules[T]) {
 	if len(over) == 0 {
-		return nil
+		return
 	}
 	at := make(map[string]int, len(*under)+len(over))
 	for i := range *under {
@@ -51,18 +51,29 @@ func overlay[T any](under *[]T, over []T, r rules[T]) error {
 		case !laid[j] || isPartial(&(*under)[j]):
 			(*under)[j] = *item
 			laid[j] = true
-		case !r.agree((*under)[j], *item):
-			err := fmt.Errorf("%s and %s describe %s differently", r.origin(&(*under)[j]), r.origin(item), name)
-			if r.doubt == nil {
-				return hint.With(err, "give only the one that holds")
+		case r.agree((*under)[j], *item):
+			if r.join != nil {
+				r.join(&(*under)[j], item)
 			}
-			r.doubt(&(*under)[j], err.Error())
+		case r.doubt != nil:
+			r.doubt(&(*under)[j], fmt.Sprintf("%s and %s describe %s differently", r.origin(&(*under)[j]), r.origin(item), name))
 			doubted[j] = true
-		case r.join != nil:
-			r.join(&(*under)[j], item)
+		case d.ownFiles[r.origin(item).File] == d.ownFiles[r.origin(&(*under)[j]).File]:
+			d.found = append(d.found, r.dispute(&(*under)[j], item))
+		case d.ownFiles[r.origin(item).File]:
+			(*under)[j] = *item
 		}
 	}
-	return nil
+}
+
+func (r rules[T]) dispute(first, second *T) dispute {
+	found := dispute{name: r.name(first), first: *r.origin(first), second: *r.origin(second), matters: true}
+	if r.bearing != nil {
+		accounts, matters := r.bearing(first)
+		others, secondMatters := r.bearing(second)
+		found.accounts, found.matters = append(accounts, others...), matters || secondMatters
+	}
+	return found
 }
 
 func (r rules[T]) agree(a, b T) bool {
@@ -74,7 +85,7 @@ func (r rules[T]) agree(a, b T) bool {
 }
 
 // layOver changes s as applying the layer would.
-func layOver(s, layer *facts.Snapshot) error {
+func (d *disputes) layOver(s, layer *facts.Snapshot) {
 	applyDeletions(s, layer)
 	preferRenderedReleases(layer)
 	dropReplacedPods(s, layer)
@@ -94,26 +105,24 @@ func layOver(s, layer *facts.Snapshot) error {
 	s.Unread = append(s.Unread, layer.Unread...)
 	s.Skipped.Files += layer.Skipped.Files
 	s.Skipped.Objects += layer.Skipped.Objects
-	return cmp.Or(
-		overlay(&s.Namespaces, layer.Namespaces, namespaceRules(slices.Concat(s.Webhooks, layer.Webhooks))),
-		overlay(&s.ServiceAccounts, layer.ServiceAccounts, serviceAccountRules),
-		overlay(&s.Workloads, layer.Workloads, workloadRules),
-		overlay(&s.Pods, layer.Pods, podRules),
-		overlay(&s.FinishedPods, layer.FinishedPods, podRules),
-		overlay(&s.Nodes, layer.Nodes, nodeRules),
-		overlay(&s.Webhooks, layer.Webhooks, webhookRules),
-		overlay(&s.EnvSources, layer.EnvSources, envSourceRules),
-		overlay(&s.Resources, layer.Resources, resourceRules),
-		overlay(&s.TokenRoles, layer.TokenRoles, tokenRoleRules),
-		overlay(&s.RoleBindings, layer.RoleBindings, roleBindingRules),
-		overlay(&s.NetworkPolicies, layer.NetworkPolicies, networkPolicyRules),
-		overlay(&s.Images, layer.Images, imageRules),
-		overlay(&s.Associations, layer.Associations, associationRules),
-		overlay(&s.Addons, layer.Addons, addonRules),
-		overlay(&s.FargateProfiles, layer.FargateProfiles, fargateProfileRules),
-		overlay(&s.Roles, layer.Roles, roleRules),
-		overlay(&s.RolePolicies, layer.RolePolicies, rolePoliciesRules),
-		overlay(&s.ManagedPolicies, layer.ManagedPolicies, managedPolicyRules),
-		overlay(&s.Providers, layer.Providers, providerRules),
-	)
+	overlay(d, &s.Namespaces, layer.Namespaces, namespaceRules(slices.Concat(s.Webhooks, layer.Webhooks)))
+	overlay(d, &s.ServiceAccounts, layer.ServiceAccounts, serviceAccountRules)
+	overlay(d, &s.Workloads, layer.Workloads, workloadRules)
+	overlay(d, &s.Pods, layer.Pods, podRules)
+	overlay(d, &s.FinishedPods, layer.FinishedPods, podRules)
+	overlay(d, &s.Nodes, layer.Nodes, nodeRules)
+	overlay(d, &s.Webhooks, layer.Webhooks, webhookRules)
+	overlay(d, &s.EnvSources, layer.EnvSources, envSourceRules)
+	overlay(d, &s.Resources, layer.Resources, resourceRules)
+	overlay(d, &s.TokenRoles, layer.TokenRoles, tokenRoleRules)
+	overlay(d, &s.RoleBindings, layer.RoleBindings, roleBindingRules)
+	overlay(d, &s.NetworkPolicies, layer.NetworkPolicies, networkPolicyRules)
+	overlay(d, &s.Images, layer.Images, imageRules)
+	overlay(d, &s.Associations, layer.Associations, associationRules)
+	overlay(d, &s.Addons, layer.Addons, addonRules)
+	overlay(d, &s.FargateProfiles, layer.FargateProfiles, fargateProfileRules)
+	overlay(d, &s.Roles, layer.Roles, roleRules)
+	overlay(d, &s.RolePolicies, layer.RolePolicies, rolePoliciesRules)
+	overlay(d, &s.ManagedPolicies, layer.ManagedPolicies, managedPolicyRules)
+	overlay(d, &s.Providers, layer.Providers, providerRules)
 }

@@ -41,6 +41,7 @@ var serviceAccountRules = rules[facts.ServiceAccount]{
 	same: func(a, b *facts.ServiceAccount) bool {
 		return maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Strays, b.Strays) && a.GeneratedBy == b.GeneratedBy
 	},
+	bearing: func(a *facts.ServiceAccount) ([]facts.Key, bool) { return []facts.Key{a.Key}, saysRole(*a) },
 }
 
 var workloadRules = rules[facts.Workload]{
@@ -51,6 +52,10 @@ var workloadRules = rules[facts.Workload]{
 		return objectName(w.Kind, w.Group, w.Key)
 	},
 	origin: func(w *facts.Workload) *facts.Origin { return &w.Origin },
+	bearing: func(w *facts.Workload) ([]facts.Key, bool) {
+		accounts, matters := podBearing(w.Namespace, &w.Template)
+		return accounts, matters || len(w.Strays) > 0
+	},
 }
 
 func objectName(kind, group string, key facts.Key) string {
@@ -61,8 +66,9 @@ func objectName(kind, group string, key facts.Key) string {
 }
 
 var podRules = rules[facts.Pod]{
-	name:   func(p *facts.Pod) string { return "pod " + p.String() },
-	origin: func(p *facts.Pod) *facts.Origin { return &p.Origin },
+	name:    func(p *facts.Pod) string { return "pod " + p.String() },
+	origin:  func(p *facts.Pod) *facts.Origin { return &p.Origin },
+	bearing: func(p *facts.Pod) ([]facts.Key, bool) { return podBearing(p.Namespace, &p.Spec) },
 }
 
 var nodeRules = rules[facts.Node]{
@@ -78,12 +84,18 @@ var webhookRules = rules[facts.Webhook]{
 var envSourceRules = rules[facts.EnvSource]{
 	name:   func(e *facts.EnvSource) string { return e.Kind + " " + e.String() },
 	origin: func(e *facts.EnvSource) *facts.Origin { return &e.Origin },
+	bearing: func(e *facts.EnvSource) ([]facts.Key, bool) {
+		return nil, slices.ContainsFunc(e.Keys, isCredentialName)
+	},
 }
 
 // resourceRules let a claim that files disagree about lead to each of its volumes, since few claims concern AWS.
 var resourceRules = rules[facts.Resource]{
 	name:   func(r *facts.Resource) string { return objectName(r.Kind, r.Group, r.Key) },
 	origin: func(r *facts.Resource) *facts.Origin { return &r.Origin },
+	bearing: func(r *facts.Resource) ([]facts.Key, bool) {
+		return nil, len(r.Requests)+len(r.References)+len(r.TokenAudiences)+len(r.RoleMap)+len(r.Flaw) > 0
+	},
 	same: func(a, b *facts.Resource) bool {
 		return isClaim(a) || reflect.DeepEqual(withoutPlaces(*a), withoutPlaces(*b))
 	},

@@ -57,6 +57,11 @@ func SourceOf(layer Layer, objects *facts.Snapshot) Source {
 
 // Input gathers sources. Its zero value is empty.
 type Input struct {
+	// Tolerates, if set, picks the places that may disagree without stopping the run.
+	Tolerates func(a, b facts.Origin) bool
+	// ownFiles are those of the environment that it is the input of.
+	ownFiles map[string]bool
+
 	layers [layerCount]facts.Snapshot
 	edits  layerEdits
 	// perCluster holds EKS objects until it is known which cluster is meant.

@@ -1,0 +1,81 @@
+package files
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/irsactl/irsactl/internal/collect/kustomize"
+	"github.com/irsactl/irsactl/internal/collect/merge"
+	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/parallel"
+)
+
+// leaf is what a leaf kustomization builds.
+type leaf struct {
+	contents
+	folder string
+	err    error
+}
+
+// buildLeaves comes before any file is read, since what a kustomization takes is not read alone.
+func (s *Set) buildLeaves(paths []string) error {
+	var err error
+	if s.kustomizations = findKustomizations(paths); len(s.kustomizations) == 0 {
+		return nil
+	}
+	if s.built, err = kustomize.Build(s.kustomizations, s.given); err != nil {
+		return err
+	}
+	s.leaves = make([]*leaf, len(s.built.Leaves))
+	parallel.Each(s.built.Leaves, parallel.Cores(), func(i int, built kustomize.Leaf) { s.leaves[i] = s.readLeaf(built) })
+	return nil
+}
+
+func (s *Set) readLeaf(built kustomize.Leaf) *leaf {
+	l := &leaf{contents: contents{formats: formats(s.options)}, folder: filepath.Clean(built.Folder)}
+	if at := slices.IndexFunc(built.Unread, func(u facts.Unread) bool { return u.Unreadable }); at >= 0 && len(built.Objects) == 0 {
+		l.err = errors.New(built.Unread[at].Origin.String() + ": " + built.Unread[at].Why)
+		return l
+	}
+	l.input.Add(merge.Source{Locate: built.Locate})
+	l.notes().Unread = slices.Clone(built.Unread)
+	for _, object := range built.Objects {
+		if l.err = l.Object(object); l.err != nil {
+			break
+		}
+	}
+	return l
+}
+
+// isBuilt reports whether a file is a kustomization, or is taken by one.
+func (s *Set) isBuilt(path string) bool {
+	return len(s.kustomizations) > 0 && (kustomize.IsKustomization(filepath.Base(path)) || s.built.Uses(path))
+}
+
+// findKustomizations leaves what cannot be opened to the reading that follows.
+func findKustomizations(paths []string) []string {
+	var found []string
+	for _, root := range paths {
+		if info, err := os.Stat(root); err != nil || !info.IsDir() {
+			if err == nil && kustomize.IsKustomization(filepath.Base(root)) {
+				found = append(found, filepath.Clean(root))
+			}
+			continue
+		}
+		start := filepath.Clean(root) + string(filepath.Separator)
+		_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil, path == start:
+			case entry.IsDir() && isHidden(entry.Name()):
+				return filepath.SkipDir
+			case !entry.IsDir() && kustomize.IsKustomization(entry.Name()):
+				found = append(found, path)
+			}
+			return nil
+		})
+	}
+	return slices.Compact(slices.Sorted(slices.Values(found)))
+}
