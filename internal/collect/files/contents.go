@@ -20,6 +20,10 @@ type contents struct {
 	// rendered has, by file and in order, the documents that Helm made.
 	rendered map[string][]document.Rendered
 	waiting  []waitingDocument
+	// apart are the sources that name an environment or a stack.
+	apart []merge.Source
+	// consulted are read already, and a format that waits may need them too.
+	consulted []waitingDocument
 }
 
 func (c *contents) join(other *contents) {
@@ -29,6 +33,8 @@ func (c *contents) join(other *contents) {
 		c.Rendered(file, documents)
 	}
 	c.waiting = append(c.waiting, other.waiting...)
+	c.apart = append(c.apart, other.apart...)
+	c.consulted = append(c.consulted, other.consulted...)
 }
 
 // notes is where what is not read is counted and named.
@@ -39,8 +45,16 @@ func (c *contents) add(source merge.Source, err error) error {
 		return err
 	}
 	c.recognised++
-	c.input.Add(source)
+	c.place(source)
 	return nil
+}
+
+func (c *contents) place(source merge.Source) {
+	if source.Environment != "" || source.Stack != "" {
+		c.apart = append(c.apart, source)
+	} else {
+		c.input.Add(source)
+	}
 }
 
 // Object reads a document. One of no known format is counted, and named if it may bear on an identity.
@@ -54,6 +68,9 @@ func (c *contents) Object(doc document.Object) error {
 				return nil
 			}
 			return c.add(format.Read(doc))
+		}
+		if format.Consults != nil && format.Consults(doc) {
+			c.consulted = append(c.consulted, waitingDocument{format.Name, doc})
 		}
 	}
 	notes := c.notes()

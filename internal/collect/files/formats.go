@@ -8,6 +8,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/declared"
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/eksctl"
+	"github.com/irsactl/irsactl/internal/collect/gitops"
 	"github.com/irsactl/irsactl/internal/collect/given"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
@@ -24,6 +25,10 @@ type Format struct {
 	// place of Read, once all files are in.
 	Waits  func(document.Object) bool
 	Finish func([]document.Object, *given.Files) ([]merge.Source, error)
+	// Consults, if it is set, picks documents of later formats that Finish gets too.
+	Consults func(document.Object) bool
+	// FillsVars marks a format that takes manifests with their ${NAME} as written.
+	FillsVars bool
 	// Keys mark a file in a folder as meant for this format, even if it does not
 	// parse: it has every key of some row. They are in lower case.
 	Keys [][]string
@@ -43,11 +48,16 @@ type Options struct {
 func formats(options Options) []Format {
 	manifests := manifest.Reader{Namespace: options.Namespace}
 	resources := declared.Reader{Manifests: manifests}
-	return []Format{
+	releases, always := gitops.Reader{Namespace: options.Namespace, Vars: options.Vars}, func(document.Object) bool { return true }
+	return filling(options.Vars, []Format{
 		{Name: "eksctl's ClusterConfig", Recognises: eksctl.Recognises, Read: eksctl.Read},
 		{
 			Name: "ACK's and Crossplane's resources", Recognises: declared.Recognises, Read: manifests.Read,
 			Waits: resources.Waits, Finish: resources.Finish,
+		},
+		{
+			Name: "Flux and Argo CD releases", Recognises: gitops.Recognises,
+			Waits: always, Consults: gitops.HoldsValues, Finish: releases.Finish, FillsVars: true,
 		},
 		{Name: "manifests, `kubectl get -o json|yaml`", Recognises: manifest.Recognises, Read: manifests.Read, Keys: manifest.Keys},
 		{Name: "the AWS CLI's JSON or YAML", Recognises: awscli.Recognises, Read: awscli.Read, Keys: awscli.Keys},
@@ -57,7 +67,8 @@ func formats(options Options) []Format {
 		},
 		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},
-	}
+		{Name: "a chart's values", Recognises: gitops.IsChartValues, Waits: always, Finish: releases.FinishCharts, FillsVars: true},
+	})
 }
 
 // readable is the hint for a file of no known format.
