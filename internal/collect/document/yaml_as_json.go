@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,6 +38,8 @@ type jsonWriter struct {
 	line int
 	// budget bounds what aliases may expand to.
 	budget int
+	// inTemplate is whether the document in hand is a CloudFormation template.
+	inTemplate bool
 }
 
 func (w *jsonWriter) moveTo(line int) {
@@ -52,8 +55,12 @@ func (w *jsonWriter) node(n *yaml.Node, depth int) error {
 	if depth > MaxDepth {
 		return fmt.Errorf("line %d: %s", n.Line, tooDeep)
 	}
+	if w.inTemplate && slices.Contains(shortTags, n.Tag) {
+		return w.function(n, depth)
+	}
 	switch n.Kind {
 	case yaml.DocumentNode:
+		w.inTemplate = hasResources(n.Content[0])
 		return w.node(n.Content[0], depth)
 	case yaml.AliasNode:
 		return w.node(n.Alias, depth+1)
@@ -131,6 +138,8 @@ func (w *jsonWriter) pairs(n *yaml.Node, depth int, taken map[string]bool) error
 func (w *jsonWriter) scalar(n *yaml.Node) {
 	w.moveTo(n.Line)
 	switch tag := n.ShortTag(); {
+	case w.inTemplate && n.Style&yaml.LiteralStyle != 0:
+		w.block(n)
 	case tag == "!!null":
 		w.text = append(w.text, "null"...)
 	case tag == "!!bool":

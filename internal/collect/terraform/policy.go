@@ -46,41 +46,9 @@ func policyIn(v document.Value) string {
 	}
 	// A string in a plan is never percent-encoded, which is the only error.
 	text, _ := document.UnwrapPolicy(v)
-	if strings.Contains(text, facts.AfterApply) && !hasKnownShape(document.Value{Raw: []byte(text)}) {
+	if strings.Contains(text, facts.AfterApply) && !document.HasKnownShape(document.Value{Raw: []byte(text)}) {
 		return ""
 	}
 	return text
 }
 
-// hasKnownShape reports whether what is unknown in a policy is only among its principals, actions,
-// resources, and the keys and values of its conditions.
-func hasKnownShape(policy document.Value) bool {
-	if !policy.Is('{') || !jsontext.Value(policy.Raw).IsValid() || isUnknownOutside(policy, "Statement", "Id") {
-		return false
-	}
-	statements := []document.Value{policy.Get("Statement")}
-	if statements[0].Is('[') {
-		statements = statements[0].Items()
-	}
-	return !slices.ContainsFunc(statements, func(statement document.Value) bool {
-		members := statement.Members()
-		parts := []document.Value{statement, members["Principal"], members["NotPrincipal"], members["Condition"]}
-		parts = slices.AppendSeq(parts, maps.Values(members["Condition"].Members()))
-		return slices.ContainsFunc(parts, func(part document.Value) bool { return strings.Contains(part.Text(), facts.AfterApply) }) ||
-			isUnknownOutside(statement, "Sid", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition") ||
-			hasUnknownKey(members["Condition"]) || hasUnknownKey(members["Principal"])
-	})
-}
-
-func isUnknownOutside(object document.Value, names ...string) bool {
-	for name, member := range object.Members() {
-		if !slices.Contains(names, name) && strings.Contains(name+string(member.Raw), facts.AfterApply) {
-			return true
-		}
-	}
-	return false
-}
-
-func hasUnknownKey(object document.Value) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(object.Members())), func(name string) bool { return strings.Contains(name, facts.AfterApply) })
-}

@@ -1,0 +1,44 @@
+package document
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/irsactl/irsactl/internal/facts"
+)
+
+// HasKnownShape reports whether what is unknown in a policy is only among its principals, actions,
+// resources, and the keys and values of its conditions.
+func HasKnownShape(policy Value) bool {
+	if !policy.Is('{') || !jsontext.Value(policy.Raw).IsValid() || isUnknownOutside(policy, "Statement", "Id") {
+		return false
+	}
+	statements := []Value{policy.Get("Statement")}
+	if statements[0].Is('[') {
+		statements = statements[0].Items()
+	}
+	return !slices.ContainsFunc(statements, func(statement Value) bool {
+		members := statement.Members()
+		parts := []Value{statement, members["Principal"], members["NotPrincipal"], members["Condition"]}
+		parts = slices.AppendSeq(parts, maps.Values(members["Condition"].Members()))
+		return slices.ContainsFunc(parts, func(part Value) bool { return strings.Contains(part.Text(), facts.AfterApply) }) ||
+			isUnknownOutside(statement, "Sid", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition") ||
+			hasUnknownKey(members["Condition"]) || hasUnknownKey(members["Principal"])
+	})
+}
+
+func isUnknownOutside(object Value, names ...string) bool {
+	for name, member := range object.Members() {
+		if !slices.Contains(names, name) && strings.Contains(name+string(member.Raw), facts.AfterApply) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasUnknownKey(object Value) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(object.Members())), func(name string) bool { return strings.Contains(name, facts.AfterApply) })
+}
