@@ -166,7 +166,9 @@ func (e *evaluator) value(s *stack, v document.Value) document.Value {
 
 func (e *evaluator) children(s *stack, v document.Value) document.Value {
 	var members []document.Member
-	v.Children(func(name string, child document.Value) { members = append(members, document.Member{Name: name, Value: child}) })
+	v.Children(func(name string, child document.Value) {
+		members = append(members, document.Member{Name: name, Value: child})
+	})
 	for _, member := range members {
 		if strings.HasPrefix(member.Name, "Fn::") || member.Name == "Ref" && len(members) == 1 {
 			return e.call(s, member.Name, member.Value)

@@ -37,7 +37,7 @@ func (e *evaluator) call(s *stack, function string, argument document.Value) doc
 	case function == "Fn::ImportValue":
 		return e.importValue(s, e.text(s, argument))
 	case function == "Fn::Transform":
-		return e.unknown("a macro makes it; give the output of `aws cloudformation get-template --template-stage Processed --query TemplateBody`")
+		return e.unknown("a macro makes it; " + giveProcessed)
 	}
 	return e.unknown("irsactl does not evaluate this use of " + function)
 }

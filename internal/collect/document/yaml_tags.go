@@ -1,10 +1,6 @@
 package document
 
 import (
-	"bytes"
-	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -37,26 +33,3 @@ func (w *jsonWriter) function(n *yaml.Node, depth int) error {
 	w.text = append(w.text, '}')
 	return err
 }
-
-// blockBreak spells a line break that the file has too. No other is written so.
-const blockBreak = `\u000a`
-
-// block writes a literal block, on the line where its text starts.
-func (w *jsonWriter) block(n *yaml.Node) {
-	w.moveTo(n.Line + 1)
-	w.text = append(w.text, QuoteBlock(n.Value)...)
-}
-
-// QuoteBlock returns text as a JSON string that IsBlock.
-func QuoteBlock(text string) []byte {
-	var lines [][]byte
-	for line := range strings.SplitSeq(text, "\n") {
-		// The only error is for invalid UTF-8, which is replaced.
-		quoted, _ := jsontext.AppendQuote(nil, line)
-		lines = append(lines, quoted[1:len(quoted)-1])
-	}
-	return append(append([]byte{'"'}, bytes.Join(lines, []byte(blockBreak))...), '"')
-}
-
-// IsBlock reports whether a string of a CloudFormation template has the line breaks of its file.
-func (v Value) IsBlock() bool { return v.Is('"') && bytes.Contains(v.Raw, []byte(blockBreak)) }

@@ -1,11 +1,7 @@
 package terraform
 
 import (
-	"maps"
-	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -51,4 +47,3 @@ func policyIn(v document.Value) string {
 	}
 	return text
 }
-
