@@ -24,6 +24,8 @@ type Format struct {
 	// place of Read, once all files are in.
 	Waits  func(document.Object) bool
 	Finish func([]document.Object, *given.Files) ([]merge.Source, error)
+	// FillsVars marks a format that takes manifests with their ${NAME} as written.
+	FillsVars bool
 	// Keys mark a file in a folder as meant for this format, even if it does not
 	// parse: it has every key of some row. They are in lower case.
 	Keys [][]string
@@ -43,7 +45,7 @@ type Options struct {
 func formats(options Options) []Format {
 	manifests := manifest.Reader{Namespace: options.Namespace}
 	resources := declared.Reader{Manifests: manifests}
-	return []Format{
+	return filling(options.Vars, []Format{
 		{Name: "eksctl's ClusterConfig", Recognises: eksctl.Recognises, Read: eksctl.Read},
 		{
 			Name: "ACK's and Crossplane's resources", Recognises: declared.Recognises, Read: manifests.Read,
@@ -57,7 +59,7 @@ func formats(options Options) []Format {
 		},
 		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},
-	}
+	})
 }
 
 // readable is the hint for a file of no known format.
