@@ -37,6 +37,8 @@ type folderReading struct {
 	root          string
 	// hasInput is whether a file was read, and hasSource whether one may be part of another document.
 	hasInput, hasSource bool
+	// hasChart is whether a chart's templates bear on an identity, which the report then says.
+	hasChart bool
 	// templates are read last, unless a document turns out to fill them in.
 	templates []string
 }
@@ -60,6 +62,8 @@ func (s *Set) readFolder(root string) error {
 			return nil
 		case entry.IsDir() && image.IsLayout(path):
 			return cmp.Or(s.readImageLayout(path), filepath.SkipDir)
+		case entry.IsDir() && !isRoot && isChartPart(path):
+			return cmp.Or(folder.noteChartPart(path), filepath.SkipDir)
 		case entry.IsDir():
 			return nil
 		}
@@ -84,7 +88,7 @@ func (f *folderReading) finish() error {
 		}
 	}
 	switch {
-	case f.hasInput, f.recognised > before, f.hasSource && len(f.waiting) > 0:
+	case f.hasInput, f.hasChart, f.recognised > before, f.hasSource && len(f.waiting) > 0:
 		return nil
 	case f.firstUnusable != nil:
 		return f.firstUnusable
@@ -223,7 +227,7 @@ func (f *folderReading) notRead(path string, err error) error {
 	sample := f.sample.Bytes()
 	recognised, isUnusable := errors.AsType[document.UnusableError](err)
 	if !isUnusable && hasFormatKeys(sample) {
-		return err
+		return f.noteBroken(path, err)
 	}
 	why := recognised.Cause
 	switch {
@@ -237,7 +241,9 @@ func (f *folderReading) notRead(path string, err error) error {
 		why = otherFormat
 	}
 	unread := facts.Unread{What: why.What, Why: why.Remedy, Origin: recognised.At.Origin()}
-	if markSigns(&unread, why, path, sample) {
+	// What is empty or cut off among a program's test data is so on purpose.
+	isSample := why.Damaged && f.isSample(path)
+	if !isSample && markSigns(&unread, why, path, sample) {
 		f.leaveUnread(path, unread)
 	} else {
 		f.skipFile()
