@@ -3,7 +3,6 @@ package declared
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/addons"
 	"github.com/irsactl/irsactl/internal/collect/document"
@@ -12,8 +11,6 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-func isUnfilled(text string) bool { return strings.Contains(text, "${") || facts.IsUnresolved(text) }
-
 // clusterOf returns what an association or an add-on says of its cluster.
 func (s *set) clusterOf(r *resource) facts.Cluster {
 	name, target, _ := s.follow(r, r.fields, r.cluster, clusterKind)
@@ -21,10 +18,10 @@ func (s *set) clusterOf(r *resource) facts.Cluster {
 		name = target.awsName()
 	}
 	cluster := facts.Cluster{Name: name, Region: text(r.fields["region"])}
-	if isUnfilled(cluster.Name) || facts.HasPending(cluster.Name) {
+	if facts.IsUnresolved(cluster.Name) || facts.HasPending(cluster.Name) {
 		cluster.Name = ""
 	}
-	if isUnfilled(cluster.Region) {
+	if facts.IsUnresolved(cluster.Region) {
 		cluster.Region = ""
 	}
 	return cluster
@@ -97,8 +94,8 @@ func (in reading) binding(r *resource, fields document.Members, namespace string
 	switch {
 	case association.Namespace == "" || association.Name == "":
 		r.leaveUnread("it does not give both the namespace and the serviceAccount of an association", into)
-	case isUnfilled(association.Key.String()):
-		r.leaveUnread("its service account has a placeholder; fill it with --var NAME=VALUE", into)
+	case facts.IsUnresolved(association.Key.String()):
+		r.leaveUnread(cmp.Or(facts.WhyUnfilled(association.Key.String()), "the name of its service account is not known"), into)
 	case association.RoleARN+association.Gap == "":
 		r.leaveUnread("it has neither "+r.roleLink.value+" nor "+r.roleLink.reference, into)
 	default:

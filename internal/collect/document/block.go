@@ -23,10 +23,22 @@ func appendBlock(text []byte, block string) []byte {
 	return append(append(text[:len(text)-1], blockBreak...), quoted[1:]...)
 }
 
+// AppendInPlace appends text as the JSON string that takes the value's place, and is a block if that was one.
+func (v Value) AppendInPlace(to []byte, text string) []byte {
+	if v.isBlock() {
+		return appendBlock(to, text)
+	}
+	// The only error is for invalid UTF-8, which is replaced.
+	to, _ = jsontext.AppendQuote(to, text)
+	return to
+}
+
+func (v Value) isBlock() bool { return v.Is('"') && bytes.Contains(v.Raw, []byte(blockBreak)) }
+
 // PlacedPolicy is PolicyText with the place where the text starts. A policy in a YAML literal block keeps its lines.
 func PlacedPolicy(v Value) (string, facts.Origin, error) {
 	text, err := PolicyText(v)
-	if err != nil || !v.Is('"') || !strings.HasPrefix(text, "{") || !bytes.Contains(v.Raw, []byte(blockBreak)) {
+	if err != nil || !v.isBlock() || !strings.HasPrefix(text, "{") {
 		return text, v.Origin(), err
 	}
 	v.Line++

@@ -27,8 +27,8 @@ func (c *config) readServiceAccounts() {
 			continue
 		case seen[key]:
 			c.refuse(item, "eksctl refuses a second entry for "+key.String(), "join the two")
-		case isUnfilled(key.String() + entry.text("subjectPattern")):
-			c.leaveUnread("a service account of a "+kind, unfilled, item)
+		case facts.IsUnresolved(key.String() + entry.text("subjectPattern")):
+			c.leaveUnread("a service account of a "+kind, whyUnresolved(item), item)
 		default:
 			entry.readServiceAccount(key, meta)
 		}

@@ -43,8 +43,8 @@ func (s section) association(addonNamespace string, seen map[facts.Key]bool) (fa
 	switch {
 	case key.Namespace == "" || key.Name == "":
 		return facts.Association{}, false
-	case isUnfilled(key.String()):
-		s.leaveUnread("an association of a "+kind, unfilled, s.at)
+	case facts.IsUnresolved(key.String()):
+		s.leaveUnread("an association of a "+kind, whyUnresolved(s.at), s.at)
 		return facts.Association{}, false
 	case seen[key]:
 		firstFlaw := len(s.made.Flaws)
@@ -72,7 +72,7 @@ func (s section) association(addonNamespace string, seen map[facts.Key]bool) (fa
 }
 
 func (c *config) requireAgent() {
-	hasAgent := slices.ContainsFunc(c.made.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName || isUnfilled(a.Name) })
+	hasAgent := slices.ContainsFunc(c.made.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName || facts.IsUnresolved(a.Name) })
 	if len(c.made.Associations) == 0 || hasAgent || c.cluster.AutoMode != nil {
 		return
 	}

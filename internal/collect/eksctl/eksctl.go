@@ -85,7 +85,7 @@ func read(whole document.Value, account merge.DefaultAccount, issuer string) *co
 func (c *config) readCluster() {
 	meta := c.root.section("metadata", metadataFields)
 	known := func(text string) string {
-		if isUnfilled(text) {
+		if facts.IsUnresolved(text) {
 			return ""
 		}
 		return text
@@ -101,8 +101,8 @@ func (c *config) readFargateProfiles() {
 	for _, item := range c.root.items("fargateProfiles") {
 		entry := c.section(item, "fargateProfiles", fargateProfileFields)
 		profile := facts.FargateProfile{Name: entry.text("name"), Origin: item.Origin()}
-		if isUnfilled(string(entry.fields["selectors"].Raw)) {
-			c.made.Unread = append(c.made.Unread, facts.Unread{What: "Fargate profile", Why: unfilled, AffectsAny: true, Origin: item.Origin()})
+		if facts.IsUnresolved(string(entry.fields["selectors"].Raw)) {
+			c.made.Unread = append(c.made.Unread, facts.Unread{What: "Fargate profile", Why: whyUnresolved(item), AffectsAny: true, Origin: item.Origin()})
 			continue
 		}
 		for _, value := range entry.items("selectors") {

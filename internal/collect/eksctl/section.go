@@ -13,9 +13,10 @@ import (
 	"github.com/irsactl/irsactl/internal/secret"
 )
 
-const unfilled = "it has a placeholder; fill it with --var NAME=VALUE"
-
-func isUnfilled(text string) bool { return strings.Contains(text, "${") || facts.IsUnresolved(text) }
+// whyUnresolved is for a value of which facts.IsUnresolved holds.
+func whyUnresolved(value document.Value) string {
+	return cmp.Or(facts.WhyUnfilled(string(value.Raw)), "a part of it is masked, or is worked out from a placeholder")
+}
 
 // section is a map of the file. Reading it notes what eksctl would not accept.
 type section struct {
@@ -66,8 +67,8 @@ func (s section) meantField(member document.Member, known []string) string {
 }
 
 func (c *config) wrongType(at document.Value, path, want string) {
-	if isUnfilled(at.Text()) {
-		c.leaveUnread("a field of a "+kind, unfilled, at)
+	if facts.IsUnresolved(at.Text()) {
+		c.leaveUnread("a field of a "+kind, whyUnresolved(at), at)
 		return
 	}
 	c.refuse(at, fmt.Sprintf("eksctl refuses %s, which must be %s", path, want), "correct it")

@@ -80,9 +80,6 @@ func ConcernsAWS(r facts.Resource) bool {
 func carriesUnreadIdentity(kind kinds.Kind, text []byte, found *facts.Snapshot) bool {
 	isRead := func(r facts.Resource) bool { return len(r.Requests)+len(r.TokenAudiences) > 0 || r.Flaw != "" }
 	switch {
-	// RBAC names resources such as podidentityassociations, and makes none.
-	case kind.Group == "rbac.authorization.k8s.io":
-		return false
 	// Its patches and substitutions can bind any ServiceAccount that it applies.
 	case kind.Controller == facts.FluxKustomize:
 		return mention.Identity(text)

@@ -75,7 +75,7 @@ func (vars Vars) Value(v document.Value) document.Value {
 			container, length := decoder.StackIndex(decoder.StackDepth())
 			isSwitch := container == '{' && length%2 == 0 && (previous == "create" || previous == "enabled")
 			filled = append(filled, v.Raw[copied:end-len(raw)]...)
-			filled, copied = appendScalar(filled, vars.within(text, len(filled)-copied), isSwitch), end
+			filled, copied = appendScalar(filled, document.Value{Raw: raw}, vars.within(text, len(filled)-copied), isSwitch), end
 		}
 		previous = text
 	}
@@ -92,13 +92,11 @@ func (vars Vars) within(text string, growth int) string {
 }
 
 // appendScalar makes a boolean of a switch's value, as YAML does of text that is filled before it is parsed.
-func appendScalar(to []byte, text string, isSwitch bool) []byte {
+func appendScalar(to []byte, was document.Value, text string, isSwitch bool) []byte {
 	if isSwitch && (text == "true" || text == "false") {
 		return append(to, text...)
 	}
-	// The only error is for invalid UTF-8, which is replaced.
-	to, _ = jsontext.AppendQuote(to, text)
-	return to
+	return was.AppendInPlace(to, text)
 }
 
 // Fills reports whether a document is a manifest in which something is yet to fill placeholders.
