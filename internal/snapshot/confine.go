@@ -132,6 +132,12 @@ func (r reach) confineObjects(s *facts.Snapshot) {
 	// Of these, pruneEnvSources and pruneRBAC go on to drop what no kept pod needs.
 	s.EnvSources = slices.DeleteFunc(s.EnvSources, func(e facts.EnvSource) bool { return !r.namespaces[e.Namespace] })
 	s.RoleBindings = slices.DeleteFunc(s.RoleBindings, func(b facts.RoleBinding) bool { return b.Namespace != "" && !r.namespaces[b.Namespace] })
+	s.Flaws = slices.DeleteFunc(s.Flaws, func(f facts.Flaw) bool {
+		return len(f.ServiceAccounts) > 0 && !slices.ContainsFunc(f.ServiceAccounts, func(key facts.Key) bool { return !r.isOther(key.Namespace) })
+	})
+	for i := range s.Flaws {
+		s.Flaws[i].ServiceAccounts = slices.DeleteFunc(slices.Clone(s.Flaws[i].ServiceAccounts), func(key facts.Key) bool { return r.isOther(key.Namespace) })
+	}
 	s.Unread = slices.DeleteFunc(s.Unread, func(u facts.Unread) bool { return r.isOther(u.Namespace) })
 	for i := range s.Unread {
 		unread := &s.Unread[i]

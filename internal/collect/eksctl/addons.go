@@ -49,7 +49,8 @@ func (c *config) readAddons() {
 		}
 	}
 	switch {
-	case !hasDefaults || seen[vpcCNI] || c.hasAccount(awsNode):
+	// Only `eksctl create cluster` adds the CNI's role, and a cluster with an issuer is past that.
+	case c.issuer != facts.OwnIssuer, !hasDefaults || seen[vpcCNI] || c.hasAccount(awsNode):
 	case autoApply && c.cluster.AutoMode == nil:
 		c.associateAsRecommended(&facts.Addon{Name: vpcCNI, Origin: settings.origin("autoApplyPodIdentityAssociations")})
 	case len(c.made.Providers) > 0:

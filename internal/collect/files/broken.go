@@ -21,8 +21,8 @@ var (
 	// savedKeys are those of kubectl's output, in which a fault may hide any object.
 	savedKeys   = [][]string{{"resourceversion"}, {"uid"}}
 	listOfItems = input.Pattern(`(?m)^(?:items| {0,4}"items") ?:`)
-	// placeholder is what a script fills in before the file is a manifest.
-	placeholder = input.Pattern(`\$\{\w|\$\(\w|%[A-Z_]+%|<[A-Z_]+>|@[A-Z_]+@`)
+	// scriptVariable is what a script fills in before the file is a manifest.
+	scriptVariable = input.Pattern(`\$\{\w|\$\(\w|%[A-Z_]+%|<[A-Z_]+>|@[A-Z_]+@`)
 )
 
 // isSample reports whether a file is in a folder of samples, below the one that was given.
@@ -44,7 +44,7 @@ func (f *folderReading) noteBroken(path string, err error) error {
 	isManifest := hasKeys(text, manifest.Keys) && !hasKeys(text, savedKeys) && !listOfItems().Match(text) &&
 		len(text) < MaxSample && !errors.Is(err, document.ErrCutOff)
 	isInChain := !isManifest || mention.Binding(text) || bytes.Contains(lower, []byte("serviceaccount"))
-	if isInChain && !f.isSample(path) && (!isManifest || !placeholder().Match(text)) {
+	if isInChain && !f.isSample(path) && (!isManifest || !scriptVariable().Match(text)) {
 		return err
 	}
 	f.firstUnusable = cmp.Or(f.firstUnusable, err)
