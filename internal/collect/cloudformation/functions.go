@@ -60,10 +60,7 @@ func (e *evaluator) substitute(s *stack, pattern document.Value, variables docum
 			return e.tooLarge()
 		}
 	}
-	if pattern.IsBlock() {
-		return document.Value{Raw: document.QuoteBlock(done.String()), Line: pattern.Line}
-	}
-	return document.Value{Raw: textValue(done.String()).Raw, Line: pattern.Line}
+	return document.Value{Raw: pattern.AppendInPlace(nil, done.String()), Line: pattern.Line}
 }
 
 func (e *evaluator) variable(s *stack, name string, variables document.Members) string {
