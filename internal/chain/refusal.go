@@ -126,6 +126,8 @@ func (a *attempt) wrongPrincipal(fault *finding.Finding, name string, request po
 
 func keyNotes(tested, meant string) []string {
 	switch {
+	case strings.Contains(tested, "${"):
+		return []string{literalKeyNote}
 	case strings.HasPrefix(tested, "https://"):
 		return []string{"a condition key has no https:// in front"}
 	case strings.HasPrefix(tested, "arn:"):

@@ -9,6 +9,7 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
+	"github.com/irsactl/irsactl/internal/policy"
 	"github.com/irsactl/irsactl/internal/quota"
 )
 
@@ -61,12 +62,25 @@ func judgeRoles(b *assemble.ReportBuilder, scope index.Scope) {
 				b.Add(fault)
 				continue
 			}
+			if err == nil && role.Origin.Address != "" {
+				checkLiteralKey(b, role, parsed)
+			}
 		}
 		if fromFile || scope.Namespace == "" {
 			checkUnboundRole(b, role)
 		}
 	}
 	judgeDestroyedProviders(b)
+}
+
+// checkLiteralKey reports a ${…} in a key of a plan or a template, unless a chain has.
+func checkLiteralKey(b *assemble.ReportBuilder, role *facts.Role, parsed *policy.Policy) {
+	fault, found := chain.LiteralKey(role, parsed)
+	if found && !slices.ContainsFunc(b.Report.Findings, func(other finding.Finding) bool {
+		return other.Check == fault.Check && other.RoleARN == role.ARN
+	}) {
+		b.Add(fault)
+	}
 }
 
 // judgeDestroyedProviders covers the ServiceAccounts that a plan would cut off

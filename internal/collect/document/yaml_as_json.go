@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,6 +38,8 @@ type jsonWriter struct {
 	line int
 	// budget bounds what aliases may expand to.
 	budget int
+	// inTemplate is whether the document in hand is a CloudFormation template.
+	inTemplate bool
 }
 
 func (w *jsonWriter) moveTo(line int) {
@@ -52,8 +55,12 @@ func (w *jsonWriter) node(n *yaml.Node, depth int) error {
 	if depth > MaxDepth {
 		return fmt.Errorf("line %d: %s", n.Line, tooDeep)
 	}
+	if w.inTemplate && slices.Contains(shortTags, n.Tag) {
+		return w.function(n, depth)
+	}
 	switch n.Kind {
 	case yaml.DocumentNode:
+		w.inTemplate = hasResources(n.Content[0])
 		return w.node(n.Content[0], depth)
 	case yaml.AliasNode:
 		return w.node(n.Alias, depth+1)
@@ -141,6 +148,8 @@ func (w *jsonWriter) scalar(n *yaml.Node) {
 	// An account id with a leading zero is not a JSON number, and stays text.
 	case (tag == "!!int" || tag == "!!float") && jsontext.Value(n.Value).Kind() == '0' && jsontext.Value(n.Value).IsValid():
 		w.text = append(w.text, n.Value...)
+	case n.Style&yaml.LiteralStyle != 0:
+		w.text = appendBlock(w.text, n.Value)
 	default:
 		w.text, _ = jsontext.AppendQuote(w.text, n.Value)
 	}

@@ -43,6 +43,7 @@ func (s *Set) finish() error {
 			return err
 		}
 	}
+	s.noteChartTemplates()
 	s.dropSpokenFor()
 	s.folders = nil
 	return s.arrange()

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
+	"github.com/irsactl/irsactl/internal/collect/cloudformation"
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/image"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
@@ -37,6 +38,8 @@ type folderReading struct {
 	root          string
 	// hasInput is whether a file was read, and hasSource whether one may be part of another document.
 	hasInput, hasSource bool
+	// hasChart is whether a chart's templates bear on an identity, which the report then says.
+	hasChart bool
 	// templates are read last, unless a document turns out to fill them in.
 	templates []string
 }
@@ -60,6 +63,8 @@ func (s *Set) readFolder(root string) error {
 			return nil
 		case entry.IsDir() && image.IsLayout(path):
 			return cmp.Or(s.readImageLayout(path), filepath.SkipDir)
+		case entry.IsDir() && !isRoot && isChartPart(path):
+			return cmp.Or(folder.noteChartPart(path), filepath.SkipDir)
 		case entry.IsDir():
 			return nil
 		case s.isBuilt(path):
@@ -74,7 +79,9 @@ func (s *Set) readFolder(root string) error {
 	return err
 }
 
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || name == "node_modules" || cloudformation.IsAssetFolder(name)
+}
 
 // finish reads the files that waited, and refuses a folder that gave nothing.
 func (f *folderReading) finish() error {
@@ -90,7 +97,7 @@ func (f *folderReading) finish() error {
 		}
 	}
 	switch {
-	case f.hasInput, f.recognised > before, f.hasSource && len(f.waiting) > 0:
+	case f.hasInput, f.hasChart, f.recognised > before, f.hasSource && len(f.waiting) > 0:
 		return nil
 	case f.firstUnusable != nil:
 		return f.firstUnusable
@@ -142,6 +149,11 @@ func (f *folderReading) readEntry(path string) error {
 	case tfsource.IsSourceName(path):
 		f.setAside(path, tfsource.SourceFile)
 		return f.notRead(path, document.Unusable(document.Value{File: path}, tfsource.SourceFile))
+	case (isData || slices.Contains(cloudformation.Extensions, extension)) && cloudformation.Resembles(sample):
+		if err := f.readFile(path); err != nil {
+			return f.notRead(path, err)
+		}
+		return nil
 	case isSource:
 		f.hasSource = true
 		return f.notRead(path, document.UnusableError{})
@@ -229,7 +241,7 @@ func (f *folderReading) notRead(path string, err error) error {
 	sample := f.sample.Bytes()
 	recognised, isUnusable := errors.AsType[document.UnusableError](err)
 	if !isUnusable && hasFormatKeys(sample) {
-		return err
+		return f.noteBroken(path, err)
 	}
 	why := recognised.Cause
 	switch {
@@ -243,7 +255,9 @@ func (f *folderReading) notRead(path string, err error) error {
 		why = otherFormat
 	}
 	unread := facts.Unread{What: why.What, Why: why.Remedy, Origin: recognised.At.Origin()}
-	if markSigns(&unread, why, path, sample) {
+	// What is empty or cut off among a program's test data is so on purpose.
+	isSample := why.Damaged && f.isSample(path)
+	if !isSample && markSigns(&unread, why, path, sample) {
 		f.leaveUnread(path, unread)
 	} else {
 		f.skipFile()
@@ -284,4 +298,4 @@ func HasDataExtension(path string) bool {
 }
 
 // sourceExtensions are those of files from which manifests and plans are made.
-var sourceExtensions = []string{".tf", ".tofu", ".hcl", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template", ".jsonnet", ".libsonnet", ".cue"}
+var sourceExtensions = []string{".tf", ".tofu", ".hcl", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template", ".cfn", ".jsonnet", ".libsonnet", ".cue"}

@@ -127,6 +127,9 @@ func filesOf(s *facts.Snapshot) map[string]bool {
 	addFiles(files, s.FargateProfiles, fargateProfileRules)
 	addFiles(files, s.Roles, roleRules)
 	addFiles(files, s.Providers, providerRules)
+	for i := range s.Flaws {
+		files[s.Flaws[i].Origin.File] = true
+	}
 	delete(files, "")
 	return files
 }

@@ -14,6 +14,26 @@ type Creation struct {
 	Replaces string
 	// MayInstallAgent is whether the change may bring the Pod Identity agent in a way that is not read.
 	MayInstallAgent bool
+	// MayExist marks a cluster that is new only if nothing gives the issuer of a namesake, as a template's is.
+	MayExist bool
+}
+
+// adoptExisting takes the issuer to come from each cluster that turns out to exist.
+func adoptExisting(mentions []ClusterMention, known facts.Cluster) []ClusterMention {
+	existing := []facts.Cluster{known}
+	for _, mention := range mentions {
+		if mention.Cluster.Issuer != "" && !mention.Cluster.IsNew() {
+			existing = append(existing, mention.Cluster)
+		}
+	}
+	mentions = slices.Clone(mentions)
+	for i := range mentions {
+		plain := withoutIssuer(mentions[i].Cluster)
+		if mentions[i].MayExist && slices.ContainsFunc(existing, func(c facts.Cluster) bool { return c.Issuer != "" && !c.IsNew() && isSameCluster(plain, c) }) {
+			mentions[i].Cluster = plain
+		}
+	}
+	return mentions
 }
 
 // takesPlaceOf reports whether a new cluster is what a known one turns into. No two clusters of a region share a name.
@@ -58,7 +78,7 @@ func (in *Input) setAsideIssuer(base facts.Cluster, choice Choice) Choice {
 		return choice
 	}
 	created := slices.IndexFunc(in.clusters, func(m ClusterMention) bool {
-		return m.Cluster.IsNew() && isSameCluster(m.Cluster, withoutIssuer(choice.Cluster))
+		return m.Cluster.IsNew() && !m.MayExist && isSameCluster(m.Cluster, withoutIssuer(choice.Cluster))
 	})
 	if created < 0 || slices.ContainsFunc(in.clusters, func(m ClusterMention) bool {
 		return facts.SameIssuer(m.Cluster.Issuer, issuer) || facts.SameIssuer(m.Replaces, issuer)

@@ -87,6 +87,7 @@ func (r rules[T]) agree(a, b T) bool {
 // layOver changes s as applying the layer would.
 func (d *disputes) layOver(s, layer *facts.Snapshot) {
 	applyDeletions(s, layer)
+	resolveTentative(s, layer)
 	preferRenderedReleases(layer)
 	dropReplacedPods(s, layer)
 	dropOutdatedPods(s, layer)
@@ -103,6 +104,7 @@ func (d *disputes) layOver(s, layer *facts.Snapshot) {
 	s.AssumedAccounts = append(s.AssumedAccounts, layer.AssumedAccounts...)
 	s.Evidence = append(s.Evidence, layer.Evidence...)
 	s.Unread = append(s.Unread, layer.Unread...)
+	s.Flaws = append(s.Flaws, layer.Flaws...)
 	s.Skipped.Files += layer.Skipped.Files
 	s.Skipped.Objects += layer.Skipped.Objects
 	overlay(d, &s.Namespaces, layer.Namespaces, namespaceRules(slices.Concat(s.Webhooks, layer.Webhooks)))
