@@ -1,15 +1,14 @@
 // Package kustomize builds the leaf kustomizations of a repository, with no network and no other program.
+//
+// The library fetches any URL that it is shown, and runs git for it. So it is shown no path
+// that a user wrote: each kustomization is written anew, and names only files in a memoryFiles.
 package kustomize
 
 import (
-	"bytes"
 	"path/filepath"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/given"
@@ -18,68 +17,65 @@ import (
 
 // Leaf is a kustomization that no other includes, built.
 type Leaf struct {
-	Folder  string
+	// Folder is spelled as the kustomization's path was.
+	Folder string
+	// Objects have the lines of their resource files. A leaf that does not build has none.
 	Objects []document.Object
-	Unread  []facts.Unread
-	Locate  facts.Locator
+	// Unread is what was left out of the build, or why it failed.
+	Unread []facts.Unread
+	// Locate leads from a field of an object to the patch or the kustomization that set it.
+	Locate facts.Locator
 }
 
 // Result has the leaves, in the order of their paths.
 type Result struct {
 	Leaves []Leaf
+	// Unread are the components that no leaf includes, and that name an identity.
+	Unread []facts.Unread
 	used   map[string]bool
 }
 
 // Uses reports whether a kustomization takes a file, which is then not to be read alone.
-func (r Result) Uses(path string) bool { return r.used[given.Resolve(path)] }
+func (r Result) Uses(path string) bool { return len(r.used) > 0 && r.used[given.Resolve(path)] }
 
 // IsKustomization reports whether kustomize knows a file by this name.
 func IsKustomization(fileName string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(fileName))
 }
 
-// Build builds those of the kustomizations that no other includes.
+// Build builds those of the kustomizations that no other includes. They may name what is among
+// the files, in their own folders, or in the git repository that they are in.
+// What is wrong with one leaf is in its Unread, and does not stop the others.
 func Build(kustomizationPaths []string, files *given.Files) (Result, error) {
-	result := Result{used: map[string]bool{}}
-	memory := filesys.MakeFsInMemory()
-	included := map[string]bool{}
-	for _, path := range kustomizationPaths {
-		var k types.Kustomization
-		text, err := files.ReadText(path, document.MaxYAMLObject)
-		if err != nil {
-			return result, err
-		}
-		_ = k.Unmarshal(text)
-		k.FixKustomization()
-		folder := filepath.Dir(given.Resolve(path))
-		included[folder] = included[folder] || k.Kind == types.ComponentKind
-		for _, name := range slices.Concat(k.Resources, k.Components) {
-			included[filepath.Join(folder, name)] = true
-		}
-		names, _ := files.List(folder)
-		for _, name := range names {
-			name = filepath.Join(folder, name)
-			if text, err := files.ReadText(name, document.MaxYAMLObject); err == nil && !bytes.Contains(text, []byte("://")) && !bytes.Contains(text, []byte("github.com")) && !bytes.Contains(text, []byte("git@")) {
-				result.used[name] = true
-				_ = memory.WriteFile(name, text)
-			}
+	l := newLoader(kustomizationPaths, files)
+	var all []*kustomization
+	for _, path := range slices.Sorted(slices.Values(kustomizationPaths)) {
+		folder := place{shown: filepath.Dir(path), real: given.Resolve(filepath.Dir(path))}
+		if k := l.load(folder, filepath.Base(path)); !k.isOtherKind {
+			all = append(all, k)
 		}
 	}
-	for _, path := range kustomizationPaths {
-		folder := filepath.Dir(given.Resolve(path))
-		if included[folder] {
-			continue
+	result := Result{used: l.used}
+	var leaves []*kustomization
+	for _, k := range distinct(all) {
+		switch {
+		case k.isIncluded:
+		case !k.isComponent():
+			leaves = append(leaves, k)
+		case slices.ContainsFunc(k.withParts(), func(part *kustomization) bool { return part.namesIdentity }):
+			why := "no kustomization that was given includes it"
+			result.Unread = append(result.Unread, facts.Unread{What: "Kustomize component", Why: why, NamesIdentity: true, Origin: k.source.Origin()})
 		}
-		leaf := Leaf{Folder: filepath.Dir(path), Locate: func(at facts.Origin, _ facts.Clue) facts.Origin { return at }}
-		if built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(memory, folder); err != nil {
-			leaf.Unread = []facts.Unread{{What: "kustomization", Why: "it does not build", AffectsAny: true, Origin: facts.Origin{File: path}}}
-		} else {
-			for _, resource := range built.Resources() {
-				text, _ := resource.MarshalJSON()
-				leaf.Objects = append(leaf.Objects, document.Value{Raw: text, File: path, Line: 1}.Object())
-			}
-		}
-		result.Leaves = append(result.Leaves, leaf)
 	}
+	result.Leaves = l.buildAll(leaves)
 	return result, nil
+}
+
+func distinct(all []*kustomization) []*kustomization {
+	seen := map[*kustomization]bool{}
+	return slices.DeleteFunc(all, func(k *kustomization) bool {
+		isRepeated := seen[k]
+		seen[k] = true
+		return isRepeated
+	})
 }
