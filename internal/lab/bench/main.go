@@ -22,7 +22,7 @@ var (
 	binary   = flag.String("irsactl", "bin/irsactl", "the program to time")
 	baseline = flag.String("baseline", "bin/baseline", "the program that only fetches")
 	peer     = flag.String("peer", "", "another command to time on each cluster")
-	only     = flag.String("only", "small,medium,large,fleet,files,terraform", "the parts to run")
+	only     = flag.String("only", "small,medium,large,fleet,files,terraform,kustomize", "the parts to run")
 	runs     = flag.Int("runs", 5, "runs of each command, after one to warm up")
 	hold     = flag.Duration("hold", 0, "keep each cluster up this long, for profiling")
 )
@@ -46,6 +46,9 @@ func main() {
 	}
 	if err == nil && slices.Contains(parts, "terraform") {
 		err = terraform(folder)
+	}
+	if err == nil && slices.Contains(parts, "kustomize") {
+		err = kustomize(folder)
 	}
 	if err = cmp.Or(err, os.RemoveAll(folder)); err != nil {
 		log.Fatal(err)
