@@ -20,7 +20,7 @@ func (b *ReportBuilder) NoteUnjudged(scope index.Scope, accounts []*index.Servic
 		return
 	}
 	for _, key := range b.Index.VagueAssociations {
-		entry := b.LeaveUnchecked("an association", "its service account is masked, or not known until apply")
+		entry := b.LeaveUnchecked("an association", cmp.Or(facts.WhyUnfilled(key.String()), "its service account is masked, or not known until apply"))
 		entry.NotJudged, entry.Items = true, append(entry.Items, cmp.Or(b.Index.Association(key).Origin.Address, key.String()))
 	}
 }
@@ -80,7 +80,7 @@ func (b *ReportBuilder) noteUnreadable() {
 // NoteUnseenAccount names a ServiceAccount that a workload runs as, and that may have a binding.
 func (b *ReportBuilder) NoteUnseenAccount(s *index.ServiceAccountUsers) {
 	if len(s.Pods) > 0 {
-		b.LeaveUnchecked("the service account", "a workload runs as it, and it was not seen", s.Key).NotJudged = true
+		b.LeaveUnchecked("the service account", cmp.Or(facts.WhyUnfilled(s.Key.String()), "a workload runs as it, and it was not seen"), s.Key).NotJudged = true
 	}
 }
 

@@ -73,7 +73,7 @@ func TestReleasesAreJudgedByTheirStrongestValues(t *testing.T) {
 		says          string
 	}{
 		{"right values", fluxRelease + "  values: " + right, 0, "1 ok"},
-		{"wrong values", fluxRelease + "  values: " + wrong, 1, "apps/api.yaml:8"},
+		{"wrong values", fluxRelease + "  values: " + wrong, 1, "shop:web"},
 		{"a ConfigMap", fluxRelease + from("ConfigMap", "") + valuesStore("ConfigMap", right), 0, "1 ok"},
 		{"a Secret", fluxRelease + from("Secret", "") + valuesStore("Secret", wrong+"\n---\npassword: hunter2"), 1, "shop:web"},
 		{"a ConfigMap that no release takes", valuesStore("ConfigMap", right), 3, "ConfigMap"},
@@ -82,6 +82,7 @@ func TestReleasesAreJudgedByTheirStrongestValues(t *testing.T) {
 		{"absent and weaker", fluxRelease + from("Secret", "") + "  values: " + right, 0, "1 ok"},
 		{"absent and stronger", fluxRelease + from("Secret", ", targetPath: '"+roleParameter+"'") + "  values: " + right, 3, "Secret extra"},
 		{"absent with no sign of AWS", fluxRelease + from("Secret", "") + "  values: {serviceAccount: {create: false, name: x}}\n---\n" + manifest, 0, "1 ok"},
+		{"absent for a chart of AWS", strings.Replace(fluxRelease, "chart: api", "chart: karpenter", 1) + from("Secret", ""), 3, "Secret extra"},
 		{"a post-renderer", fluxRelease + "  postRenderers: [{kustomize: {patches: [{target: {kind: ServiceAccount}}]}}]\n  values: " + right, 3, "post-renderer"},
 		{"a post-renderer for another kind", fluxRelease + "  postRenderers: [{kustomize: {patches: [{target: {kind: Service}}]}}]\n  values: " + right, 0, "1 ok"},
 		{"saved from a cluster", strings.Replace(fluxRelease, "name: api,", "name: api, uid: a,", 1) + "  values: " + accountValues("api", "x") + "\n---\n" + manifest, 0, "1 ok"},
@@ -90,7 +91,7 @@ func TestReleasesAreJudgedByTheirStrongestValues(t *testing.T) {
 		{"parameters over values", remote("valuesObject: " + wrong + ", parameters: [{name: serviceAccount.name, value: $ARGOCD_APP_NAME}]"), 0, "1 ok"},
 		{"helm.namespace", remote("namespace: other, valuesObject: " + right), 1, "other:api"},
 		{"a local chart", argoApplication + "  source: {path: charts/api, helm: {valueFiles: [/names/api.yaml]}}", 0, "1 ok"},
-		{"a local chart's defaults", argoApplication + "  source: {path: charts/api}", 1, "charts/api/values.yaml:1"},
+		{"a local chart's defaults", argoApplication + "  source: {path: charts/api}", 1, "shop:web"},
 		{"an absent file", argoApplication + "  source: {path: charts/api, helm: {valueFiles: [gone.yaml]}}", 3, "gone.yaml"},
 		{"a file of another source", argoApplication + "  sources: [{ref: repo}, {chart: api, helm: {valueFiles: [$repo/charts/api/values.yaml, $repo/names/api.yaml]}}]", 0, "1 ok"},
 	} {
@@ -116,7 +117,7 @@ func TestAPlaceholderIsUnknownUntilItIsFilled(t *testing.T) {
 		with("--var", "NS=shop").want(3, "--var ACCOUNT_ID=…").lacks("role-arn-invalid", "until apply")
 		with("--var", "ACCOUNT_ID=111122223333").want(3, "--var NS=…").lacks("mismatch")
 		with("--var", "ACCOUNT_ID=111122223333", "--var", "NS=shop").want(0, "1 ok")
-		with("--var", "ACCOUNT_ID=111122223333", "--var", "NS=other").want(1, "other:api", "--var NS=other")
+		with("--var", "ACCOUNT_ID=111122223333", "--var", "NS=other").want(1, "other:api", "--var 'NS=other'")
 		with("--var", "NS").want(2, "NAME=VALUE")
 	}
 	applied := strings.Replace(account, "namespace: ${NS}", "namespace: shop\n  uid: a", 1)

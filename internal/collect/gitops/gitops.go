@@ -134,7 +134,11 @@ func (d *declaration) install(release helmvalues.Release) {
 	made.Workloads = slices.DeleteFunc(made.Workloads, func(w facts.Workload) bool {
 		return w.Kind == facts.ReleaseKind && len(w.Strays) == 0 && !helmvalues.IsForAWS(release.Chart)
 	})
-	if release.Doubt != "" && !helmvalues.IsForAWS(release.Chart) && !mention.Identity(d.doc.Members["spec"].Raw) {
+	doubted := slices.IndexFunc(made.ServiceAccounts, func(a facts.ServiceAccount) bool { return a.Chart.Doubt != "" })
+	switch isForAWS := helmvalues.IsForAWS(release.Chart); {
+	case isForAWS && doubted >= 0 && !slices.ContainsFunc(made.ServiceAccounts, namesRole):
+		d.leaveUnread(made.ServiceAccounts[doubted].Chart.Doubt, d.doc.Start)
+	case !isForAWS && release.Doubt != "" && !mention.Identity(d.doc.Members["spec"].Raw):
 		made.Unread = slices.DeleteFunc(made.Unread, func(u facts.Unread) bool { return u.Why == release.Doubt })
 	}
 	d.found.Add(&made)
