@@ -120,6 +120,8 @@ func TestAPlaceholderIsUnknownUntilItIsFilled(t *testing.T) {
 		with("--var", "ACCOUNT_ID=111122223333", "--var", "NS=other").want(1, "other:api", "--var 'NS=other'")
 		with("--var", "NS").want(2, "NAME=VALUE")
 	}
+	unnamed := strings.NewReplacer("name: api", "name: ${NAME}", "  namespace: ${NS}\n", "").Replace(account)
+	doctorOnReleases(t, map[string]string{"api.yaml": unnamed}, "--var", "ACCOUNT_ID=111122223333").want(3, "--var NAME=…").lacks("mismatch")
 	applied := strings.Replace(account, "namespace: ${NS}", "namespace: shop\n  uid: a", 1)
 	doctorOnReleases(t, map[string]string{"api.yaml": applied}, "--var", "ACCOUNT_ID=111122223333").want(1, "role-arn-invalid")
 }

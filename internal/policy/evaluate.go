@@ -111,6 +111,8 @@ func (c *Condition) doubt(r *Request) string {
 		return fmt.Sprintf("the condition operator %q is not one that IAM documents", c.Operator)
 	case facts.IsUnresolved(c.Key + strings.Join(Texts(c.Values), "")):
 		return cmp.Or(facts.WhyUnfilled(c.Key+strings.Join(Texts(c.Values), "")), "a condition is masked, or not known until apply")
+	case facts.HasPlaceholder(r.lookup(c.lowerKey).text):
+		return facts.WhyUnfilled(r.lookup(c.lowerKey).text)
 	case facts.HasPending(r.lookup(c.lowerKey).text):
 		return fmt.Sprintf("the condition %s on %s %s", c.Operator, c.Key, dependsOnPending)
 	case r.lookup(c.lowerKey).inAnyNamespace != "":

@@ -97,6 +97,8 @@ type WebIdentity struct {
 func (w WebIdentity) For(account facts.Key) WebIdentity {
 	w.Subject, w.NameOnly, w.NamespaceOnly = "", "", ""
 	switch {
+	case facts.HasPlaceholder(account.Namespace + account.Name):
+		w.Subject = account.Subject()
 	case facts.IsUnnamed(account.Name):
 		w.NamespaceOnly = account.Namespace
 	case account.Namespace == "":
