@@ -91,6 +91,7 @@ func (r Reader) Finish(docs []document.Object, files *given.Files) ([]merge.Sour
 			}
 		}
 	}
+	repo.markUsed()
 	sources := sourcesOf(declarations)
 	for _, doc := range docs {
 		if !HoldsValues(doc) || !Recognises(doc) {

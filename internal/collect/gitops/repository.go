@@ -54,7 +54,14 @@ func (r *repository) rootWith(path, file string) string {
 	return ""
 }
 
-// documents returns those of a values file, which is then not named as unread.
+// markUsed keeps the files that were read from being named as unread, or judged alone.
+func (r *repository) markUsed() {
+	for path := range r.parsed {
+		r.files.Use(path)
+	}
+}
+
+// documents returns those of a values file.
 func (r *repository) documents(path string) ([]document.Value, error) {
 	if documents, isParsed := r.parsed[path]; isParsed {
 		return documents, nil
@@ -71,7 +78,6 @@ func (r *repository) documents(path string) ([]document.Value, error) {
 		documents[i].File = path
 	}
 	r.parsed[path] = documents
-	r.files.Use(path)
 	return documents, nil
 }
 
