@@ -120,7 +120,7 @@ func judgeProviders(b *assemble.ReportBuilder) {
 				Notes:   []string{"it is trusted by " + finding.Count(len(row.Roles), "role") + "; `irsactl provider --all` names them"},
 				Help:    "delete the provider, unless it serves a cluster of another account",
 			})
-		case hosted && row.Cluster == "":
+		case hosted && row.Cluster == "" && !facts.SameIssuer(row.URL, facts.OwnIssuer):
 			entry := b.LeaveUnchecked("whether a provider has a cluster", "the clusters of its region were not listed; allow eks:ListClusters and eks:DescribeCluster")
 			entry.Items = append(entry.Items, region)
 		}

@@ -74,7 +74,8 @@ func (in reading) association(r *resource, into *facts.Snapshot) {
 	}
 	target, gap := in.linkedARN(r, r.fields, r.targetRole, roleKind)
 	if association.TargetRoleARN = target; gap != "" {
-		association.RoleARN, association.Gap = "", gap
+		association.TargetRoleARN = facts.AfterApply
+		r.leaveUnread(gap, into)
 	}
 	association.ID, association.ExternalID = text(r.fields["associationId"]), text(r.fields["externalId"])
 	association.TagsDisabled = r.fields["disableSessionTags"].Is('t')
@@ -102,6 +103,7 @@ func (in reading) binding(r *resource, fields document.Members, namespace string
 		// One without a role yields to any that is there, which must not then pass for it.
 		if association.Gap != "" {
 			r.leaveUnread(association.Gap, into)
+			association.Gap = "its reference leads to no single role"
 		}
 		return association, true
 	}

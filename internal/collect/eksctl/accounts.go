@@ -62,7 +62,7 @@ func (s section) readServiceAccount(key facts.Key, meta section) {
 			trust, policies.Origin = s.webTrust("StringLike", facts.Key{Namespace: key.Namespace, Name: pattern}), s.origin("subjectPattern")
 		}
 		policies.Tags = s.textMap("tags")
-		role = s.makeRole(s.text("roleName"), ownerName("iamserviceaccount", key), trust, policies)
+		role = s.makeRole(s.roleName(), ownerName("iamserviceaccount", key), trust, policies)
 	}
 	if s.isOn("roleOnly") {
 		return

@@ -65,7 +65,7 @@ func (s section) association(addonNamespace string, seen map[facts.Key]bool) (fa
 	}
 	if association.RoleARN == "" {
 		policies.Tags = s.textMap("tags")
-		association.RoleARN = s.makeRole(s.text("roleName"), ownerName("podidentityassociation", key), podIdentityTrust, policies)
+		association.RoleARN = s.makeRole(s.roleName(), ownerName("podidentityassociation", key), podIdentityTrust, policies)
 		association.Tentative = !s.has("roleName")
 	}
 	return association, true

@@ -11,6 +11,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 const (
@@ -50,6 +51,18 @@ func (s section) policies(names policyFields) (facts.RolePolicies, bool) {
 		policies.Gap = ownPolicies
 	}
 	return policies, s.has(names.attached) || s.has(names.inline) || policies.Gap != ""
+}
+
+var validRoleName = input.Pattern(`^[\w+=,.@-]{0,64}$`)
+
+// roleName is "" where the entry gives none that IAM takes.
+func (s section) roleName() string {
+	name := s.text("roleName")
+	if validRoleName().MatchString(name) || facts.IsUnresolved(name) {
+		return name
+	}
+	s.refuse(s.fields["roleName"], "IAM refuses the name in "+s.pathOf("roleName"), "use at most 64 letters, digits and +=,.@_-")
+	return ""
 }
 
 // makeRole returns the ARN of a new role. Without a name, the role is called after its owner.
