@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -96,8 +94,5 @@ func (c *config) webTrust(operator string, key facts.Key) string {
 }
 
 func pair(key, value string) string {
-	// The only error is for invalid UTF-8, which is replaced.
-	text, _ := jsontext.AppendQuote(nil, key)
-	text, _ = jsontext.AppendQuote(append(text, ':'), value)
-	return string(text)
+	return string(document.Quoted(key).Raw) + ":" + string(document.Quoted(value).Raw)
 }

@@ -105,8 +105,7 @@ func Fills(doc document.Object) bool {
 		return false
 	}
 	meta := doc.Members["metadata"].Members()
-	isApplied := meta["uid"].Present() || meta["resourceVersion"].Present()
-	return !isApplied && meta["labels"].Get(optOut).Text() != "disabled" && meta["annotations"].Get(optOut).Text() != "disabled"
+	return !doc.IsApplied() && meta["labels"].Get(optOut).Text() != "disabled" && meta["annotations"].Get(optOut).Text() != "disabled"
 }
 
 // Manifest fills a document if Fills holds for it, and returns any other as it is.
