@@ -28,7 +28,7 @@ func Recognises(doc document.Object) bool {
 	if kind == "Namespace" {
 		return bytes.Contains(doc.Members["metadata"].Raw, []byte(ack.groups+"/"))
 	}
-	if !strings.Contains(group, ".") || strings.HasSuffix(group, "k8s.io") || doc.HadItems || !doc.Members["metadata"].Is('{') {
+	if !strings.Contains(group, ".") || isOfOtherProject(group) || doc.HadItems || !doc.Members["metadata"].Is('{') {
 		return false
 	}
 	if dialectOf(group, kind) != nil || group == compositionGroup || isRoleSelector(group, kind) {
@@ -38,16 +38,28 @@ func Recognises(doc document.Object) bool {
 	return !isKnown && !isSaved(doc.Members["metadata"].Members())
 }
 
+// isOfOtherProject knows the common groups in which nobody defines a claim.
+func isOfOtherProject(group string) bool {
+	return slices.ContainsFunc([]string{"k8s.io", "fluxcd.io", "argoproj.io"}, func(domain string) bool { return strings.HasSuffix(group, domain) })
+}
+
 func isRoleSelector(group, kind string) bool { return group == ack.groups && kind == "IAMRoleSelector" }
 
 func isSaved(meta document.Members) bool {
 	return meta["uid"].Present() || meta["resourceVersion"].Present()
 }
 
-// Waits leaves out a document that is faulty as a manifest, so that its file is told at once.
+// Waits leaves out a document that is faulty as a manifest, so that its file is told at once. It also
+// leaves out one whose ServiceAccounts take their namespace from the file, as in what `helm get` prints.
 func (r Reader) Waits(doc document.Object) bool {
-	_, err := r.Manifests.Read(doc)
-	return err == nil
+	source, err := r.Manifests.Read(doc)
+	if err != nil {
+		return false
+	}
+	takesNamespace := r.Manifests.Namespace != "" && !doc.Members["metadata"].Get("namespace").Present()
+	namesAccounts := slices.ContainsFunc(source.Facts[0].Objects.Unread, func(u facts.Unread) bool { return len(u.ServiceAccounts) > 0 })
+	group, kind := groupAndKind(doc)
+	return !takesNamespace || !namesAccounts || dialectOf(group, kind) != nil || group == compositionGroup || pairsAccountWithPolicy(doc)
 }
 
 // Finish reads the documents together, since they refer to one another.

@@ -95,8 +95,8 @@ func (in reading) binding(r *resource, fields document.Members, namespace string
 	switch {
 	case association.Namespace == "" || association.Name == "":
 		r.leaveUnread("it does not give both the namespace and the serviceAccount of an association", into)
-	case facts.IsUnresolved(association.Key.String()):
-		r.leaveUnread(cmp.Or(facts.WhyUnfilled(association.Key.String()), "the name of its service account is not known"), into)
+	case facts.IsUnresolved(association.String()):
+		r.leaveUnread(cmp.Or(facts.WhyUnfilled(association.String()), "the name of its service account is not known"), into)
 	case association.RoleARN+association.Gap == "":
 		r.leaveUnread("it has neither "+r.roleLink.value+" nor "+r.roleLink.reference, into)
 	default:

@@ -28,9 +28,9 @@ func (in reading) role(r *resource, into *merge.Facts) {
 	trust := r.policyAt(r.fields[r.trust], "")
 	role := facts.Role{ARN: in.arnOf(r), Trust: trust.Document, Gap: trust.Gap, Planned: !r.saved && !r.observeOnly, Origin: trust.Origin}
 	_, role.Assumed = in.accountOf(r)
-	role.ManagedBy = "Crossplane, as the Role " + r.Key.String()
+	role.ManagedBy = "Crossplane, as the Role " + r.String()
 	if r.isACK {
-		role.ManagedBy = "ACK, as the Role " + r.Key.String()
+		role.ManagedBy = "ACK, as the Role " + r.String()
 	}
 	if r.failed {
 		role.Trust, role.Gap = "", notMade
