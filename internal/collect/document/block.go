@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
@@ -15,12 +13,11 @@ const blockBreak = `\u000a`
 
 func appendBlock(text []byte, block string) []byte {
 	first, rest, hasBreak := strings.Cut(block, "\n")
-	text, _ = jsontext.AppendQuote(text, first)
+	text = append(text, Quoted(first).Raw...)
 	if !hasBreak {
 		return text
 	}
-	quoted, _ := jsontext.AppendQuote(nil, rest)
-	return append(append(text[:len(text)-1], blockBreak...), quoted[1:]...)
+	return append(append(text[:len(text)-1], blockBreak...), Quoted(rest).Raw[1:]...)
 }
 
 // AppendInPlace appends text as the JSON string that takes the value's place, and is a block if that was one.
@@ -28,9 +25,7 @@ func (v Value) AppendInPlace(to []byte, text string) []byte {
 	if v.isBlock() {
 		return appendBlock(to, text)
 	}
-	// The only error is for invalid UTF-8, which is replaced.
-	to, _ = jsontext.AppendQuote(to, text)
-	return to
+	return append(to, Quoted(text).Raw...)
 }
 
 func (v Value) isBlock() bool { return v.Is('"') && bytes.Contains(v.Raw, []byte(blockBreak)) }
