@@ -27,8 +27,8 @@ func (c *config) readServiceAccounts() {
 			continue
 		case seen[key]:
 			c.refuse(item, "eksctl refuses a second entry for "+key.String(), "join the two")
-		case isUnfilled(key.String() + entry.text("subjectPattern")):
-			c.leaveUnread("a service account of a "+kind, unfilled, item)
+		case facts.IsUnresolved(key.String() + entry.text("subjectPattern")):
+			c.leaveUnread("a service account of a "+kind, whyUnresolved(item), item)
 		default:
 			entry.readServiceAccount(key, meta)
 		}
@@ -62,7 +62,7 @@ func (s section) readServiceAccount(key facts.Key, meta section) {
 			trust, policies.Origin = s.webTrust("StringLike", facts.Key{Namespace: key.Namespace, Name: pattern}), s.origin("subjectPattern")
 		}
 		policies.Tags = s.textMap("tags")
-		role = s.makeRole(s.text("roleName"), ownerName("iamserviceaccount", key), trust, policies)
+		role = s.makeRole(s.roleName(), ownerName("iamserviceaccount", key), trust, policies)
 	}
 	if s.isOn("roleOnly") {
 		return

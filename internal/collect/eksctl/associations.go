@@ -43,8 +43,8 @@ func (s section) association(addonNamespace string, seen map[facts.Key]bool) (fa
 	switch {
 	case key.Namespace == "" || key.Name == "":
 		return facts.Association{}, false
-	case isUnfilled(key.String()):
-		s.leaveUnread("an association of a "+kind, unfilled, s.at)
+	case facts.IsUnresolved(key.String()):
+		s.leaveUnread("an association of a "+kind, whyUnresolved(s.at), s.at)
 		return facts.Association{}, false
 	case seen[key]:
 		firstFlaw := len(s.made.Flaws)
@@ -65,14 +65,14 @@ func (s section) association(addonNamespace string, seen map[facts.Key]bool) (fa
 	}
 	if association.RoleARN == "" {
 		policies.Tags = s.textMap("tags")
-		association.RoleARN = s.makeRole(s.text("roleName"), ownerName("podidentityassociation", key), podIdentityTrust, policies)
+		association.RoleARN = s.makeRole(s.roleName(), ownerName("podidentityassociation", key), podIdentityTrust, policies)
 		association.Tentative = !s.has("roleName")
 	}
 	return association, true
 }
 
 func (c *config) requireAgent() {
-	hasAgent := slices.ContainsFunc(c.made.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName || isUnfilled(a.Name) })
+	hasAgent := slices.ContainsFunc(c.made.Addons, func(a facts.Addon) bool { return a.Name == facts.AgentName || facts.IsUnresolved(a.Name) })
 	if len(c.made.Associations) == 0 || hasAgent || c.cluster.AutoMode != nil {
 		return
 	}

@@ -38,12 +38,12 @@ func (s *Set) finish() error {
 		}
 		s.leaveUnread(named.path, facts.Unread{What: named.cause.What, Why: named.cause.Remedy, NamesIdentity: true})
 	}
-	s.noteChartTemplates()
 	if len(s.waiting) > before {
 		if err := s.arrange(); err != nil {
 			return err
 		}
 	}
+	s.noteChartTemplates()
 	s.dropSpokenFor()
 	s.folders = nil
 	return s.arrange()

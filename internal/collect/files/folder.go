@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
+	"github.com/irsactl/irsactl/internal/collect/cloudformation"
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/image"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
@@ -78,7 +79,9 @@ func (s *Set) readFolder(root string) error {
 	return err
 }
 
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || name == "node_modules" || cloudformation.IsAssetFolder(name)
+}
 
 // finish reads the files that waited, and refuses a folder that gave nothing.
 func (f *folderReading) finish() error {
@@ -146,6 +149,11 @@ func (f *folderReading) readEntry(path string) error {
 	case tfsource.IsSourceName(path):
 		f.setAside(path, tfsource.SourceFile)
 		return f.notRead(path, document.Unusable(document.Value{File: path}, tfsource.SourceFile))
+	case (isData || slices.Contains(cloudformation.Extensions, extension)) && cloudformation.Resembles(sample):
+		if err := f.readFile(path); err != nil {
+			return f.notRead(path, err)
+		}
+		return nil
 	case isSource:
 		f.hasSource = true
 		return f.notRead(path, document.UnusableError{})
@@ -290,4 +298,4 @@ func HasDataExtension(path string) bool {
 }
 
 // sourceExtensions are those of files from which manifests and plans are made.
-var sourceExtensions = []string{".tf", ".tofu", ".hcl", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template", ".jsonnet", ".libsonnet", ".cue"}
+var sourceExtensions = []string{".tf", ".tofu", ".hcl", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template", ".cfn", ".jsonnet", ".libsonnet", ".cue"}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
+	"github.com/irsactl/irsactl/internal/collect/cloudformation"
 	"github.com/irsactl/irsactl/internal/collect/cloudtrail"
 	"github.com/irsactl/irsactl/internal/collect/declared"
 	"github.com/irsactl/irsactl/internal/collect/document"
@@ -50,20 +51,24 @@ func formats(options Options) []Format {
 	resources := declared.Reader{Manifests: manifests}
 	releases, always := gitops.Reader{Namespace: options.Namespace, Vars: options.Vars}, func(document.Object) bool { return true }
 	return filling(options.Vars, []Format{
+		{
+			Name: "Flux and Argo CD releases", Recognises: gitops.Recognises,
+			Waits: always, Consults: gitops.HoldsValues, Finish: releases.Finish, FillsVars: true,
+		},
 		{Name: "eksctl's ClusterConfig", Recognises: eksctl.Recognises, Read: eksctl.Read},
 		{
 			Name: "ACK's and Crossplane's resources", Recognises: declared.Recognises, Read: manifests.Read,
 			Waits: resources.Waits, Finish: resources.Finish,
-		},
-		{
-			Name: "Flux and Argo CD releases", Recognises: gitops.Recognises,
-			Waits: always, Consults: gitops.HoldsValues, Finish: releases.Finish, FillsVars: true,
 		},
 		{Name: "manifests, `kubectl get -o json|yaml`", Recognises: manifest.Recognises, Read: manifests.Read, Keys: manifest.Keys},
 		{Name: "the AWS CLI's JSON or YAML", Recognises: awscli.Recognises, Read: awscli.Read, Keys: awscli.Keys},
 		{
 			Name: "`terraform show -json`", Recognises: terraform.Recognises, Read: terraform.Read, Keys: terraform.Keys,
 			Waits: terraform.IsShown, Finish: terraform.Finish, SpeaksFor: terraform.SpeaksFor,
+		},
+		{
+			Name: "CloudFormation templates", Recognises: cloudformation.Recognises, Read: cloudformation.Read, Keys: cloudformation.Keys,
+			Waits: cloudformation.Waits, Finish: cloudformation.Reader{Vars: options.Vars}.Finish, FillsVars: true,
 		},
 		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},

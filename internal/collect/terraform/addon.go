@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/irsactl/irsactl/internal/collect/addons"
 	"github.com/irsactl/irsactl/internal/collect/helmvalues"
@@ -76,15 +75,8 @@ func (t *plan) readConfiguration(r *resource, addon *facts.Addon, namespace stri
 	if text := r.text(attribute); text == "" || text == facts.AfterApply {
 		return false
 	}
-	var found facts.Snapshot
 	layer := helmvalues.Text(t.secretText(r, attribute), r.origin(attribute), r.text(attribute) == secret.Mask)
-	helmvalues.Read(helmvalues.Release{Name: addon.Name, Namespace: namespace, Chart: addon.Name, Origin: r.origin(), Layers: []helmvalues.Layer{layer}}, &found)
-	found.ServiceAccounts = slices.DeleteFunc(found.ServiceAccounts, func(a facts.ServiceAccount) bool { return len(a.Annotations)+len(a.Strays) == 0 })
-	if known := addon.ServiceAccounts(); len(known) == 1 && len(found.ServiceAccounts) == 1 && facts.IsUnnamed(found.ServiceAccounts[0].Name) {
-		found.ServiceAccounts[0].Key = known[0]
-	}
-	into.Add(&found)
-	return len(found.ServiceAccounts) > 0
+	return helmvalues.ReadAddon(addon, namespace, layer, into)
 }
 
 func (t *plan) fargateProfile(r *resource, into *facts.Snapshot) {
