@@ -82,7 +82,7 @@ func nextStep(r *finding.Report) string {
 	case !awaitsAccount(r) || !r.Summary.InDoubt():
 		return ""
 	case isRepository(r):
-		return "The IAM roles are not in the input. To settle an environment, give its folder and add --live, or -f with a snapshot or a Terraform plan."
+		return "The IAM roles are not in the input. To settle an environment, pick it with --context and add --live, or -f with a snapshot or a Terraform plan."
 	}
 	return "The IAM roles are not in the input. To settle the rest, add --live, or -f with a snapshot or a Terraform plan."
 }
