@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/irsactl/irsactl/internal/command"
@@ -102,8 +103,11 @@ func (e *editor) list() []Change {
 
 func sourceOf(origin facts.Origin, managedBy string) string {
 	switch {
-	case origin.Address != "":
+	// A logical id has no dot.
+	case strings.Contains(origin.Address, "."):
 		return "the Terraform resource " + origin.Address
+	case origin.Address != "":
+		return "the resource " + origin.Address + " of " + origin.String()
 	case managedBy != "":
 		return managedBy
 	case origin.File != "":

@@ -17,7 +17,7 @@ var opposite = map[string]string{yes: no, no: yes, facts.AfterApply: facts.After
 
 func (e *evaluator) condition(s *stack, name string) document.Value {
 	return e.once(reference{stack: s, section: "Conditions", name: name}, func() document.Value {
-		return textValue(e.test(s, s.conditions[name]))
+		return document.Quoted(e.test(s, s.conditions[name]))
 	})
 }
 

@@ -116,13 +116,13 @@ type result struct {
 
 func (e *evaluator) unknown(why string) document.Value {
 	e.notes.add(notes{whyUnknown: why})
-	return textValue(facts.AfterApply)
+	return document.Quoted(facts.AfterApply)
 }
 
 func (e *evaluator) once(key reference, compute func() document.Value) document.Value {
 	found, isKnown := e.known[key]
 	if !isKnown {
-		e.known[key] = result{textValue(facts.AfterApply), notes{whyUnknown: key.name + " depends on itself"}}
+		e.known[key] = result{document.Quoted(facts.AfterApply), notes{whyUnknown: key.name + " depends on itself"}}
 		outer := e.notes
 		e.notes = notes{}
 		found.value = onOneLine(compute())
@@ -153,7 +153,7 @@ func (e *evaluator) value(s *stack, v document.Value) document.Value {
 	case v.Is('{'), v.Is('['):
 		evaluated = e.children(s, v)
 	case facts.IsAccountID(string(v.Raw)):
-		evaluated = textValue(string(v.Raw))
+		evaluated = document.Quoted(string(v.Raw))
 	default:
 		evaluated = v
 	}

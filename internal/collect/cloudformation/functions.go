@@ -33,7 +33,7 @@ func (e *evaluator) call(s *stack, function string, argument document.Value) doc
 	case function == "Fn::FindInMap" && len(arguments) >= 3:
 		return e.findInMap(s, arguments)
 	case function == "Fn::ToJsonString":
-		return textValue(string(onOneLine(e.value(s, argument)).Raw))
+		return document.Quoted(string(onOneLine(e.value(s, argument)).Raw))
 	case function == "Fn::ImportValue":
 		return e.importValue(s, e.text(s, argument))
 	case function == "Fn::Transform":
@@ -80,7 +80,7 @@ func (e *evaluator) join(separator string, parts []string) document.Value {
 	if len(separator)*len(parts) > maxValueSize {
 		return e.tooLarge()
 	}
-	return textValue(strings.Join(parts, separator))
+	return document.Quoted(strings.Join(parts, separator))
 }
 
 func (e *evaluator) split(separator, text string) document.Value {

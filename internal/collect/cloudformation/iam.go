@@ -54,6 +54,7 @@ func (t *stackReader) role(r *resource, doubt string) {
 	}
 	if isForPods(r, trust) {
 		t.leaveUnread(r, cmp.Or(policy.Gap, trust.whyUnknown))
+		t.noteGeneratedName(r, role.ARN)
 	}
 	// Two roles of one name may stand under opposite conditions.
 	if doubt != "" && slices.ContainsFunc(t.found.Objects.Roles, func(other facts.Role) bool { return other.ARN == role.ARN }) {
@@ -61,6 +62,15 @@ func (t *stackReader) role(r *resource, doubt string) {
 	}
 	t.found.Objects.Roles = append(t.found.Objects.Roles, role)
 	t.ownPolicies(r, role.ARN, doubt)
+}
+
+// noteGeneratedName says that a role which may be deployed already is taken for a new one.
+func (t *stackReader) noteGeneratedName(r *resource, arn string) {
+	cluster := t.evaluation[0].cluster
+	if _, _, isGenerated := facts.GeneratedName(arn); isGenerated && cluster.Issuer != "" && !cluster.IsNew() {
+		why := "it has no RoleName, so the template's role is not matched to an ARN that is written elsewhere"
+		t.found.Objects.Unread = append(t.found.Objects.Unread, facts.Unread{What: "other uses of a role", Why: why, Listed: true, Origin: r.origin()})
+	}
 }
 
 func (t *stackReader) edit(step merge.EditStep, policies facts.RolePolicies) {
@@ -138,7 +148,7 @@ func (t *stackReader) attachPolicy(r *resource, doubt string) {
 }
 
 func (t *stackReader) account() facts.Account {
-	return facts.Account(t.compute(func(e *evaluator) document.Value { return textValue(string(e.accountOf(t.stack))) }).Text())
+	return facts.Account(t.compute(func(e *evaluator) document.Value { return document.Quoted(string(e.accountOf(t.stack))) }).Text())
 }
 
 func (t *stackReader) provider(r *resource, doubt string) {

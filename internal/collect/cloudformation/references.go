@@ -19,21 +19,21 @@ func (e *evaluator) ref(s *stack, name string) document.Value {
 	case "AWS::NoValue":
 		return document.Value{}
 	case "AWS::AccountId":
-		return textValue(e.accountOf(s).ID())
+		return document.Quoted(e.accountOf(s).ID())
 	case "AWS::Partition":
-		return textValue(e.accountOf(s).Partition())
+		return document.Quoted(e.accountOf(s).Partition())
 	case "AWS::Region":
-		return textValue(e.regionOf(s))
+		return document.Quoted(e.regionOf(s))
 	case "AWS::URLSuffix":
 		if e.accountOf(s).Partition() == "aws-cn" {
-			return textValue("amazonaws.com.cn")
+			return document.Quoted("amazonaws.com.cn")
 		}
-		return textValue("amazonaws.com")
+		return document.Quoted("amazonaws.com")
 	case "AWS::StackName":
 		if s.stackName == "" {
 			return e.unknown("the stack's name is not known; give --var AWS::StackName=…")
 		}
-		return textValue(s.stackName)
+		return document.Quoted(s.stackName)
 	}
 	return e.attribute(s, name, "")
 }
@@ -80,7 +80,7 @@ func (e *evaluator) parameter(s *stack, name string, declared document.Members) 
 		return e.unknown("parameter " + name + " has no value; give --var " + name + "=…")
 	}
 	if !strings.Contains(kind, "List") || isUnknown(text) {
-		return textValue(text)
+		return document.Quoted(text)
 	}
 	items := strings.Split(text, ",")
 	for i := range items {
@@ -99,13 +99,13 @@ func (e *evaluator) attribute(s *stack, id, attribute string) document.Value {
 		isRef, isARN := attribute == "", attribute == "Arn"
 		switch {
 		case r.kind == typeRole && isRef:
-			return textValue(e.nameOf(s, r, "RoleName"))
+			return document.Quoted(e.nameOf(s, r, "RoleName"))
 		case r.kind == typeRole && isARN:
 			return e.iamARN(s, r, "role", "RoleName")
 		case r.kind == typeManagedPolicy && (isRef || attribute == "PolicyArn"):
 			return e.iamARN(s, r, "policy", "ManagedPolicyName")
 		case (r.kind == typeProvider || r.kind == cdkProvider) && (isRef || isARN):
-			return textValue(e.accountOf(s).ProviderARN(facts.IssuerKey(e.text(s, r.property("Url")))))
+			return document.Quoted(e.accountOf(s).ProviderARN(facts.IssuerKey(e.text(s, r.property("Url")))))
 		case r.isCluster():
 			return e.clusterAttribute(s, r, attribute)
 		case r.kind == cdkJSON && attribute == "Value":
@@ -139,7 +139,7 @@ func (e *evaluator) iamARN(s *stack, r *resource, kind, nameProperty string) doc
 	if isUnknown(path) {
 		path = "/" + facts.AfterApply + "/"
 	}
-	return textValue(e.accountOf(s).IAMARN(kind + path + e.nameOf(s, r, nameProperty)))
+	return document.Quoted(e.accountOf(s).IAMARN(kind + path + e.nameOf(s, r, nameProperty)))
 }
 
 func (e *evaluator) clusterAttribute(s *stack, r *resource, attribute string) document.Value {
@@ -152,13 +152,13 @@ func (e *evaluator) clusterAttribute(s *stack, r *resource, attribute string) do
 	}
 	switch account := e.accountOf(s); attribute {
 	case "":
-		return textValue(name)
+		return document.Quoted(name)
 	case "Arn":
-		return textValue("arn:" + account.Partition() + ":eks:" + e.regionOf(s) + ":" + account.ID() + ":cluster/" + name)
+		return document.Quoted("arn:" + account.Partition() + ":eks:" + e.regionOf(s) + ":" + account.ID() + ":cluster/" + name)
 	case "OpenIdConnectIssuerUrl":
-		return textValue(issuer)
+		return document.Quoted(issuer)
 	case "OpenIdConnectIssuer":
-		return textValue(facts.IssuerKey(issuer))
+		return document.Quoted(facts.IssuerKey(issuer))
 	}
 	return e.nameOrARN(s, r, attribute)
 }
@@ -170,7 +170,7 @@ func (e *evaluator) nameOrARN(s *stack, r *resource, attribute string) document.
 		case "":
 			return e.value(s, name)
 		case "Arn":
-			return textValue("arn:" + e.accountOf(s).Partition() + ":s3:::" + e.text(s, name))
+			return document.Quoted("arn:" + e.accountOf(s).Partition() + ":s3:::" + e.text(s, name))
 		}
 	}
 	return e.unknown(strings.TrimSuffix(r.id+"."+attribute, ".") + " is not known until the stack is deployed")

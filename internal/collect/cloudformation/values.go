@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
 )
@@ -13,16 +11,10 @@ import (
 // An evaluated value is JSON on the template's lines. It is empty for AWS::NoValue,
 // and has facts.AfterApply in place of each part that is not known.
 
-func textValue(text string) document.Value {
-	// The only error is for invalid UTF-8, which is replaced.
-	raw, _ := jsontext.AppendQuote(nil, text)
-	return document.Value{Raw: raw}
-}
-
 func listValue(texts []string) document.Value {
 	list := newContainer(document.Value{Raw: []byte("[]")})
 	for _, text := range texts {
-		list.add("", 0, textValue(text))
+		list.add("", 0, document.Quoted(text))
 	}
 	return list.close()
 }
@@ -59,7 +51,7 @@ func isTrue(v document.Value) bool { return strings.EqualFold(textOf(v), "true")
 // onOneLine is for a value that is used away from where it is written.
 func onOneLine(v document.Value) document.Value {
 	if v.Is('"') {
-		return textValue(v.Text())
+		return document.Quoted(v.Text())
 	}
 	return document.Value{Raw: bytes.ReplaceAll(v.Raw, []byte{'\n'}, []byte{' '})}
 }
@@ -82,7 +74,7 @@ func (c *container) add(name string, line int, child document.Value) {
 		c.Raw = append(c.Raw, '\n')
 	}
 	if c.Raw[0] == '{' {
-		c.Raw = append(append(c.Raw, textValue(name).Raw...), ':')
+		c.Raw = append(append(c.Raw, document.Quoted(name).Raw...), ':')
 	}
 	c.Raw = append(c.Raw, child.Raw...)
 	c.lastLine += bytes.Count(child.Raw, []byte{'\n'})
