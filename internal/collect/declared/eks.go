@@ -74,7 +74,8 @@ func (in reading) association(r *resource, into *facts.Snapshot) {
 	}
 	target, gap := in.linkedARN(r, r.fields, r.targetRole, roleKind)
 	if association.TargetRoleARN = target; gap != "" {
-		association.RoleARN, association.Gap = "", gap
+		association.TargetRoleARN = facts.AfterApply
+		r.leaveUnread(gap, into)
 	}
 	association.ID, association.ExternalID = text(r.fields["associationId"]), text(r.fields["externalId"])
 	association.TagsDisabled = r.fields["disableSessionTags"].Is('t')
@@ -94,14 +95,15 @@ func (in reading) binding(r *resource, fields document.Members, namespace string
 	switch {
 	case association.Namespace == "" || association.Name == "":
 		r.leaveUnread("it does not give both the namespace and the serviceAccount of an association", into)
-	case facts.IsUnresolved(association.Key.String()):
-		r.leaveUnread(cmp.Or(facts.WhyUnfilled(association.Key.String()), "the name of its service account is not known"), into)
+	case facts.IsUnresolved(association.String()):
+		r.leaveUnread(cmp.Or(facts.WhyUnfilled(association.String()), "the name of its service account is not known"), into)
 	case association.RoleARN+association.Gap == "":
 		r.leaveUnread("it has neither "+r.roleLink.value+" nor "+r.roleLink.reference, into)
 	default:
 		// One without a role yields to any that is there, which must not then pass for it.
 		if association.Gap != "" {
 			r.leaveUnread(association.Gap, into)
+			association.Gap = "its reference leads to no single role"
 		}
 		return association, true
 	}

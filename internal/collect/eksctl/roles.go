@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/input"
 )
 
 const (
@@ -52,6 +51,18 @@ func (s section) policies(names policyFields) (facts.RolePolicies, bool) {
 	return policies, s.has(names.attached) || s.has(names.inline) || policies.Gap != ""
 }
 
+var validRoleName = input.Pattern(`^[\w+=,.@-]{0,64}$`)
+
+// roleName is "" where the entry gives none that IAM takes.
+func (s section) roleName() string {
+	name := s.text("roleName")
+	if validRoleName().MatchString(name) || facts.IsUnresolved(name) {
+		return name
+	}
+	s.refuse(s.fields["roleName"], "IAM refuses the name in "+s.pathOf("roleName"), "use at most 64 letters, digits and +=,.@_-")
+	return ""
+}
+
 // makeRole returns the ARN of a new role. Without a name, the role is called after its owner.
 func (c *config) makeRole(name, owner, trust string, policies facts.RolePolicies) string {
 	policies.RoleARN = c.account.IAMARN("role/" + cmp.Or(name, facts.Pending(owner)))
@@ -83,8 +94,5 @@ func (c *config) webTrust(operator string, key facts.Key) string {
 }
 
 func pair(key, value string) string {
-	// The only error is for invalid UTF-8, which is replaced.
-	text, _ := jsontext.AppendQuote(nil, key)
-	text, _ = jsontext.AppendQuote(append(text, ':'), value)
-	return string(text)
+	return string(document.Quoted(key).Raw) + ":" + string(document.Quoted(value).Raw)
 }

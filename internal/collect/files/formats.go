@@ -9,6 +9,7 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/declared"
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/eksctl"
+	"github.com/irsactl/irsactl/internal/collect/gitops"
 	"github.com/irsactl/irsactl/internal/collect/given"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/collect/merge"
@@ -25,6 +26,8 @@ type Format struct {
 	// place of Read, once all files are in.
 	Waits  func(document.Object) bool
 	Finish func([]document.Object, *given.Files) ([]merge.Source, error)
+	// Consults, if it is set, picks documents of later formats that Finish gets too.
+	Consults func(document.Object) bool
 	// FillsVars marks a format that takes manifests with their ${NAME} as written.
 	FillsVars bool
 	// Keys mark a file in a folder as meant for this format, even if it does not
@@ -46,7 +49,12 @@ type Options struct {
 func formats(options Options) []Format {
 	manifests := manifest.Reader{Namespace: options.Namespace}
 	resources := declared.Reader{Manifests: manifests}
+	releases, always := gitops.Reader{Namespace: options.Namespace, Vars: options.Vars}, func(document.Object) bool { return true }
 	return filling(options.Vars, []Format{
+		{
+			Name: "Flux and Argo CD releases", Recognises: gitops.Recognises,
+			Waits: always, Consults: gitops.HoldsValues, Finish: releases.Finish, FillsVars: true,
+		},
 		{Name: "eksctl's ClusterConfig", Recognises: eksctl.Recognises, Read: eksctl.Read},
 		{
 			Name: "ACK's and Crossplane's resources", Recognises: declared.Recognises, Read: manifests.Read,
@@ -64,6 +72,7 @@ func formats(options Options) []Format {
 		},
 		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},
+		{Name: "a chart's values", Recognises: gitops.IsChartValues, Waits: always, Finish: releases.FinishCharts, FillsVars: true},
 	})
 }
 
