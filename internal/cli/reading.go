@@ -50,7 +50,7 @@ func (r *reading) over(base *facts.Snapshot, choice files.Choice) (*facts.Snapsh
 	if r.environment == nil {
 		return r.set.Over(base, choice)
 	}
-	return r.environment.Over(r.set.Shared(), base, merge.Choice(choice))
+	return r.environment.Over(r.set.Shared(), base, choice)
 }
 
 // locate is the step after judging, which finds the place to edit.

@@ -144,7 +144,7 @@ func (s *Set) setDisagreeingApart(choice Choice) bool {
 	for _, group := range s.groups {
 		strict := group.input
 		strict.Tolerates = nil
-		_, err := strict.Over(nil, merge.Choice(choice))
+		_, err := strict.Over(nil, choice)
 		disagreement, _ := errors.AsType[merge.DisagreementError](err)
 		for _, pair := range disagreement.Pairs {
 			if a, b := pair[0].File, pair[1].File; s.walked[a] && s.walked[b] {

@@ -102,16 +102,12 @@ func (s *Set) ReadFS(files fs.ReadDirFS) error {
 }
 
 // Choice is what the flags say of the cluster that the files are about.
-type Choice struct {
-	Cluster facts.Cluster
-	// AnyCluster allows files about several clusters, for questions about the account.
-	AnyCluster bool
-}
+type Choice = merge.Choice
 
 // Over returns the facts that belong to no environment, laid over base, which is a live snapshot or nil.
 // It leaves the set as it was.
 func (s *Set) Over(base *facts.Snapshot, choice Choice) (*facts.Snapshot, error) {
-	return s.shared.Over(base, merge.Choice(choice))
+	return s.shared.Over(base, choice)
 }
 
 // HasMoreThanSnapshot reports whether other files are laid over a snapshot.
