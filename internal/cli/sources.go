@@ -64,7 +64,7 @@ func (a *app) addSelectorFlag(cmd *cobra.Command) {
 func (a *app) addSourceFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&a.files, "filename", "f", nil, "read a `PATH` (a file, a folder or -) and no network; repeatable")
-	flags.StringArrayVar(&a.vars, "var", nil, "fill ${NAME} in the files, as `NAME=VALUE`; repeatable")
+	flags.StringArrayVar(&a.vars, "var", nil, "fill ${NAME} in manifests, or a CloudFormation parameter, as `NAME=VALUE`; repeatable")
 	flags.BoolVar(&a.live, "live", false, "lay the files over the live cluster and account")
 	flags.BoolVar(&a.demo, "demo", false, "read a built-in example cluster")
 	a.addClusterFlags(cmd)

@@ -12,7 +12,7 @@ import (
 func (s *sources) checkVars() error {
 	for _, given := range s.vars {
 		name, _, hasValue := strings.Cut(given, "=")
-		if !hasValue || !regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(name) {
+		if !hasValue || !regexp.MustCompile(`^(AWS::)?[A-Za-z_]\w*$`).MatchString(name) {
 			return hint.With(fmt.Errorf("cannot read --var %q", name), "write NAME=VALUE, where NAME has only letters, digits and _, and starts with no digit")
 		}
 	}

@@ -60,7 +60,11 @@ func TestCloudFormationTemplates(t *testing.T) {
 			name: "no session tags", edits: []string{", sts:TagSession", ""},
 			who: worker, verdict: finding.Broken, check: finding.TrustActionMissing, line: 67, exit: 1,
 		},
-		{name: "no agent", edits: []string{agent, "AddonName: coredns"}, who: worker, verdict: finding.Broken, exit: 1},
+		{
+			name: "no agent", edits: []string{agent, "AddonName: coredns"}, who: worker, verdict: finding.Broken, exit: 1, says: "agent-missing",
+			more: "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: worker, namespace: payments}\n" +
+				"spec: {template: {spec: {serviceAccountName: worker, containers: [{name: worker}]}}}\n",
+		},
 		{
 			name: "a part of a stand-in", edits: []string{issuer, `!Select [0, !Split ["B", !GetAtt Cluster.OpenIdConnectIssuerUrl]]`},
 			who: volumes, verdict: finding.Unknown, exit: 3, says: "takes apart",
@@ -101,12 +105,24 @@ func TestLiteralConditionKey(t *testing.T) {
 
 func TestNoEchoStaysOutOfReports(t *testing.T) {
 	text := strings.Replace(templateText(t, "shop.yaml"), "Default: payments", "Default: hunter2\n    NoEcho: true", 1)
-	for _, flags := range [][]string{nil, {"--var", "Namespace=hunter2"}} {
-		result, _ := doctor(t, append(flags, "-f", write(t, "shop.yaml", text))...)
-		result.want(3, "NoEcho")
-		if strings.Contains(result.String(), "hunter2") {
-			t.Errorf("the report has the value: %s", result)
-		}
+	file := write(t, "shop.yaml", text)
+	result, _ := doctor(t, "-f", file)
+	result.want(3, "NoEcho")
+	if strings.Contains(result.String(), "hunter2") {
+		t.Errorf("the report has the value: %s", result)
+	}
+	run(t, "doctor", "-f", file, "--var", "Namespace=hunter2").want(2, "leave out --var Namespace")
+}
+
+func TestEachClusterOfCDKIsAnEnvironment(t *testing.T) {
+	texts := map[string]string{}
+	for _, name := range []string{"irsa-new", "irsa-imported", "irsa-eks-v2", "pod-identity"} {
+		texts[name+".template.json"] = templateText(t, name+".template.json")
+	}
+	result, report := doctor(t, "-f", folderWith(t, texts))
+	result.want(1, string(finding.TrustSubjectMismatch))
+	if len(report.Clusters) != len(texts) {
+		t.Errorf("want %d environments: %s", len(texts), result)
 	}
 }
 

@@ -58,6 +58,9 @@ func newDeployment(docs []document.Object, files *given.Files, vars map[string]s
 		if err != nil {
 			return nil, err
 		}
+		if err := t.refuseSecrets(vars); err != nil {
+			return nil, err
+		}
 		templates = append(templates, t)
 	}
 	calls := findCalls(templates)

@@ -2,10 +2,13 @@ package cloudformation
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/hint"
 )
 
 // The types of resource that are read.
@@ -70,6 +73,16 @@ func newTemplate(doc document.Object) (*template, error) {
 		t.resources = append(t.resources, t.byID[id])
 	}
 	return t, nil
+}
+
+// refuseSecrets keeps a NoEcho value out of the commands that a report suggests, which repeat each --var.
+func (t *template) refuseSecrets(vars map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		if declared := t.parameters[name]; isTrue(declared.Get("NoEcho")) {
+			return hint.With(declared.Fault("parameter "+name+" is NoEcho, and irsactl takes no value for it"), "leave out --var "+name)
+		}
+	}
+	return nil
 }
 
 func (r *resource) isCluster() bool { return r.kind == typeCluster || r.kind == cdkCluster }
