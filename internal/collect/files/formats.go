@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/awscli"
+	"github.com/irsactl/irsactl/internal/collect/cloudformation"
 	"github.com/irsactl/irsactl/internal/collect/cloudtrail"
 	"github.com/irsactl/irsactl/internal/collect/declared"
 	"github.com/irsactl/irsactl/internal/collect/document"
@@ -64,6 +65,10 @@ func formats(options Options) []Format {
 		{
 			Name: "`terraform show -json`", Recognises: terraform.Recognises, Read: terraform.Read, Keys: terraform.Keys,
 			Waits: terraform.IsShown, Finish: terraform.Finish, SpeaksFor: terraform.SpeaksFor,
+		},
+		{
+			Name: "CloudFormation templates", Recognises: cloudformation.Recognises, Read: cloudformation.Read, Keys: cloudformation.Keys,
+			Waits: cloudformation.Waits, Finish: cloudformation.Reader{Vars: options.Vars}.Finish, FillsVars: true,
 		},
 		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},

@@ -46,6 +46,7 @@ func identifyCluster(result *facts.Snapshot, mentions []ClusterMention, choice C
 		return cmp.Or(cmp.Compare(len(b.Cluster.Issuer), len(a.Cluster.Issuer)), cmp.Compare(b.Layer, a.Layer))
 	})
 	known := choice.Cluster.Or(result.Cluster)
+	mentions = adoptExisting(mentions, known)
 	chosen, err := clusterIdentity(known, beforeChange(mentions, known), choice)
 	if err != nil {
 		return nil, err

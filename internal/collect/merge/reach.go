@@ -273,6 +273,7 @@ func (p part) of(s *facts.Snapshot) *facts.Snapshot {
 	picked.Unread = those(s.Unread, func(u *facts.Unread) bool {
 		return u.Unreadable || slices.ContainsFunc(u.ServiceAccounts, func(key facts.Key) bool { return p.Decides[key] })
 	})
+	picked.Flaws = those(s.Flaws, func(f *facts.Flaw) bool { return slices.ContainsFunc(f.ServiceAccounts, p.hasAccount) })
 	picked.Skipped, picked.Before = facts.Skipped{}, p.of(s.Before)
 	return &picked
 }
