@@ -48,6 +48,8 @@ type Set struct {
 	// spokenFor has, for each sort of unreadable file, the folders in and below which another file speaks for it.
 	spokenFor map[string][]string
 	charts    chartFinder
+	// chartTemplates has, for each chart in a folder, whether its templates bear on an identity.
+	chartTemplates map[string]bool
 
 	kustomizations []string
 	built          kustomize.Result
@@ -62,8 +64,6 @@ type Set struct {
 	groups       map[string]*contents
 	shared       *merge.Input
 	environments []*merge.Environment
-	// chartTemplates has, for each chart in a folder, whether its templates bear on an identity.
-	chartTemplates map[string]bool
 }
 
 // Read reads files, folders and, for "-", stdin.
