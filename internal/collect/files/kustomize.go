@@ -29,6 +29,7 @@ func (s *Set) buildLeaves(paths []string) error {
 	if s.built, err = kustomize.Build(s.kustomizations, s.given); err != nil {
 		return err
 	}
+	s.notes().Unread = append(s.notes().Unread, s.built.Unread...)
 	s.leaves = make([]*leaf, len(s.built.Leaves))
 	parallel.Each(s.built.Leaves, parallel.Cores(), func(i int, built kustomize.Leaf) { s.leaves[i] = s.readLeaf(built) })
 	return nil
@@ -52,7 +53,7 @@ func (s *Set) readLeaf(built kustomize.Leaf) *leaf {
 
 // isBuilt reports whether a file is a kustomization, or is taken by one.
 func (s *Set) isBuilt(path string) bool {
-	return len(s.kustomizations) > 0 && (kustomize.IsKustomization(filepath.Base(path)) || s.built.Uses(path))
+	return s.built.Uses(path)
 }
 
 // findKustomizations leaves what cannot be opened to the reading that follows.

@@ -172,7 +172,7 @@ func (s *Set) readPath(path string, stdin io.Reader) error {
 	if info.IsDir() {
 		return s.readFolder(path)
 	}
-	if kustomize.IsKustomization(filepath.Base(path)) {
+	if kustomize.IsKustomization(path) && s.isBuilt(path) {
 		return nil
 	}
 	return s.readFile(path)
