@@ -186,7 +186,7 @@ func (b *ReportBuilder) Finish() *finding.Report {
 		b.Report.Unchecked[i].Items = sets.Sorted(b.Report.Unchecked[i].Items)
 	}
 	b.noteUnreadable()
-	b.markAwaitingAccount()
+	b.markNotGiven()
 	b.Report.Summary.Skipped = b.Index.Skipped
 	b.Report.Finish()
 	return &b.Report

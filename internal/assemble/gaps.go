@@ -49,11 +49,12 @@ func (b *ReportBuilder) NoteCoverage(kinds ...facts.Kind) {
 	}
 }
 
-// markAwaitingAccount marks, in an input with no role in it, what one look at the cluster and its account would settle.
-func (b *ReportBuilder) markAwaitingAccount() {
+// markNotGiven marks what one look at the cluster and its account would settle.
+func (b *ReportBuilder) markNotGiven() {
+	b.Report.LacksIAM = len(b.Index.Roles) == 0
 	for i := range b.Report.Unchecked {
 		entry := &b.Report.Unchecked[i]
-		entry.AwaitsAccount = len(b.Index.Roles) == 0 && !entry.NotJudged && strings.Contains(entry.Why, index.NotInInput)
+		entry.NotGiven = !entry.NotJudged && strings.Contains(entry.Why, index.NotInInput)
 	}
 }
 

@@ -20,9 +20,6 @@ import (
 	"github.com/irsactl/irsactl/internal/shell"
 )
 
-// otherFiles is the name of what belongs to no environment.
-const otherFiles = "(other files)"
-
 // selection is the files of a run, and what --context picks among them.
 type selection struct {
 	// set is nil with no files.
@@ -82,17 +79,17 @@ func (s *selection) pick(from sources) error {
 	for _, name := range from.contexts {
 		at := findEnvironment(s.environments, name)
 		switch {
-		case name == otherFiles:
+		case name == finding.OtherFiles:
 		case at >= 0:
 			picked[s.environments[at]] = true
 		case from.offline():
 			return noSuchEnvironment(s.environments, name)
 		}
-		if slices.Contains(known, name) || at < 0 && name != otherFiles {
+		if slices.Contains(known, name) || at < 0 && name != finding.OtherFiles {
 			s.contexts = append(s.contexts, name)
 		}
 	}
-	if others := slices.Contains(from.contexts, otherFiles); others || len(picked) > 0 {
+	if others := slices.Contains(from.contexts, finding.OtherFiles); others || len(picked) > 0 {
 		s.picked, s.withOthers = true, others
 		s.environments = slices.DeleteFunc(slices.Clone(s.environments), func(e *merge.Environment) bool { return !picked[e] })
 	}

@@ -122,7 +122,7 @@ func (s *survey) judgeFacts(snapshot *facts.Snapshot, e *merge.Environment) outc
 func (s *survey) checkTargets(outcomes []outcome) error {
 	for _, target := range s.request.Targets {
 		if slices.ContainsFunc(outcomes, func(o outcome) bool {
-			isAsked := s.withOthers || o.row.Context != otherFiles
+			isAsked := s.withOthers || o.row.Context != finding.OtherFiles
 			return isAsked && (o.report == nil || o.report.Summary.Incomplete || slices.Contains(o.targets, target))
 		}) {
 			continue

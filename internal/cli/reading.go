@@ -12,6 +12,7 @@ import (
 	"github.com/irsactl/irsactl/internal/demo"
 	"github.com/irsactl/irsactl/internal/diagnose"
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/index"
 )
@@ -40,7 +41,7 @@ type reading struct {
 
 func (r *reading) environmentName() string {
 	if r.environment == nil {
-		return otherFiles
+		return finding.OtherFiles
 	}
 	return r.environment.Name
 }

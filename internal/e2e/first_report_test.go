@@ -23,7 +23,7 @@ func TestABrokenFileInAFolder(t *testing.T) {
 		"names a role":    {"c.yaml", settings + "role: arn:aws:iam::111122223333:role/a\n" + doesNotParse, "? broken file (c.yaml:", 3},
 		"a binding":       {"sa.yaml", boundAccount + doesNotParse, "sa.yaml:", 2},
 		"saved output":    {"all.yaml", "apiVersion: v1\nitems:\n- kind: ConfigMap\n" + doesNotParse, "all.yaml:", 2},
-		"test data":       {"pkg/testdata/sa.yaml", boundAccount + doesNotParse, "? broken file", 3},
+		"test data":       {"pkg/testdata/sa.yaml", boundAccount + doesNotParse, "? broken file", 0},
 		"placeholders":    {"sa.yaml", boundAccount + "x: %NAME%\n", "? broken file (sa.yaml:8)", 3},
 		"empty":           {"out/rendered.yaml", "", "? empty file", 3},
 		"empty test data": {"testdata/a.yaml", "", "Skipped 1 file", 0},

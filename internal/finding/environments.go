@@ -177,7 +177,7 @@ func MergeEnvironments(rows []ClusterRow, reports []*Report) *Report {
 	position := map[[2]string]int{}
 	for _, u := range merged.Unchecked {
 		if u.What == wholeCluster {
-			u.What = "everything"
+			u.What, u.NotJudged = "everything", true
 		}
 		at, seen := position[[2]string{u.What, u.Why}]
 		switch {
@@ -189,6 +189,9 @@ func MergeEnvironments(rows []ClusterRow, reports []*Report) *Report {
 			position[[2]string{u.What, u.Why}], unchecked = len(unchecked), append(unchecked, u)
 		}
 	}
-	merged.Unchecked = unchecked
+	merged.Unchecked, merged.Summary.NotJudged = unchecked, countNotJudged(unchecked)
 	return merged
 }
+
+// OtherFiles is the name of what belongs to no environment.
+const OtherFiles = "(other files)"

@@ -29,6 +29,8 @@ type Report struct {
 	Grants []Grant `json:"grants,omitzero"`
 	// Issuer is that of an audit's cluster.
 	Issuer string `json:"-"`
+	// LacksIAM is whether the input has no role in it.
+	LacksIAM bool `json:"-"`
 	// Config is the settings file that the run obeyed.
 	Config string `json:"-"`
 	// UnreadImages are those of the programs that have a role, and whose SDK only a registry could tell.
@@ -265,8 +267,8 @@ type Unchecked struct {
 	NotJudged bool `json:"notJudged,omitzero"`
 	// Everywhere marks what is true of every diagnosis, whatever the cluster.
 	Everywhere bool `json:"-"`
-	// AwaitsAccount marks a fact that files with no IAM in them lack, and that the cluster or its account has.
-	AwaitsAccount bool `json:"-"`
+	// NotGiven marks a fact that the files lack, and that the cluster or its account has.
+	NotGiven bool `json:"-"`
 	// HidesWarning marks what could give a warning at worst. It bears only on a run that a warning fails.
 	HidesWarning bool `json:"-"`
 }

@@ -17,14 +17,14 @@ type binding struct {
 }
 
 func (p *Printer) whereBound(b binding) string {
-	if len(b.contexts) == 0 {
+	if len(b.contexts) == 0 || len(b.contexts) == 1 && isEvident(b.contexts[0], b.origin.File) {
 		return b.origin.String()
 	}
 	return b.origin.String() + ", in " + p.contexts(b.contexts)
 }
 
 func awaitsAccount(r *finding.Report) bool {
-	return slices.ContainsFunc(r.Unchecked, func(u finding.Unchecked) bool { return u.AwaitsAccount })
+	return (r.LacksIAM || isRepository(r)) && slices.ContainsFunc(r.Unchecked, func(u finding.Unchecked) bool { return u.NotGiven })
 }
 
 // listedBindings returns the bindings of a repository, or of files with no IAM in them, worst first.
@@ -66,6 +66,10 @@ func (p *Printer) bindings(r *finding.Report) {
 	}
 	p.heading("Bindings")
 	shown := p.shown(len(bindings), mostBindings)
+	if shown < len(bindings) {
+		bindings = variedFirst(bindings, func(b binding) string { return string(b.verdict) + b.account })
+		slices.SortStableFunc(bindings, func(a, b binding) int { return rank(a.verdict) - rank(b.verdict) })
+	}
 	for _, b := range bindings[:shown] {
 		m := verdictMarks[b.verdict]
 		p.labelled(m.style, "  "+m.glyph+" ", 6, b.account+" -> "+b.role)
@@ -76,15 +80,20 @@ func (p *Printer) bindings(r *finding.Report) {
 	}
 }
 
-// nextStep names what would settle the verdicts on files that have no IAM in them, or is "".
+// nextStep names what would settle the verdicts on a repository, or on files with no IAM in them. It may be "".
 func nextStep(r *finding.Report) string {
-	switch {
-	case !awaitsAccount(r) || !r.Summary.InDoubt():
+	if !awaitsAccount(r) || !r.Summary.InDoubt() {
 		return ""
-	case isRepository(r):
-		return "The IAM roles are not in the input. To settle an environment, pick it with --context and add --live, or -f with a snapshot or a Terraform plan."
 	}
-	return "The IAM roles are not in the input. To settle the rest, add --live, or -f with a snapshot or a Terraform plan."
+	step := "The IAM roles are not in the input. To settle the rest, add --live"
+	if isRepository(r) {
+		step = "The rest is in the cluster and its account. To settle an environment, pick it with --context and add --live"
+	}
+	step += ", or -f with a snapshot or a Terraform plan."
+	if slices.ContainsFunc(r.Identities, func(i finding.Identity) bool { return facts.HasPlaceholder(i.RoleARN) }) {
+		step += " --var NAME=VALUE fills each " + facts.Placeholder("NAME") + "."
+	}
+	return step
 }
 
 // beyondNextStep leaves out the entries for which the next step speaks.
@@ -92,5 +101,5 @@ func (p *Printer) beyondNextStep(r *finding.Report) []finding.Unchecked {
 	if p.All || nextStep(r) == "" {
 		return r.Unchecked
 	}
-	return slices.DeleteFunc(slices.Clone(r.Unchecked), func(u finding.Unchecked) bool { return u.AwaitsAccount })
+	return slices.DeleteFunc(slices.Clone(r.Unchecked), func(u finding.Unchecked) bool { return u.NotGiven })
 }

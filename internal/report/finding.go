@@ -27,7 +27,7 @@ func place(fault *finding.Finding) string {
 	if at != "" && fault.Element != "" {
 		at += " (" + fault.Element + ")"
 	}
-	if fault.Context != "" {
+	if fault.Context != "" && (fault.Origin.File == "" || !isEvident(fault.Context, fault.Origin.File)) {
 		at = strings.TrimSuffix(fault.Context+": "+at, ": ")
 	}
 	return at

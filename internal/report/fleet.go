@@ -13,12 +13,12 @@ import (
 
 // What the text of a repository's report has room for.
 const (
-	mostEnvironments = 8
+	mostEnvironments = 6
 	mostBindings     = 8
-	mostFindings     = 4
-	mostCauses       = 7
-	// longContexts is the length past which names are given by their number.
-	longContexts = 60
+	mostFindings     = 3
+	mostCauses       = 6
+	// longList is the length past which a repository's report has a number in place of names.
+	longList = 70
 )
 
 // isRepository reports whether the rows are environments in files, and not clusters.
@@ -27,6 +27,7 @@ func isRepository(r *finding.Report) bool {
 }
 
 func (p *Printer) fleet(r *finding.Report) {
+	p.terse = isRepository(r)
 	clusters, leftOut := r.Clusters, ""
 	if !p.All {
 		clusters, leftOut = listedClusters(r, mostEnvironments)
@@ -93,10 +94,32 @@ func fleetRows(r *finding.Report, clusters []finding.ClusterRow) [][]string {
 
 // contexts gives several long names by their number, unless all are asked for.
 func (p *Printer) contexts(names []string) string {
-	if text := p.list(names); p.All || len(names) == 1 || len(text) <= longContexts {
-		return text
+	if p.All || !p.terse || len(names) == 1 || len(abbreviate(names)) <= longList {
+		return p.list(names)
 	}
 	return finding.Count(len(names), "environment")
+}
+
+// isEvident reports whether a place in a file already says which environment is meant.
+func isEvident(context, place string) bool {
+	// A stack's name has that of its cluster after its file.
+	path, _, _ := strings.Cut(context, " (")
+	rest, isBelow := strings.CutPrefix(place, path)
+	return context == finding.OtherFiles || isBelow && (rest == "" || strings.ContainsAny(rest[:1], `/\:`))
+}
+
+// variedFirst moves the first item of each sort to the front, so that a list which is cut still shows each sort.
+func variedFirst[T any](items []T, sortOf func(T) string) []T {
+	var first, later []T
+	seen := map[string]bool{}
+	for _, item := range items {
+		if seen[sortOf(item)] {
+			later = append(later, item)
+		} else {
+			seen[sortOf(item)], first = true, append(first, item)
+		}
+	}
+	return append(first, later...)
 }
 
 // onceForAll joins the findings that several contexts have about one line of a file.

@@ -62,7 +62,7 @@ func Markdown(r *finding.Report) string {
 		if u.NotJudged {
 			mark = "**Not judged:** "
 		}
-		fmt.Fprintf(&out, "- %s%s\n", mark, escape(new(Printer).causeText(u)))
+		fmt.Fprintf(&out, "- %s%s\n", mark, escape((&Printer{terse: isRepository(r)}).causeText(u)))
 	}
 	return out.String()
 }
@@ -84,7 +84,7 @@ func markdownOverview(out *strings.Builder, r *finding.Report) {
 	}
 	rows := [][]string{{"", "SERVICE ACCOUNT", "ROLE", "WHERE"}}
 	for _, b := range bindings[:min(len(bindings), mostMarkdownRows)] {
-		rows = append(rows, []string{verdictMarks[b.verdict].glyph, b.account, b.role, new(Printer).whereBound(b)})
+		rows = append(rows, []string{verdictMarks[b.verdict].glyph, b.account, b.role, (&Printer{terse: true}).whereBound(b)})
 	}
 	markdownTable(out, rows)
 	if more := len(bindings) - mostMarkdownRows; more > 0 {

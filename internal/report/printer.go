@@ -32,8 +32,10 @@ type Printer struct {
 	Width int
 	Color bool
 	// All leaves nothing out of a long report.
-	All  bool
-	text strings.Builder
+	All bool
+	// terse is for a repository, whose lists are of long paths.
+	terse bool
+	text  strings.Builder
 }
 
 func (p *Printer) String() string { return p.text.String() }
@@ -188,7 +190,11 @@ func (p *Printer) list(names []string) string {
 	if p.All {
 		return strings.Join(names, ", ")
 	}
-	return abbreviate(names)
+	text := abbreviate(names)
+	if p.terse && len(names) > 1 && len(text) > longList {
+		return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
+	}
+	return text
 }
 
 // shown is how many of some lines are printed, where there is room for most.

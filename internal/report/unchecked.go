@@ -25,6 +25,10 @@ func (p *Printer) unchecked(all []finding.Unchecked, most int) {
 	p.heading("Not checked")
 	causes := byCause(all)
 	shown := p.shown(len(causes), most)
+	if shown < len(causes) {
+		bearing := len(slices.DeleteFunc(slices.Clone(causes), func(u cause) bool { return !u.NotJudged }))
+		causes = append(variedFirst(causes[:bearing], func(u cause) string { return u.What }), causes[bearing:]...)
+	}
 	for _, u := range causes[:shown] {
 		if unknown := verdictMarks[finding.Unknown]; u.NotJudged {
 			p.labelled(unknown.style, "  "+unknown.glyph+" ", 4, p.causeText(u))
@@ -35,9 +39,8 @@ func (p *Printer) unchecked(all []finding.Unchecked, most int) {
 			p.Command(6, u.Command)
 		}
 	}
-	if rest := causes[shown:]; len(rest) > 0 {
-		notJudged := len(slices.DeleteFunc(slices.Clone(rest), func(u cause) bool { return !u.NotJudged }))
-		p.hanging("  ", fmt.Sprintf("and %d more, %d of them marked ?; --all lists them", len(rest), notJudged))
+	if shown < len(causes) {
+		p.hanging("  ", fmt.Sprintf("and %d more; --all lists them", len(causes)-shown))
 	}
 }
 
@@ -91,7 +94,10 @@ func (p *Printer) causeText(u cause) string {
 	if len(u.ServiceAccounts) > 0 {
 		what += " for " + p.list(u.ServiceAccounts)
 	}
-	if len(u.contexts) > 0 {
+	isPlaced := func(context string) bool {
+		return context == finding.OtherFiles || slices.ContainsFunc(u.Items[:min(len(u.Items), mostListed)], func(item string) bool { return isEvident(context, item) })
+	}
+	if slices.ContainsFunc(u.contexts, func(context string) bool { return !isPlaced(context) }) {
 		what += " in " + p.contexts(u.contexts)
 	}
 	return what + ": " + u.Why

@@ -49,10 +49,11 @@ func (f *folderReading) noteBroken(path string, err error) error {
 	}
 	f.firstUnusable = cmp.Or(f.firstUnusable, err)
 	unread := facts.Unread{What: "broken file", Why: fault.Why, Origin: fault.At, Listed: true}
-	unread.Unreadable = isInChain || mention.Identity(text)
+	unread.NamesIdentity = isInChain || mention.Identity(text)
+	unread.Unreadable = unread.NamesIdentity && !f.isSample(path)
 	// A pod may run as a default ServiceAccount that has a role, and a resource may borrow one.
 	unread.AffectsAny = hasKeys(text, chainKeys) || bytes.Contains(lower, []byte("aws"))
-	if !unread.Unreadable && !unread.AffectsAny {
+	if !unread.NamesIdentity && !unread.AffectsAny {
 		unread.Why = "it shows no sign of an AWS identity; give it by name to see the fault"
 	}
 	f.leaveUnread(path, unread)

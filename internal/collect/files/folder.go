@@ -195,7 +195,7 @@ func (f *folderReading) checkArchive(path string) error {
 func (f *folderReading) readSampled(path string) error {
 	var err error
 	switch sample := f.sample.Bytes(); {
-	case len(sample) > smallFile && !hasFormatKeys(sample) && !hasKeys(sample, commonKeys):
+	case len(sample) > smallFile && !hasFormatKeys(sample) && !hasKeys(sample, commonKeys) && !mayBindInValues(path, sample):
 		return f.notRead(path, document.UnusableError{})
 	case len(sample) < MaxSample:
 		err = f.readStream(bytes.NewReader(sample), path, document.NoLimit)
@@ -206,6 +206,11 @@ func (f *folderReading) readSampled(path string) error {
 		return f.notRead(path, err)
 	}
 	return nil
+}
+
+// mayBindInValues reports whether a file may be a chart's values, which have no keys of their own, with an identity in them.
+func mayBindInValues(path string, text []byte) bool {
+	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path))) && mention.Identity(text)
 }
 
 func (f *folderReading) readTrailFile(path string) error {
@@ -282,7 +287,7 @@ func markSigns(unread *facts.Unread, why document.Cause, path string, text []byt
 	case why == tfsource.OtherZip:
 	case why == tfsource.BinaryPlan, why == tfsource.EncryptedPlan:
 		unread.NamesIdentity = true
-	case why == otherFormat && isProse:
+	case why == otherFormat && (isProse || hasKeys(text, schemaKeys)):
 	case why == tfsource.SourceFile, why == terraform.StateFile:
 		unread.NamesIdentity = mention.Binding(text)
 	default:

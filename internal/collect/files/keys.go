@@ -16,6 +16,8 @@ const (
 var (
 	// commonKeys are those of input, and of much else.
 	commonKeys = [][]string{{"roles", "arn"}, {"role", "arn"}, {"userid", "arn"}, {"jwks_uri"}}
+	// schemaKeys are those of a JSON Schema, which names fields and sets none.
+	schemaKeys = [][]string{{"$schema", "definitions"}, {"$schema", "$defs"}}
 	// chainKeys are those of objects that can be part of a chain without naming an identity.
 	chainKeys = [][]string{{"containers"}, {"webhooks"}, {"podselector"}, {"secretstoreref"}, {"authenticationref"}}
 	// renamingKeys are those with which a kustomization changes a ServiceAccount's subject.
