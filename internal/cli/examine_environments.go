@@ -72,8 +72,9 @@ func (s *survey) judgeOthers() outcome {
 }
 
 func (s *survey) judgeEnvironment(e *merge.Environment) outcome {
-	allRoles := s.request.Needs.Has(facts.KindRoles) || len(s.request.Targets) > 0
-	snapshot, reach, err := s.shared.Narrowed(e, s.choice(s.request), allRoles)
+	// A damaged file is named once, with the other files if they are reported.
+	extras := merge.Extras{IdleRoles: s.request.Needs.Has(facts.KindRoles) || len(s.request.Targets) > 0, DamagedFiles: !s.withOthers}
+	snapshot, reach, err := s.shared.Narrowed(e, s.choice(s.request), extras)
 	if err != nil {
 		return outcome{row: finding.ClusterRow{Context: e.Name}, err: err}
 	}
