@@ -157,3 +157,15 @@ func TestAChartThatNoReleaseInstallsIsJudgedByItsValues(t *testing.T) {
 	doctorOnReleases(t, chart("apps:\n- name: web\n  helmValues: "+accountValues("web", "arn:aws:iam::1:role/web"))).want(1, "role-arn-invalid", "values-prod.yaml:5")
 	doctorOnReleases(t, chart("backup: {roleArn: "+releaseRole+"}"), "-n", "shop").want(3, "backup.roleArn", "values-prod.yaml:3")
 }
+
+func TestAReleaseInAKustomizationTakesItsGeneratedValuesAndItsChart(t *testing.T) {
+	release := strings.Replace(fluxRelease, "chart: api", "chart: ./charts/api, sourceRef: {kind: GitRepository}", 1)
+	doctorOnReleases(t, map[string]string{
+		"charts/api/Chart.yaml": "apiVersion: v2\nname: api\n", "charts/api/values.yaml": accountValues("api", "to be set"),
+		"prod/release.yaml": release + "  valuesFrom: [{kind: ConfigMap, name: extra}]",
+		"prod/values.yaml":  accountValues("api", "arn:aws:iam::${ACCOUNT_ID}:role/api"),
+		"prod/names.yaml":   "nameReference: [{kind: ConfigMap, version: v1, fieldSpecs: [{path: spec/valuesFrom/name, kind: HelmRelease}]}]",
+		"prod/kustomization.yaml": "namespace: flux-system\nresources: [release.yaml]\nconfigurations: [names.yaml]\n" +
+			"configMapGenerator: [{name: extra, files: [values.yaml]}]",
+	}, "--var", "ACCOUNT_ID=111122223333").want(0, "1 ok").lacks("role-arn-invalid")
+}

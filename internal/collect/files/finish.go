@@ -75,7 +75,7 @@ func (s *Set) finishFormats(name string, group *contents) error {
 		}
 		docs = append(docs, documentsOf(format, group.consulted)...)
 		call := finishing{name, format.Name, len(docs)}
-		if _, done := s.finished[call]; !done {
+		if _, done := s.finished[call]; !done || format.TakesUnused {
 			sources, err := format.Finish(docs, s.given)
 			s.finished[call] = finished{sources, err}
 		}

@@ -28,6 +28,8 @@ type Format struct {
 	Finish func([]document.Object, *given.Files) ([]merge.Source, error)
 	// Consults, if it is set, picks documents of later formats that Finish gets too.
 	Consults func(document.Object) bool
+	// TakesUnused marks a format whose Finish reads the files that no other document uses, and so runs again after the others.
+	TakesUnused bool
 	// FillsVars marks a format that takes manifests with their ${NAME} as written.
 	FillsVars bool
 	// Keys mark a file in a folder as meant for this format, even if it does not
@@ -72,7 +74,7 @@ func formats(options Options) []Format {
 		},
 		{Name: "CloudTrail records", Recognises: cloudtrail.Recognises, Read: cloudtrail.Read, Keys: cloudtrail.Keys},
 		{Name: "snapshots", Recognises: isSnapshot, Read: readSnapshot, Keys: snapshotKeys},
-		{Name: "a chart's values", Recognises: gitops.IsChartValues, Waits: always, Finish: releases.FinishCharts, FillsVars: true},
+		{Name: "a chart's values", Recognises: gitops.IsChartValues, Waits: always, Finish: releases.FinishCharts, FillsVars: true, TakesUnused: true},
 	})
 }
 
