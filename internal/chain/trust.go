@@ -98,11 +98,25 @@ func (a *attempt) webTrust(role *facts.Role) {
 	case !readable:
 	case a.ix.Cluster.Issuer == "" && result.Allowed == policy.Yes && !facts.SameIssuer(token.Issuer, facts.OwnIssuer):
 		a.Unknown(linkTrust, a.ix.WhyIssuerUnknown())
+	case result.Allowed == policy.No && a.mayBeForDeployedCluster(role, token):
+		a.Unknown(linkTrust, RoleLabel(role)+" trusts a cluster that exists, which may be the template's; give --issuer")
 	case result.Allowed == policy.No && a.mayBeForNewCluster(role, token):
 		a.Unknown(linkTrust, RoleLabel(role)+" trusts a cluster that the plan creates, and this run is about another")
 	default:
 		a.decideToken(role, token, result)
 	}
+}
+
+// mayBeForDeployedCluster reports whether a role from outside a template would admit a token, if the template's cluster has an issuer that the role names.
+func (a *attempt) mayBeForDeployedCluster(role *facts.Role, token policy.WebIdentity) bool {
+	parsed, err := a.ix.Policy(role)
+	if cluster := a.ix.Cluster; err != nil || !cluster.MayExist || role.Origin.File == cluster.Origin.File {
+		return false
+	}
+	token.Issuer = ""
+	return slices.ContainsFunc(possibleTokens(role, parsed, token), func(other policy.WebIdentity) bool {
+		return !facts.HasPending(other.Issuer) && a.ix.Admits(role, other).Allowed != policy.No
+	})
 }
 
 // mayBeForNewCluster reports whether a ServiceAccount that is still to be applied would be admitted from another, new cluster.

@@ -192,3 +192,12 @@ Resources:
 		t.Errorf("want only shop/mailer broken: %s", result)
 	}
 }
+
+func TestCloudFormationClusterMayBeDeployed(t *testing.T) {
+	for subject, want := range map[string]finding.Verdict{"shop:api": finding.Unknown, "shop:other": finding.Broken} {
+		saved := write(t, "api.yaml", annotatedAccount("api", "arn:aws:iam::111122223333:role/api")+savedRole("api", subject))
+		if result, report := doctor(t, "-f", templates+"shop.yaml", "-f", saved); verdictOf(report, "shop/api") != want {
+			t.Errorf("want %s for a role that trusts %s: %s", want, subject, result)
+		}
+	}
+}

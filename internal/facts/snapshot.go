@@ -90,6 +90,8 @@ type Cluster struct {
 	// Version is the Kubernetes minor version, such as "1.34".
 	Version  string `json:"version,omitempty"`
 	AutoMode *bool  `json:"autoMode,omitempty"`
+	// MayExist marks a cluster that is new only if nothing gives the issuer of a namesake, as a template's is.
+	MayExist bool `json:"-"`
 	// AuditLog says whether audit events go to CloudWatch Logs.
 	AuditLog *bool `json:"auditLog,omitempty"`
 	// Context is what a printed kubectl command needs to reach the same cluster.

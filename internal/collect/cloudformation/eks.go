@@ -21,7 +21,7 @@ func knownName(name string) string {
 func (t *stackReader) cluster(r *resource) merge.ClusterMention {
 	cluster := facts.Cluster{
 		Name: knownName(t.attribute(r, "")), Issuer: t.attribute(r, "OpenIdConnectIssuerUrl"), Region: t.region,
-		Version: knownName(textOf(t.property(r, "Version").Value)), Origin: r.origin(),
+		Version: knownName(textOf(t.property(r, "Version").Value)), MayExist: true, Origin: r.origin(),
 	}
 	if t.accountID != "" {
 		cluster.Account = t.account()
@@ -30,7 +30,7 @@ func (t *stackReader) cluster(r *resource) merge.ClusterMention {
 	if enabled := compute.Members().GetIgnoringCase("Enabled"); !compute.Is('"') && !facts.IsUnresolved(enabled.Text()) {
 		cluster.AutoMode = new(isTrue(enabled))
 	}
-	creation := merge.Creation{MayExist: true, MayInstallAgent: slices.ContainsFunc(t.evaluation[0].stacks, t.mayInstallAgent)}
+	creation := merge.Creation{MayInstallAgent: slices.ContainsFunc(t.evaluation[0].stacks, t.mayInstallAgent)}
 	return merge.ClusterMention{Cluster: cluster, Layer: merge.Proposed, Creation: creation}
 }
 

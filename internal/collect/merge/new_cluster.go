@@ -14,8 +14,6 @@ type Creation struct {
 	Replaces string
 	// MayInstallAgent is whether the change may bring the Pod Identity agent in a way that is not read.
 	MayInstallAgent bool
-	// MayExist marks a cluster that is new only if nothing gives the issuer of a namesake, as a template's is.
-	MayExist bool
 }
 
 // adoptExisting takes the issuer to come from each cluster that turns out to exist.
@@ -29,7 +27,7 @@ func adoptExisting(mentions []ClusterMention, known facts.Cluster) []ClusterMent
 	mentions = slices.Clone(mentions)
 	for i := range mentions {
 		plain := withoutIssuer(mentions[i].Cluster)
-		if mentions[i].MayExist && slices.ContainsFunc(existing, func(c facts.Cluster) bool { return c.Issuer != "" && !c.IsNew() && isSameCluster(plain, c) }) {
+		if plain.MayExist && slices.ContainsFunc(existing, func(c facts.Cluster) bool { return c.Issuer != "" && !c.IsNew() && isSameCluster(plain, c) }) {
 			mentions[i].Cluster = plain
 		}
 	}
@@ -78,7 +76,7 @@ func (in *Input) setAsideIssuer(base facts.Cluster, choice Choice) Choice {
 		return choice
 	}
 	created := slices.IndexFunc(in.clusters, func(m ClusterMention) bool {
-		return m.Cluster.IsNew() && !m.MayExist && isSameCluster(m.Cluster, withoutIssuer(choice.Cluster))
+		return m.Cluster.IsNew() && !m.Cluster.MayExist && isSameCluster(m.Cluster, withoutIssuer(choice.Cluster))
 	})
 	if created < 0 || slices.ContainsFunc(in.clusters, func(m ClusterMention) bool {
 		return facts.SameIssuer(m.Cluster.Issuer, issuer) || facts.SameIssuer(m.Replaces, issuer)
@@ -109,6 +107,7 @@ func (in *Input) namesIssuer(issuer string) bool {
 func startCluster(s *facts.Snapshot, created *ClusterMention) {
 	old := s.Cluster
 	s.Cluster = facts.Cluster{Name: old.Name, ARN: old.ARN, Region: old.Region, Account: old.Account, Context: old.Context}.Or(created.Cluster)
+	s.Cluster.MayExist = created.Cluster.MayExist
 	issuerRegion, _, _ := facts.ParseEKSIssuer(s.Cluster.Issuer)
 	if c, region := &s.Cluster, cmp.Or(s.Cluster.Region, issuerRegion); c.ARN == "" && c.Name != "" && c.Account != "" && region != "" {
 		c.ARN = "arn:" + c.Account.Partition() + ":eks:" + region + ":" + c.Account.ID() + ":cluster/" + c.Name
