@@ -182,3 +182,10 @@ func TestEksctlFlawSurvivesASnapshotAndSparesTheFolder(t *testing.T) {
 	snapshot := run(t, "snapshot", "-f", config).out
 	run(t, "doctor", "-f", write(t, "facts.json", snapshot)).want(1, "spell it roleName")
 }
+
+func TestEksctlConfigsAreEnvironmentsOfTheirOwn(t *testing.T) {
+	other := strings.NewReplacer("{name: shop, region", "{name: test, region", "work*", "job-*").Replace(clusterConfig)
+	both := write(t, "clusters.yaml", clusterConfig+other)
+	run(t, "doctor", "-f", both).want(1, "(shop)", "(test)", "1 broken")
+	run(t, "doctor", "-f", both, "--cluster", "shop").want(0)
+}

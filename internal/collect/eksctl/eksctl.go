@@ -90,7 +90,7 @@ func (c *config) readCluster() {
 		}
 		return text
 	}
-	c.cluster = facts.Cluster{Name: known(meta.text("name")), Region: known(meta.text("region"))}
+	c.cluster = facts.Cluster{Name: known(meta.text("name")), Region: known(meta.text("region")), Origin: c.root.at.Origin()}
 	// A file that is silent may be a part of what made the cluster.
 	if c.root.section("autoModeConfig", autoModeFields).isOn("enabled") {
 		c.cluster.AutoMode = new(true)
