@@ -8,6 +8,7 @@ before:
 builds:
   - main: ./cmd/irsactl
     env: [CGO_ENABLED=0]
+    tags: [kustomize_disable_go_plugin_support]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     # No path, date or build id goes into a binary, so one commit gives the same bytes.

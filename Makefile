@@ -20,7 +20,7 @@ tool = PATH="$(IRSACTL_TOOLS)/bin:$$PATH"
 .PHONY: build test lab lint docs screenshot golden bench fuzz dist completions golangci-lint goreleaser trivy
 
 build:
-	go build -o bin/irsactl ./cmd/irsactl
+	go build -tags kustomize_disable_go_plugin_support -o bin/irsactl ./cmd/irsactl
 
 test:
 	-@$(if $(CONDA),$(MAKE) --no-print-directory lab)
