@@ -77,3 +77,24 @@ func TestAnOldVersionMattersOnlyIfItTurnsToAWS(t *testing.T) {
 	inRepository(t, map[string]string{"web.yaml": plainAccount, "b.yaml": fmt.Sprintf(source, "aws")})
 	run(t, "doctor", "-f", ".").want(3, "does not know the version")
 }
+
+func TestWhatOverlaysShareIsPrintedOnce(t *testing.T) {
+	files := map[string]string{
+		"base/kustomization.yaml":  "resources: [sa.yaml]\n",
+		"base/sa.yaml":             strings.Replace(boundAccount, "111122223333", "1", 1),
+		"quiet/kustomization.yaml": "resources: [sa.yaml]\n",
+		"quiet/sa.yaml":            plainAccount,
+	}
+	for i := range 30 {
+		files[fmt.Sprintf("overlays/e%02d/kustomization.yaml", i)] = "resources: [../../base]\n"
+	}
+	inRepository(t, files)
+	o := run(t, "doctor", "-f", ".").want(1, "24 more environments, and 1 environment with no AWS identity", "base/sa.yaml:7", "and 27 more")
+	if strings.Count(o.out, "error[") != 1 || strings.Count(o.out, "\n") > 30 {
+		t.Errorf("want one finding on one screen from %s", o)
+	}
+	run(t, "doctor", "-f", ".", "--all").want(1, "overlays/e29", "quiet")
+	if o, report := doctor(t, "-f", "."); len(report.Findings) != 30 || len(report.Clusters) != 31 {
+		t.Errorf("want every finding and environment from %s", o)
+	}
+}
