@@ -35,7 +35,7 @@ func (f *folderReading) noteChartPart(folder string) error {
 		}
 		if info, statErr := os.Stat(path); err == nil && (statErr != nil || !info.Mode().IsRegular()) {
 			f.skipFile()
-			return nil
+			return nil //nolint:nilerr // A dangling link is no template.
 		}
 		if err = cmp.Or(err, f.takeSample(path)); err != nil {
 			f.cannotOpen(path, err)
