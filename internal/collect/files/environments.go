@@ -150,6 +150,10 @@ func (s *Set) setDisagreeingApart(choice Choice) bool {
 			if a, b := pair[0].File, pair[1].File; s.walked[a] && s.walked[b] {
 				s.setBranchApart(filepath.Dir(a), filepath.Dir(b))
 				s.setBranchApart(filepath.Dir(b), filepath.Dir(a))
+				// Such a folder is then one environment that cannot be read, and stops no other.
+				if disagreement.OfClusters && filepath.Dir(a) == filepath.Dir(b) && s.tolerates(pair[0], pair[1]) {
+					s.setApart[filepath.Dir(a)] = true
+				}
 			}
 		}
 	}

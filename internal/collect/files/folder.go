@@ -46,6 +46,7 @@ type folderReading struct {
 
 func (s *Set) readFolder(root string) error {
 	before, folder := s.recognised, &folderReading{Set: s, root: root}
+	var paths []string
 	// The final separator makes the walk follow a root that is a symbolic link.
 	err := filepath.WalkDir(filepath.Clean(root)+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		isRoot := filepath.Clean(path) == filepath.Clean(root)
@@ -72,8 +73,12 @@ func (s *Set) readFolder(root string) error {
 			return nil
 		}
 		s.walked[path] = s.walked[path] || !s.roots[path]
-		return folder.readEntry(path)
+		paths = append(paths, path)
+		return nil
 	})
+	if err == nil {
+		err = folder.readEntries(paths)
+	}
 	folder.hasInput, folder.sample = folder.hasInput || s.recognised > before, bytes.Buffer{}
 	s.folders = append(s.folders, folder)
 	return err

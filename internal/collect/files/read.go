@@ -51,6 +51,9 @@ type Set struct {
 	// chartTemplates has, for each chart in a folder, whether its templates bear on an identity.
 	chartTemplates map[string]bool
 
+	// parsed has the file in hand, if it was parsed ahead of its turn.
+	parsed map[string]*contents
+
 	kustomizations []string
 	built          kustomize.Result
 	leaves         []*leaf
@@ -232,10 +235,28 @@ func (s *Set) readPipe(r io.Reader, name string) error {
 
 // readStream adds one file's contents, or nothing if any of it is bad.
 func (s *Set) readStream(r io.Reader, name string, valueLimit document.Limit) error {
+	file := s.parsed[name]
+	if file == nil {
+		var err error
+		if file, err = s.parse(r, name, valueLimit); err != nil {
+			return err
+		}
+	}
+	if name != facts.Stdin {
+		for _, why := range file.speaksFor {
+			s.spokenFor[why.What] = append(s.spokenFor[why.What], filepath.Dir(name))
+		}
+	}
+	s.keep(name, file)
+	return nil
+}
+
+// parse changes nothing in the set.
+func (s *Set) parse(r io.Reader, name string, valueLimit document.Limit) (*contents, error) {
 	text := bufio.NewReaderSize(input.Capped(input.Text(r), name, MaxFile), 16<<10)
 	head, err := text.Peek(8 << 10)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("cannot read %s: %w", name, err)
+		return nil, fmt.Errorf("cannot read %s: %w", name, err)
 	}
 	head = bytes.Clone(head)
 	start := bytes.TrimSpace(head)
@@ -246,9 +267,9 @@ func (s *Set) readStream(r io.Reader, name string, valueLimit document.Limit) er
 	file := contents{formats: formats(options)}
 	switch {
 	case tfsource.IsZip(head):
-		return hint.With(whole.Fault("a binary plan, or another zip file, cannot be read from a pipe"), tfsource.BinaryPlan.Remedy)
+		return nil, hint.With(whole.Fault("a binary plan, or another zip file, cannot be read from a pipe"), tfsource.BinaryPlan.Remedy)
 	case bytes.IndexByte(head, 0) >= 0:
-		return hint.With(document.UnusableError{At: whole}, "it is binary, or UTF-16 without a byte order mark; "+readable())
+		return nil, hint.With(document.UnusableError{At: whole}, "it is binary, or UTF-16 without a byte order mark; "+readable())
 	case isRelease:
 		err = file.readYAML(manifest.HelmManifests(text), name)
 	case jsonStart().Match(start):
@@ -262,13 +283,7 @@ func (s *Set) readStream(r io.Reader, name string, valueLimit document.Limit) er
 		err = file.readYAML(text, name)
 	}
 	if err != nil || file.recognised == 0 {
-		return explainUnread(whole, head, &file, err)
+		return nil, explainUnread(whole, head, &file, err)
 	}
-	if name != facts.Stdin {
-		for _, why := range file.speaksFor {
-			s.spokenFor[why.What] = append(s.spokenFor[why.What], filepath.Dir(name))
-		}
-	}
-	s.keep(name, &file)
-	return nil
+	return &file, nil
 }

@@ -94,7 +94,7 @@ func clusterIdentity(known facts.Cluster, mentions []ClusterMention, choice Choi
 				merged = merged.Or(cluster)
 			case !choice.AnyCluster:
 				err := fmt.Errorf("the input is about more than one cluster: %s and %s", describe(merged), describe(cluster))
-				return known, DisagreementError{hint.With(err, "choose one with --cluster or --issuer"), [][2]facts.Origin{{merged.Origin, cluster.Origin}}}
+				return known, DisagreementError{hint.With(err, "choose one with --cluster or --issuer"), [][2]facts.Origin{{merged.Origin, cluster.Origin}}, true}
 			}
 		}
 		known = merged

@@ -14,6 +14,8 @@ type DisagreementError struct {
 	error
 	// Pairs are the places that disagree, two by two.
 	Pairs [][2]facts.Origin
+	// OfClusters marks sources about different clusters, as opposed to versions of an object.
+	OfClusters bool
 }
 
 func (e DisagreementError) Unwrap() error { return e.error }

@@ -62,7 +62,7 @@ func (in *Input) startFrom(base *facts.Snapshot) (*facts.Snapshot, error) {
 	for _, saved := range in.saved {
 		if base != nil {
 			err := fmt.Errorf("%s is a snapshot, and there is already another view of the cluster", in.saved[0].File)
-			refusal := DisagreementError{error: hint.With(err, "give one snapshot, without --live")}
+			refusal := DisagreementError{error: hint.With(err, "give one snapshot, without --live"), OfClusters: true}
 			for _, other := range in.saved[1:] {
 				refusal.Pairs = append(refusal.Pairs, [2]facts.Origin{{File: in.saved[0].File}, {File: other.File}})
 			}

@@ -19,6 +19,11 @@ func (s *Shared) Narrowed(e *Environment, choice Choice, also Extras) (*facts.Sn
 	reach := s.reachOf(e)
 	part := s.partFor(e, reach)
 	part.damagedFiles = also.DamagedFiles
+	if !also.IdleRoles {
+		withoutRoles := part
+		withoutRoles.roles = map[facts.Key]bool{}
+		part.roles = s.rolesFor(e, withoutRoles.of(s.objects))
+	}
 	in := *s.input
 	for i := range in.layers {
 		in.layers[i] = *part.of(&s.input.layers[i])
@@ -33,22 +38,22 @@ func (s *Shared) Narrowed(e *Environment, choice Choice, also Extras) (*facts.Sn
 		in.saved = append(in.saved, Saved{part.of(saved.Facts), saved.File})
 	}
 	result, err := e.Over(&in, part.of(s.base), choice)
-	if err == nil && !also.IdleRoles {
-		dropIdleRoles(result, e)
-	}
 	return result, reach, err
 }
 
 // part picks the shared objects for one environment.
 type part struct {
 	*Reach
+	shelves *shelves
+	// roles is nil for all of them.
+	roles map[facts.Key]bool
 	// accounts and envSources are those that the picked objects need.
 	accounts, envSources map[facts.Key]bool
 	damagedFiles         bool
 }
 
 func (s *Shared) partFor(e *Environment, reach *Reach) part {
-	p := part{Reach: reach}
+	p := part{Reach: reach, shelves: &s.shelves}
 	users := p.usersIn(s.objects)
 	users.Add(e.objects)
 	p.accounts, p.envSources = accountsUsedIn(users), map[facts.Key]bool{}
@@ -76,23 +81,11 @@ func (p part) addEnvSources(namespace string, spec *facts.PodSpec) {
 
 // usersIn picks the workloads, pods and resources.
 func (p part) usersIn(s *facts.Snapshot) *facts.Snapshot {
-	concerns := func(key facts.Key, owner facts.Ref, spec *facts.PodSpec) bool {
-		account := runsAs(key.Namespace, spec)
-		return p.Decides[account] || p.Touches[account] || p.names[key] || owner.Name != "" && p.names[facts.Key{Namespace: key.Namespace, Name: owner.Name}] ||
-			spec.Controller != nil || spec.Network != "" || spec.IsAgent()
-	}
-	isPod := func(pod *facts.Pod) bool { return concerns(pod.Key, pod.Owner, &pod.Spec) }
+	from := p.shelves.of(s)
 	return &facts.Snapshot{
-		Workloads: those(s.Workloads, func(w *facts.Workload) bool { return concerns(w.Key, w.Owner, &w.Template) }),
-		Pods:      those(s.Pods, isPod), FinishedPods: those(s.FinishedPods, isPod),
-		Resources: those(s.Resources, func(r *facts.Resource) bool {
-			return r.Namespace == "" || r.Kind == facts.ConfigMapKind || p.namespaces[r.Namespace] || p.controllers[r.Controller]
-		}),
+		Workloads: from.workloads.pick(p.Decides, p.Touches, p.names), Resources: from.resources.pick(p.resources),
+		Pods: from.pods.pick(p.Decides, p.Touches, p.names), FinishedPods: from.finishedPods.pick(p.Decides, p.Touches, p.names),
 	}
-}
-
-func (p part) hasAccount(key facts.Key) bool {
-	return p.accounts[key] || p.accounts[facts.Key{Name: key.Name}] || facts.IsUnnamed(key.Name)
 }
 
 func (p part) of(s *facts.Snapshot) *facts.Snapshot {
@@ -101,15 +94,18 @@ func (p part) of(s *facts.Snapshot) *facts.Snapshot {
 	}
 	users, picked := p.usersIn(s), *s
 	picked.Workloads, picked.Pods, picked.FinishedPods, picked.Resources = users.Workloads, users.Pods, users.FinishedPods, users.Resources
-	picked.ServiceAccounts = those(s.ServiceAccounts, func(a *facts.ServiceAccount) bool { return p.hasAccount(a.Key) })
-	picked.Associations = those(s.Associations, func(a *facts.Association) bool {
-		return p.hasAccount(a.Key) || facts.IsUnresolved(a.Namespace) || facts.IsUnresolved(a.Name)
-	})
-	picked.EnvSources = those(s.EnvSources, func(e *facts.EnvSource) bool { return p.envSources[e.Key] })
+	from := p.shelves.of(s)
+	picked.ServiceAccounts, picked.Associations = from.accounts.pick(p.accounts), from.associations.pick(p.accounts)
+	picked.EnvSources = from.envSources.pick(p.envSources)
+	if p.roles != nil {
+		picked.Roles = from.roles.pick(p.roles)
+	}
 	picked.Unread = those(s.Unread, func(u *facts.Unread) bool {
 		return u.Unreadable && p.damagedFiles || slices.ContainsFunc(u.ServiceAccounts, func(key facts.Key) bool { return p.Decides[key] })
 	})
-	picked.Flaws = those(s.Flaws, func(f *facts.Flaw) bool { return slices.ContainsFunc(f.ServiceAccounts, p.hasAccount) })
+	picked.Flaws = those(s.Flaws, func(f *facts.Flaw) bool {
+		return slices.ContainsFunc(f.ServiceAccounts, func(key facts.Key) bool { return p.accounts[key] })
+	})
 	picked.Skipped, picked.Before = facts.Skipped{}, p.of(s.Before)
 	return &picked
 }
@@ -122,36 +118,24 @@ func (p part) ofEach(all []Facts) []Facts {
 	return picked
 }
 
-// dropIdleRoles leaves out the shared roles that nothing names. Where a role is missing all stay, since one may be what was meant.
-func dropIdleRoles(s *facts.Snapshot, e *Environment) {
-	named, found := map[objectID]bool{}, map[objectID]bool{}
-	for arn := range s.RolesInUse() {
-		named[roleID(arn)] = true
-	}
-	for i := range s.Addons {
-		if arn := s.Addons[i].RoleARN; arn != "" {
-			named[roleID(arn)] = true
+// rolesFor returns the names of the roles that some objects name. Where one is missing it returns nil, since any may be what was meant.
+func (s *Shared) rolesFor(e *Environment, shared *facts.Snapshot) map[facts.Key]bool {
+	own := e.borrowed.Objects()
+	own.Add(e.objects)
+	described := declaredIn(own)
+	own.Add(shared)
+	named := map[facts.Key]bool{}
+	for arn := range own.RolesInUse() {
+		id := roleID(arn)
+		if named[id.Key] = true; !described[id] && s.shelves.of(s.objects).roles.byKey[id.Key] == nil {
+			return nil
 		}
 	}
-	if s.Before != nil {
-		for arn := range s.Before.RolesInUse() {
-			named[roleID(arn)] = true
-		}
+	for i := range own.Addons {
+		named[roleID(own.Addons[i].RoleARN).Key] = true
 	}
 	for i := range e.objects.Roles {
-		named[roleID(e.objects.Roles[i].ARN)] = true
+		named[roleID(e.objects.Roles[i].ARN).Key] = true
 	}
-	isNeeded := func(r *facts.Role) bool {
-		id := roleID(r.ARN)
-		if named[id] {
-			found[id] = true
-		}
-		return named[id] || e.Describes(r.Origin)
-	}
-	if roles := those(s.Roles, isNeeded); len(found) == len(named) {
-		s.Roles = roles
-		if s.Before != nil {
-			s.Before.Roles = those(s.Before.Roles, isNeeded)
-		}
-	}
+	return named
 }

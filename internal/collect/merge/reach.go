@@ -22,6 +22,7 @@ type Shared struct {
 	byRole map[objectID][]facts.Key
 	// proposed are the ServiceAccounts that a shared manifest or plan describes.
 	proposed map[facts.Key]bool
+	shelves  shelves
 }
 
 // Share prepares the shared sources, and base, which is a live snapshot or nil.
@@ -32,6 +33,7 @@ func Share(input *Input, base *facts.Snapshot) *Shared {
 		own.deferred = append(own.deferred, remembering(resolve))
 	}
 	s := &Shared{input: &own, base: base, objects: own.Objects(), byRole: map[objectID][]facts.Key{}, proposed: map[facts.Key]bool{}}
+	s.shelves.made = map[*facts.Snapshot]*shelf{}
 	if base != nil {
 		s.objects.Add(base)
 	}
@@ -80,11 +82,10 @@ type Reach struct {
 	// Touches are the shared ones that it may break, as with a network policy.
 	Touches map[facts.Key]bool
 
-	// names are those of the objects that it describes or refers to, and controllers those that it installs.
-	names       map[facts.Key]bool
-	controllers map[facts.Controller]bool
-	// namespaces are those in which shared resources may concern it.
-	namespaces map[string]bool
+	// names are those of the objects that it describes or refers to.
+	names map[facts.Key]bool
+	// resources has the keys under which a shelf has those that may concern it.
+	resources map[facts.Key]bool
 }
 
 func (s *Shared) reachOf(e *Environment) *Reach {
@@ -92,7 +93,7 @@ func (s *Shared) reachOf(e *Environment) *Reach {
 	own.Add(e.objects)
 	r := &Reach{
 		Uses: accountsUsedIn(own), Decides: map[facts.Key]bool{}, Touches: map[facts.Key]bool{},
-		names: map[facts.Key]bool{}, controllers: map[facts.Controller]bool{}, namespaces: map[string]bool{},
+		names: map[facts.Key]bool{}, resources: map[facts.Key]bool{},
 	}
 	for id := range declaredIn(own) {
 		switch id.kind {
@@ -106,7 +107,7 @@ func (s *Shared) reachOf(e *Environment) *Reach {
 				r.Decides[key] = true
 			}
 		case controllerKind:
-			r.controllers[facts.Controller(id.Name)] = true
+			r.resources[id.Key] = true
 		default:
 			r.names[id.Key] = true
 		}
@@ -126,18 +127,18 @@ func (r *Reach) addReferences(own *facts.Snapshot) {
 		}
 	}
 	for key := range r.Decides {
-		r.namespaces[key.Namespace] = true
+		r.resources[facts.Key{Namespace: key.Namespace}] = true
 	}
 	for i := range own.Workloads {
 		w := &own.Workloads[i]
 		r.names[facts.Key{Namespace: w.Namespace, Name: w.TemplateFrom.Name}] = true
 		if slices.ContainsFunc(w.Template.Volumes, func(v facts.Volume) bool { return v.Claim+v.SecretProviderClass != "" }) {
-			r.namespaces[w.Namespace] = true
+			r.resources[facts.Key{Namespace: w.Namespace}] = true
 		}
 	}
 	for i := range own.Resources {
 		resource := &own.Resources[i]
-		r.namespaces[resource.Namespace] = true
+		r.resources[facts.Key{Namespace: resource.Namespace}] = true
 		for _, to := range resource.References {
 			r.names[facts.Key{Namespace: cmp.Or(to.Namespace, resource.Namespace), Name: to.Name}] = true
 		}
@@ -171,6 +172,9 @@ func (s *Shared) addTouched(r *Reach, e *Environment) {
 		if slices.ContainsFunc(own.EnvSources[i].Keys, isCredentialName) {
 			namespaces[own.EnvSources[i].Namespace] = true
 		}
+	}
+	if !everywhere && len(namespaces) == 0 {
+		return
 	}
 	for _, key := range s.bound {
 		if everywhere || namespaces[key.Namespace] {
