@@ -155,6 +155,8 @@ func TestAChartThatNoReleaseInstallsIsJudgedByItsValues(t *testing.T) {
 	doctorOnReleases(t, chart("")).want(3, "-n").lacks("role-arn-invalid")
 	doctorOnReleases(t, chart(""), "-n", "shop").want(0, "1 ok")
 	doctorOnReleases(t, chart("apps:\n- name: web\n  helmValues: "+accountValues("web", "arn:aws:iam::1:role/web"))).want(1, "role-arn-invalid", "values-prod.yaml:5")
+	doctorOnReleases(t, chart("notes: "+strings.Repeat("x", 1<<16)), "-n", "shop").want(0, "1 ok")
+	doctorOnReleases(t, chart("worker: "+accountValues("worker", "")), "-n", "shop").want(3, "left empty", "1 ok")
 	doctorOnReleases(t, chart("backup: {roleArn: "+releaseRole+"}"), "-n", "shop").want(3, "backup.roleArn", "values-prod.yaml:3")
 }
 
@@ -168,4 +170,13 @@ func TestAReleaseInAKustomizationTakesItsGeneratedValuesAndItsChart(t *testing.T
 		"prod/kustomization.yaml": "namespace: flux-system\nresources: [release.yaml]\nconfigurations: [names.yaml]\n" +
 			"configMapGenerator: [{name: extra, files: [values.yaml]}]",
 	}, "--var", "ACCOUNT_ID=111122223333").want(0, "1 ok").lacks("role-arn-invalid")
+}
+
+func TestAValuesFileCanBeNamedBesideItsRelease(t *testing.T) {
+	doctorOnReleases(t, map[string]string{
+		"app.yaml":  argoApplication + "  sources: [{ref: repo}, {chart: api, helm: {valueFiles: [$repo/prod.yaml]}}]",
+		"prod.yaml": accountValues("api", releaseRole),
+	}).want(0, "1 ok")
+	run(t, "doctor", "-f", "app.yaml", "-f", "prod.yaml", "-f", "iam.json", "--issuer", lab.IssuerHost).want(0, "1 ok")
+	run(t, "doctor", "-f", "prod.yaml", "-f", "iam.json").want(2, "prod.yaml")
 }

@@ -43,6 +43,9 @@ func (s *Set) finish() error {
 			return err
 		}
 	}
+	if err := s.refuseUnusedValues(); err != nil {
+		return err
+	}
 	s.noteChartTemplates()
 	s.dropSpokenFor()
 	s.folders = nil

@@ -195,7 +195,7 @@ func (f *folderReading) checkArchive(path string) error {
 func (f *folderReading) readSampled(path string) error {
 	var err error
 	switch sample := f.sample.Bytes(); {
-	case len(sample) > smallFile && !hasFormatKeys(sample) && !hasKeys(sample, commonKeys):
+	case len(sample) > smallFile && !hasFormatKeys(sample) && !hasKeys(sample, commonKeys) && !isValuesWithBinding(path, sample):
 		return f.notRead(path, document.UnusableError{})
 	case len(sample) < MaxSample:
 		err = f.readStream(bytes.NewReader(sample), path, document.NoLimit)

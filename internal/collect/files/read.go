@@ -44,6 +44,7 @@ type Set struct {
 	// folders and namedAside are settled once all files are in.
 	folders    []*folderReading
 	namedAside []asideFile
+	held       []heldFile
 	options    Options
 	// spokenFor has, for each sort of unreadable file, the folders in and below which another file speaks for it.
 	spokenFor map[string][]string
@@ -175,7 +176,7 @@ func (s *Set) readPath(path string, stdin io.Reader) error {
 	if kustomize.IsKustomization(filepath.Base(path)) {
 		return nil
 	}
-	return s.readFile(path)
+	return s.holdValuesFile(path, s.readFile(path))
 }
 
 func (s *Set) readFile(path string) error {

@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"bytes"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func (r Reader) FinishCharts(docs []document.Object, files *given.Files) ([]merg
 	slices.Sort(paths)
 	repo := newRepository(files)
 	var sources []merge.Source
-	for _, path := range slices.Compact(paths) {
+	for _, path := range withoutLinks(slices.Compact(paths)) {
 		d := r.readChartValues(path, repo)
 		if d.bearsOnIdentity() {
 			source := merge.SourceOf(merge.Proposed, &d.found)
@@ -64,6 +65,21 @@ func (r Reader) FinishCharts(docs []document.Object, files *given.Files) ([]merg
 		}
 	}
 	return sources, nil
+}
+
+// withoutLinks leaves out the links to others of the paths, such as a chart's ci folder has.
+func withoutLinks(paths []string) []string {
+	isLink := func(path string) bool {
+		_, err := os.Readlink(path)
+		return err == nil
+	}
+	isListed := map[string]bool{}
+	for _, path := range paths {
+		if !isLink(path) {
+			isListed[given.Resolve(path)] = true
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return isLink(path) && isListed[given.Resolve(path)] })
 }
 
 // deployedWith returns the files with which a values file takes effect: for a chart's defaults
@@ -101,5 +117,16 @@ func (r Reader) readChartValues(path string, repo *repository) *declaration {
 	release.Name, release.Chart, release.NameUnknown = name, name, true
 	release.Layers = append(release.Layers, d.fileValues(repo, path, at, false)...)
 	d.install(release)
+	d.found.ServiceAccounts = slices.DeleteFunc(d.found.ServiceAccounts, func(account facts.ServiceAccount) bool {
+		role, hasKey := account.Annotations[facts.RoleAnnotation]
+		if !hasKey || role != "" {
+			return false
+		}
+		d.found.Unread = append(d.found.Unread, facts.Unread{
+			What: "Helm values", Why: "the role annotation is left empty for other values to set; give the release that installs the chart",
+			NamesIdentity: true, Origin: account.Origin,
+		})
+		return true
+	})
 	return d
 }
