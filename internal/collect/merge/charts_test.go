@@ -10,7 +10,7 @@ func TestAReleaseOverALiveCluster(t *testing.T) {
 	const liveRole, newRole = "arn:aws:iam::111122223333:role/live", "arn:aws:iam::111122223333:role/new"
 	key := facts.Key{Namespace: "shop", Name: "api-app"}
 	account := func(name, role string, chart facts.Chart) []facts.ServiceAccount {
-		a := facts.ServiceAccount{Key: facts.Key{Namespace: key.Namespace, Name: name}, Chart: chart}
+		a := facts.ServiceAccount{Key: facts.Key{Namespace: key.Namespace, Name: name}, Chart: chart, Proposed: chart != facts.Chart{}}
 		if role != "" {
 			a.Annotations = map[string]string{facts.RoleAnnotation: role}
 		}
