@@ -20,8 +20,8 @@ type Shared struct {
 	// bound are the ServiceAccounts that have a role, and byRole the same by that role.
 	bound  []facts.Key
 	byRole map[objectID][]facts.Key
-	// proposed are the ServiceAccounts that a shared manifest or plan describes.
-	proposed map[facts.Key]bool
+	// proposed are the objects that a shared manifest or plan describes. An environment's namesake is another deployment, and replaces none.
+	proposed map[objectID]bool
 	shelves  shelves
 }
 
@@ -32,7 +32,9 @@ func Share(input *Input, base *facts.Snapshot) *Shared {
 	for _, resolve := range input.deferred {
 		own.deferred = append(own.deferred, remembering(resolve))
 	}
-	s := &Shared{input: &own, base: base, objects: own.Objects(), byRole: map[objectID][]facts.Key{}, proposed: map[facts.Key]bool{}}
+	s := &Shared{input: &own, base: base, objects: own.Objects(), byRole: map[objectID][]facts.Key{}}
+	layers, _ := own.layersFor(facts.Cluster{}, nil, own.defaultAccount(facts.Cluster{}))
+	s.proposed = declaredIn(&layers[Proposed])
 	s.shelves.made = map[*facts.Snapshot]*shelf{}
 	if base != nil {
 		s.objects.Add(base)
@@ -45,7 +47,6 @@ func Share(input *Input, base *facts.Snapshot) *Shared {
 	for i := range s.objects.ServiceAccounts {
 		account := &s.objects.ServiceAccounts[i]
 		bind(account.Key, account.Annotations[facts.RoleAnnotation])
-		s.proposed[account.Key] = s.proposed[account.Key] || account.Proposed
 	}
 	for _, association := range s.objects.Associations {
 		bind(association.Key, association.RoleARN)
@@ -98,8 +99,7 @@ func (s *Shared) reachOf(e *Environment) *Reach {
 	for id := range declaredIn(own) {
 		switch id.kind {
 		case facts.ServiceAccountKind:
-			// A shared manifest of the same name is another deployment, and is judged by itself.
-			r.Decides[id.Key] = r.Decides[id.Key] || !s.proposed[id.Key]
+			r.Decides[id.Key] = r.Decides[id.Key] || !s.proposed[id]
 		case associationKind:
 			r.Decides[id.Key] = true
 		case facts.RoleKind:
@@ -110,6 +110,9 @@ func (s *Shared) reachOf(e *Environment) *Reach {
 			r.resources[id.Key] = true
 		default:
 			r.names[id.Key] = true
+			if !s.proposed[id] {
+				s.addReplaced(r, id)
+			}
 		}
 	}
 	maps.DeleteFunc(r.Decides, func(_ facts.Key, decides bool) bool { return !decides })
@@ -118,6 +121,21 @@ func (s *Shared) reachOf(e *Environment) *Reach {
 	r.addReferences(own)
 	s.addTouched(r, e)
 	return r
+}
+
+// addReplaced takes over the ServiceAccounts of a saved or live workload that the environment describes anew.
+func (s *Shared) addReplaced(r *Reach, id objectID) {
+	from, name := s.shelves.of(s.objects), map[facts.Key]bool{id.Key: true}
+	for _, w := range from.workloads.pick(name) {
+		if w.Kind == id.kind && w.Key == id.Key {
+			r.Decides[runsAs(w.Namespace, &w.Template)] = true
+		}
+	}
+	for _, pod := range from.pods.pick(name) {
+		if pod.Owner.Kind == id.kind && pod.Owner.Name == id.Name && pod.Namespace == id.Namespace {
+			r.Decides[runsAs(pod.Namespace, &pod.Spec)] = true
+		}
+	}
 }
 
 func (r *Reach) addReferences(own *facts.Snapshot) {
