@@ -43,6 +43,9 @@ func (s *Set) finish() error {
 			return err
 		}
 	}
+	if err := s.refuseUnusedValues(); err != nil {
+		return err
+	}
 	s.noteChartTemplates()
 	s.dropSpokenFor()
 	s.folders = nil
@@ -75,7 +78,7 @@ func (s *Set) finishFormats(name string, group *contents) error {
 		}
 		docs = append(docs, documentsOf(format, group.consulted)...)
 		call := finishing{name, format.Name, len(docs)}
-		if _, done := s.finished[call]; !done {
+		if _, done := s.finished[call]; !done || format.TakesUnused {
 			sources, err := format.Finish(docs, s.given)
 			s.finished[call] = finished{sources, err}
 		}
