@@ -168,7 +168,12 @@ func (d *documentList) Object(doc document.Object) error {
 	return nil
 }
 
-func (d *documentList) Scalar(document.Value) error { return nil }
+func (d *documentList) Scalar(v document.Value) error {
+	if !v.Present() {
+		return nil
+	}
+	return v.Fault("the document is not a map")
+}
 
 // parse returns the maps that are documents of a text, or items of one that is a list.
 func parse(text []byte, file string) ([]document.Value, error) {

@@ -251,17 +251,18 @@ func TestWhatDoesNotBuild(t *testing.T) {
 		files   tree
 		why, at string
 	}{
-		"a missing file":  {overlay("resources:\n- ../base\n- gone.yaml"), "prod/gone.yaml", ":3"},
-		"a loop":          {overlay("resources:\n- ../base\n- ../prod"), "includes itself", ":3"},
-		"a typo":          {overlay(onBase + "patchs: []"), "no field patchs", ":1"},
-		"a stray patch":   {overlay(onBase+"patches:\n- path: a.yaml", "a.yaml", "kind: Secret\nmetadata: {name: hunter2}"), "matches no object", ":3"},
-		"a bad literal":   {overlay(onBase + "secretGenerator:\n- {name: a, literals: [hunter2]}"), "says why", ":3"},
-		"a twin":          {overlay("resources: [../base, a.yaml]", "a.yaml", app), "same object twice", ":1"},
-		"aliases":         {overlay("resources: [../base, a.yaml]", "a.yaml", bomb), "limit", ":1"},
-		"inline aliases":  {overlay(onBase + fmt.Sprintf("patches: [{patch: %q}]", bomb)), "limit", ":2"},
-		"doubling bases":  {doubling, "limit", ":1"},
-		"doubling copies": {overlay(onBase+"patches: [{path: a.yaml, target: {kind: Deployment}}]", "a.yaml", copies), "says why", ":2"},
-		"a bad schema":    {overlay(onBase+"openapi: {path: a.json}\npatches: [{path: a.yaml}]", "a.json", `{"definitions": 1}`, "a.yaml", rolePatch), "says why", ""},
+		"a missing file":   {overlay("resources:\n- ../base\n- gone.yaml"), "prod/gone.yaml", ":3"},
+		"a loop":           {overlay("resources:\n- ../base\n- ../prod"), "includes itself", ":3"},
+		"a typo":           {overlay(onBase + "patchs: []"), "no field patchs", ":1"},
+		"a stray patch":    {overlay(onBase+"patches:\n- path: a.yaml", "a.yaml", "kind: Secret\nmetadata: {name: hunter2}"), "matches no object", ":3"},
+		"a patch of prose": {overlay(onBase+"patches: [{path: a.yaml}]", "a.yaml", "hunter2"), "not a map", ":2"},
+		"a bad literal":    {overlay(onBase + "secretGenerator:\n- {name: a, literals: [hunter2]}"), "says why", ":3"},
+		"a twin":           {overlay("resources: [../base, a.yaml]", "a.yaml", app), "same object twice", ":1"},
+		"aliases":          {overlay("resources: [../base, a.yaml]", "a.yaml", bomb), "limit", ":1"},
+		"inline aliases":   {overlay(onBase + fmt.Sprintf("patches: [{patch: %q}]", bomb)), "limit", ":2"},
+		"doubling bases":   {doubling, "limit", ":1"},
+		"doubling copies":  {overlay(onBase+"patches: [{path: a.yaml, target: {kind: Deployment}}]", "a.yaml", copies), "says why", ":2"},
+		"a bad schema":     {overlay(onBase+"openapi: {path: a.json}\npatches: [{path: a.yaml}]", "a.json", `{"definitions": 1}`, "a.yaml", rolePatch), "says why", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			leaf := onlyLeaf(t, test.files.build(t, "."))

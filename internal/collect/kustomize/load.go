@@ -154,6 +154,8 @@ func kustomizationsIn(folder place) []string {
 }
 
 // take copies the fields that name no file. Any other reaches the library only as it is written anew.
+//
+//nolint:staticcheck // Repositories still have the deprecated fields.
 func (k *kustomization) take(written *types.Kustomization) {
 	k.safe = types.Kustomization{
 		TypeMeta: written.TypeMeta,

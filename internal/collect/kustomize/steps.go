@@ -90,6 +90,8 @@ func (k *kustomization) renameData(sources *types.KvPairSources, at document.Val
 }
 
 // addTransformers adds the steps in the order in which the library takes them.
+//
+//nolint:staticcheck // Repositories still have the deprecated fields.
 func (k *kustomization) addTransformers(written *types.Kustomization) {
 	for entry, at := range withLines(written.PatchesStrategicMerge, k.at("patchesStrategicMerge")) {
 		k.addPatch(k.openEntry("patch", string(entry), at), nil, at, func(to *types.Kustomization, name string) {
