@@ -236,13 +236,9 @@ func possibleTokens(role *facts.Role, parsed *policy.Policy, token policy.WebIde
 	return tokens
 }
 
-// neverACluster knows the CI and login services that roles often trust as well.
 func neverACluster(issuer string) bool {
 	host, _, _ := strings.Cut(issuer, "/")
-	return slices.Contains([]string{
-		"token.actions.githubusercontent.com", "gitlab.com", "api.bitbucket.org", "oidc.circleci.com", "agent.buildkite.com", "app.terraform.io",
-		"accounts.google.com", "cognito-identity.amazonaws.com", "login.microsoftonline.com", "sts.windows.net",
-	}, host)
+	return slices.Contains(facts.OtherIssuers, host)
 }
 
 // decide turns a policy's answer into a link.

@@ -129,15 +129,9 @@ func (found *survey) noteAccount(account facts.Account) {
 	found.accounts = union(found.accounts, []merge.AccountMention{{Account: account, Evidence: merge.NamedByPlan}})
 }
 
-// otherIssuers are well known, and are no cluster's.
-var otherIssuers = []string{
-	"token.actions.githubusercontent.com", "cognito-identity.amazonaws.com", "accounts.google.com", "gitlab.com", "api.bitbucket.org",
-	"oidc.circleci.com", "app.terraform.io", "agent.buildkite.com",
-}
-
 func isOtherIssuer(text []byte) bool {
 	return !bytes.Contains(text, []byte("oidc.eks.")) && !bytes.Contains(text, []byte(facts.SubjectPrefix)) &&
-		slices.ContainsFunc(otherIssuers, func(issuer string) bool { return bytes.Contains(text, []byte(issuer)) })
+		slices.ContainsFunc(facts.OtherIssuers, func(issuer string) bool { return bytes.Contains(text, []byte(issuer)) })
 }
 
 // whyOpaque says why a resource that may bear on an identity is not read, or is "".
