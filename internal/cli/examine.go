@@ -73,7 +73,7 @@ func (a *app) diagnose(args []string, e examination) (*finding.Report, *reading,
 	// A log is of one environment.
 	isSurvey := picked.divided && len(a.logs) == 0
 	switch {
-	case len(picked.contexts) > 1, e.allContexts && !(isSurvey && a.offline()):
+	case len(picked.contexts) > 1, e.allContexts && (!isSurvey || !a.offline()):
 		fleet, err := a.diagnoseFleet(picked, request, e)
 		return fleet, nil, err
 	case isSurvey:

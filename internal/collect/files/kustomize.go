@@ -75,7 +75,7 @@ func findKustomizations(paths []string) []string {
 			case !entry.IsDir() && kustomize.IsKustomization(entry.Name()):
 				found = append(found, path)
 			}
-			return nil
+			return nil //nolint:nilerr // The reading that follows names it.
 		})
 	}
 	return slices.Compact(slices.Sorted(slices.Values(found)))

@@ -71,7 +71,7 @@ func (r rules[T]) dispute(first, second *T) dispute {
 	if r.bearing != nil {
 		accounts, matters := r.bearing(first)
 		others, secondMatters := r.bearing(second)
-		found.accounts, found.matters = append(accounts, others...), matters || secondMatters
+		found.accounts, found.matters = slices.Concat(accounts, others), matters || secondMatters
 	}
 	return found
 }
