@@ -287,7 +287,7 @@ func markSigns(unread *facts.Unread, why document.Cause, path string, text []byt
 	case why == tfsource.OtherZip:
 	case why == tfsource.BinaryPlan, why == tfsource.EncryptedPlan:
 		unread.NamesIdentity = true
-	case why == otherFormat && isProse:
+	case why == otherFormat && (isProse || hasKeys(text, schemaKeys)):
 	case why == tfsource.SourceFile, why == terraform.StateFile:
 		unread.NamesIdentity = mention.Binding(text)
 	default:
