@@ -31,12 +31,16 @@ var KnownAddons = map[string]KnownAddon{
 	"adot":                            {PodIdentityFrom: "0.94.1"},
 }
 
+// NamespaceOrDefault returns where the add-on runs, or "" if it names no namespace and is not well known.
+func (a *Addon) NamespaceOrDefault() string {
+	return cmp.Or(a.Namespace, KnownAddons[a.Name].Namespace)
+}
+
 // ServiceAccounts returns those of a well-known add-on.
 func (a *Addon) ServiceAccounts() []Key {
-	known := KnownAddons[a.Name]
 	var keys []Key
-	for _, name := range known.ServiceAccounts {
-		keys = append(keys, Key{cmp.Or(a.Namespace, known.Namespace), name})
+	for _, name := range KnownAddons[a.Name].ServiceAccounts {
+		keys = append(keys, Key{a.NamespaceOrDefault(), name})
 	}
 	return keys
 }

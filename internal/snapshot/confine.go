@@ -149,7 +149,7 @@ func (r reach) confineEKS(s *facts.Snapshot) {
 	s.Associations = slices.DeleteFunc(s.Associations, func(a facts.Association) bool { return !r.hasAccount(a.Key) })
 	s.Addons = slices.DeleteFunc(s.Addons, func(a facts.Addon) bool {
 		serves := a.Name == facts.AgentName || slices.ContainsFunc(a.ServiceAccounts(), func(k facts.Key) bool { return r.accounts[k] })
-		return !serves && r.isOther(cmp.Or(a.Namespace, facts.KnownAddons[a.Name].Namespace))
+		return !serves && r.isOther(a.NamespaceOrDefault())
 	})
 	namespaces := slices.Collect(maps.Keys(r.namespaces))
 	for i := range s.FargateProfiles {

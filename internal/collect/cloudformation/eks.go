@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/irsactl/irsactl/internal/collect/addons"
 	"github.com/irsactl/irsactl/internal/collect/helmvalues"
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -129,7 +130,7 @@ func (t *stackReader) addon(r *resource, into *facts.Snapshot) {
 	if !facts.IsUnresolved(addon.Name) {
 		into.Addons = append(into.Addons, addon)
 	}
-	namespace := cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace, facts.AfterApply)
+	namespace := cmp.Or(addon.NamespaceOrDefault(), facts.AfterApply)
 	for _, item := range t.decisive(r, "PodIdentityAssociations").Items() {
 		into.Associations = append(into.Associations, facts.Association{
 			Key:     t.keyOf(r, namespace, cmp.Or(item.Get("ServiceAccount").Text(), facts.AfterApply)),
@@ -145,7 +146,7 @@ func (t *stackReader) addon(r *resource, into *facts.Snapshot) {
 	// EKS writes the add-on's role onto its ServiceAccounts, unless there is an association.
 	case len(into.Associations) > 0:
 	case len(accounts) == 0:
-		t.leaveUnread(r, "it has a role, and the names of its service accounts are not known")
+		t.leaveUnread(r, addons.AccountsUnknown)
 	default:
 		for _, account := range accounts {
 			into.ServiceAccounts = append(into.ServiceAccounts, facts.ServiceAccount{

@@ -119,7 +119,7 @@ func (in reading) addon(r *resource, into *facts.Snapshot) {
 	addon.RoleARN, gap = in.linkedARN(r, r.fields, r.addonRole, roleKind)
 	into.Addons = append(into.Addons, addon)
 	entries, accounts := r.fields[r.addonAssociations].Items(), addon.ServiceAccounts()
-	namespace := cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace)
+	namespace := addon.NamespaceOrDefault()
 	switch {
 	case len(entries) > 0 && namespace == "":
 		r.leaveUnread("it has associations, and its namespace is not known", into)

@@ -1,7 +1,6 @@
 package eksctl
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -103,7 +102,7 @@ func (s section) associateAddon(addon *facts.Addon) []facts.Key {
 				s.refuse(entry.fields[name], "eksctl refuses "+entry.pathOf(name), "remove it")
 			}
 		}
-		if association, isRead := entry.association(cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace), seen); isRead {
+		if association, isRead := entry.association(addon.NamespaceOrDefault(), seen); isRead {
 			s.made.Associations, bound = append(s.made.Associations, association), append(bound, association.Key)
 		}
 	}

@@ -18,7 +18,7 @@ func (t *plan) addon(r *resource, into *facts.Snapshot) {
 		Namespace: r.values.Get("namespace_config", "namespace").Text(), Planned: r.changes(), Origin: r.origin(),
 	}
 	into.Addons = append(into.Addons, addon)
-	namespace := cmp.Or(addon.Namespace, facts.KnownAddons[addon.Name].Namespace, facts.AfterApply)
+	namespace := cmp.Or(addon.NamespaceOrDefault(), facts.AfterApply)
 	associations := t.associationsOfAddon(r, namespace)
 	into.Associations = append(into.Associations, associations...)
 	if r.changes() {
