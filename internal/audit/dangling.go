@@ -58,7 +58,7 @@ func judgeTrustedProviders(b *assemble.ReportBuilder, role *facts.Role) {
 	}
 	for _, arn := range trust.Providers() {
 		account, url, ok := facts.ParseProviderARN(arn)
-		if !ok || facts.IsUnresolved(arn) || facts.HasPending(arn) || !trust.IsKubernetesIssuer(url) || b.Index.Provider(account, url) != nil {
+		if !ok || !facts.IsLiteral(arn) || !trust.IsKubernetesIssuer(url) || b.Index.Provider(account, url) != nil {
 			continue
 		}
 		if _, absent := b.Index.Covers(facts.Scope{Kind: facts.KindProviders, Account: account, Name: url}); absent {

@@ -38,7 +38,7 @@ func (a *attempt) lacksRole(link, arn string, key facts.RoleKey) {
 	case a.ix.MayBeRole(key):
 		a.Unknown(link, "a role of this name is in the input, and the plan does not say in which account it makes its roles; give --cluster with the cluster's ARN")
 		return
-	case meant != nil && (!complete || facts.IsUnresolved(meant.ARN) || facts.HasPending(meant.ARN)):
+	case meant != nil && (!complete || !facts.IsLiteral(meant.ARN)):
 		a.unmatchedRole(link, arn, meant, complete)
 		return
 	case !complete:

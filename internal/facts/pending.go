@@ -26,6 +26,17 @@ func Pending(address string) string {
 // HasPending reports whether text holds a Pending name.
 func HasPending(text string) bool { return strings.Contains(text, PendingStart) }
 
+// IsLiteral reports whether text could be written down today: no part of it is unresolved or Pending.
+func IsLiteral(text string) bool { return !IsUnresolved(text) && !HasPending(text) }
+
+// LiteralOrEmpty returns text if it IsLiteral.
+func LiteralOrEmpty(text string) string {
+	if IsLiteral(text) {
+		return text
+	}
+	return ""
+}
+
 // pendingPattern matches one Pending name.
 const pendingPattern = `\(new [^()]*\)`
 

@@ -147,13 +147,16 @@ func (o Origin) String() string {
 	return place
 }
 
-// AfterApply stands for a value, or a part of one, that Terraform does not know
-// yet. Whatever depends on a string that contains it is unknown.
+// AfterApply stands for a value, or a part of one, that is not known until a change
+// is applied. Whatever depends on a string that contains it is unknown.
 const AfterApply = "(known after apply)"
+
+// HasAfterApply reports whether any part of text is AfterApply.
+func HasAfterApply(text string) bool { return strings.Contains(text, AfterApply) }
 
 // IsUnresolved reports whether text holds a value that is not known yet, is masked, or is a Placeholder.
 func IsUnresolved(text string) bool {
-	return strings.Contains(text, AfterApply) || strings.Contains(text, secret.Mask) || HasPlaceholder(text)
+	return HasAfterApply(text) || strings.Contains(text, secret.Mask) || HasPlaceholder(text)
 }
 
 // Add appends another snapshot's objects and coverage.

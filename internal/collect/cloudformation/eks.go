@@ -12,17 +12,10 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-func knownName(name string) string {
-	if facts.IsUnresolved(name) || facts.HasPending(name) {
-		return ""
-	}
-	return name
-}
-
 func (t *stackReader) cluster(r *resource) merge.ClusterMention {
 	cluster := facts.Cluster{
-		Name: knownName(t.attribute(r, "")), Issuer: t.attribute(r, "OpenIdConnectIssuerUrl"), Region: t.region,
-		Version: knownName(textOf(t.property(r, "Version").Value)), MayExist: true, Origin: r.origin(),
+		Name: facts.LiteralOrEmpty(t.attribute(r, "")), Issuer: t.attribute(r, "OpenIdConnectIssuerUrl"), Region: t.region,
+		Version: facts.LiteralOrEmpty(textOf(t.property(r, "Version").Value)), MayExist: true, Origin: r.origin(),
 	}
 	if t.accountID != "" {
 		cluster.Account = t.account()
@@ -54,7 +47,7 @@ func (t *stackReader) mayInstallAgent(s *stack) bool {
 // clusterName returns that of the cluster which a resource is part of, or "", and whether it rests on a default.
 func (t *stackReader) clusterName(r *resource) (name string, isDefault bool) {
 	found := t.property(r, "ClusterName")
-	return knownName(found.Text()), len(found.defaults) > 0
+	return facts.LiteralOrEmpty(found.Text()), len(found.defaults) > 0
 }
 
 func (t *stackReader) partOfCluster(r *resource, doubt string) {
@@ -124,7 +117,7 @@ func (t *stackReader) association(r *resource, into *facts.Snapshot) {
 func (t *stackReader) addon(r *resource, into *facts.Snapshot) {
 	role := t.decisive(r, "ServiceAccountRoleArn")
 	addon := facts.Addon{
-		Name: t.property(r, "AddonName").Text(), Version: knownName(t.property(r, "AddonVersion").Text()), RoleARN: role.Text(),
+		Name: t.property(r, "AddonName").Text(), Version: facts.LiteralOrEmpty(t.property(r, "AddonVersion").Text()), RoleARN: role.Text(),
 		Namespace: t.property(r, "NamespaceConfig").Get("Namespace").Text(), Planned: true, Origin: r.origin(),
 	}
 	if !facts.IsUnresolved(addon.Name) {
@@ -162,7 +155,7 @@ func (t *stackReader) fargateProfile(r *resource, into *facts.Snapshot) {
 		into.Unread = append(into.Unread, facts.Unread{What: r.kind, Why: selectors.whyUnknown, AffectsAny: true, Origin: r.origin()})
 		return
 	}
-	name := cmp.Or(knownName(t.property(r, "FargateProfileName").Text()), t.evaluation[0].address(t.stack, r))
+	name := cmp.Or(facts.LiteralOrEmpty(t.property(r, "FargateProfileName").Text()), t.evaluation[0].address(t.stack, r))
 	profile := facts.FargateProfile{Name: name, Origin: r.originOf(selectors.Value)}
 	for _, item := range selectors.Items() {
 		members := item.Members()

@@ -27,7 +27,7 @@ func policyIn(r *resource, policy setting) facts.PermissionPolicy {
 		found.Gap = err.Error()
 	case !policy.Present():
 		found.Gap = "the template gives no policy"
-	case strings.Contains(text, facts.AfterApply) && !document.HasKnownShape(document.Value{Raw: []byte(strings.TrimSpace(text))}):
+	case facts.HasAfterApply(text) && !document.HasKnownShape(strings.TrimSpace(text)):
 		found.Gap = cmp.Or(policy.whyUnknown, "it is not known until the stack is deployed")
 	default:
 		found.Document = text

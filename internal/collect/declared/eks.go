@@ -17,10 +17,7 @@ func (s *set) clusterOf(r *resource) facts.Cluster {
 	if target != nil {
 		name = target.awsName()
 	}
-	cluster := facts.Cluster{Name: name, Region: text(r.fields["region"])}
-	if facts.IsUnresolved(cluster.Name) || facts.HasPending(cluster.Name) {
-		cluster.Name = ""
-	}
+	cluster := facts.Cluster{Name: facts.LiteralOrEmpty(name), Region: text(r.fields["region"])}
 	if facts.IsUnresolved(cluster.Region) {
 		cluster.Region = ""
 	}

@@ -3,7 +3,6 @@ package document
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -12,7 +11,8 @@ import (
 
 // HasKnownShape reports whether what is unknown in a policy is only among its principals, actions,
 // resources, and the keys and values of its conditions.
-func HasKnownShape(policy Value) bool {
+func HasKnownShape(text string) bool {
+	policy := Value{Raw: []byte(text)}
 	if !policy.Is('{') || !jsontext.Value(policy.Raw).IsValid() || isUnknownOutside(policy, "Statement", "Id") {
 		return false
 	}
@@ -24,7 +24,7 @@ func HasKnownShape(policy Value) bool {
 		members := statement.Members()
 		parts := []Value{statement, members["Principal"], members["NotPrincipal"], members["Condition"]}
 		parts = slices.AppendSeq(parts, maps.Values(members["Condition"].Members()))
-		return slices.ContainsFunc(parts, func(part Value) bool { return strings.Contains(part.Text(), facts.AfterApply) }) ||
+		return slices.ContainsFunc(parts, func(part Value) bool { return facts.HasAfterApply(part.Text()) }) ||
 			isUnknownOutside(statement, "Sid", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition") ||
 			hasUnknownKey(members["Condition"]) || hasUnknownKey(members["Principal"])
 	})
@@ -32,7 +32,7 @@ func HasKnownShape(policy Value) bool {
 
 func isUnknownOutside(object Value, names ...string) bool {
 	for name, member := range object.Members() {
-		if !slices.Contains(names, name) && strings.Contains(name+string(member.Raw), facts.AfterApply) {
+		if !slices.Contains(names, name) && facts.HasAfterApply(name+string(member.Raw)) {
 			return true
 		}
 	}
@@ -40,5 +40,5 @@ func isUnknownOutside(object Value, names ...string) bool {
 }
 
 func hasUnknownKey(object Value) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(object.Members())), func(name string) bool { return strings.Contains(name, facts.AfterApply) })
+	return slices.ContainsFunc(slices.Collect(maps.Keys(object.Members())), facts.HasAfterApply)
 }

@@ -3,7 +3,6 @@ package terraform
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/merge"
@@ -39,7 +38,7 @@ func (t *plan) clusters() []merge.ClusterMention {
 
 // clusterName returns the name in an attribute, or "" if it is not known.
 func (t *plan) clusterName(r *resource, attribute string) string {
-	if name := t.settledText(r, attribute); !strings.Contains(name, facts.AfterApply) && !facts.HasPending(name) {
+	if name := t.settledText(r, attribute); !facts.HasAfterApply(name) && !facts.HasPending(name) {
 		return name
 	}
 	return ""

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/irsactl/irsactl/internal/collect/merge"
 	"github.com/irsactl/irsactl/internal/facts"
@@ -13,7 +12,7 @@ import (
 // mentionOf adds to a cluster what the plan says of its creation.
 func (t *plan) mentionOf(r *resource, cluster facts.Cluster) merge.ClusterMention {
 	// Evaluation may have stopped at a limit.
-	if strings.Contains(cluster.Issuer, facts.AfterApply) {
+	if facts.HasAfterApply(cluster.Issuer) {
 		cluster.Issuer = "https://oidc.eks." + cmp.Or(cluster.Region, facts.PendingRegion) + ".amazonaws.com/id/" + facts.Pending(r.address)
 	}
 	mention := merge.ClusterMention{Cluster: cluster, Layer: r.layer}

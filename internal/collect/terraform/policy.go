@@ -1,8 +1,6 @@
 package terraform
 
 import (
-	"strings"
-
 	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/secret"
@@ -42,7 +40,7 @@ func policyIn(v document.Value) string {
 	}
 	// A string in a plan is never percent-encoded, which is the only error.
 	text, _ := document.UnwrapPolicy(v)
-	if strings.Contains(text, facts.AfterApply) && !document.HasKnownShape(document.Value{Raw: []byte(text)}) {
+	if facts.HasAfterApply(text) && !document.HasKnownShape(text) {
 		return ""
 	}
 	return text

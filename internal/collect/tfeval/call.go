@@ -5,6 +5,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 func (r *run) call(e *hclsyntax.FunctionCallExpr, s *scope) (term, error) {
@@ -73,7 +75,7 @@ func (r *run) try(expressions []hclsyntax.Expression, s *scope) (term, error) {
 		switch {
 		case err != nil:
 			continue
-		case !isReference(e) && holds(result.whole(r), isPartial):
+		case !isReference(e) && holds(result.whole(r), facts.HasAfterApply):
 			return unknownTerm, nil
 		}
 		return result, nil

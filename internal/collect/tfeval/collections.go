@@ -29,7 +29,7 @@ func (r *run) object(e *hclsyntax.ObjectConsExpr, s *scope) (term, error) {
 			return nil, err
 		}
 		// Two keys that are partly unknown may differ, though they read the same.
-		if _, repeated := members[name]; name == facts.AfterApply || repeated && isPartial(name) {
+		if _, repeated := members[name]; name == facts.AfterApply || repeated && facts.HasAfterApply(name) {
 			return unknownTerm, nil
 		}
 		if members[name], err = r.value(item.ValueExpr, s); err != nil {
@@ -47,7 +47,7 @@ func (r *run) elements(e hclsyntax.Expression, s *scope) (entries []entry, known
 		return nil, false, err
 	}
 	entries, known = r.entries(collection)
-	if !known && !holds(collection.whole(r), isPartial) {
+	if !known && !holds(collection.whole(r), facts.HasAfterApply) {
 		return nil, false, errFails
 	}
 	return entries, known, nil
@@ -84,7 +84,7 @@ func (r *run) comprehension(e *hclsyntax.ForExpr, outer *scope) (term, error) {
 			continue
 		}
 		name, keyMarks, err := r.keyName(e.KeyExpr, s)
-		if err != nil || isPartial(name) {
+		if err != nil || facts.HasAfterApply(name) {
 			return unknownTerm, err
 		}
 		groups[name], marks = append(groups[name], value), append(marks, keyMarks)

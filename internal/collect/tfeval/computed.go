@@ -68,13 +68,13 @@ func (r *run) asApplied(res *resource, name string, value cty.Value) cty.Value {
 	text, known := Text(value)
 	switch {
 	case res.Type == typeProvider && name == "url" && (res.IsCreated || IsUnknown(res.Unknown)):
-		if isPartial(text) {
+		if facts.HasAfterApply(text) {
 			return cty.StringVal(OwnName(facts.AfterApply, res.Instance))
 		}
 		// IAM keeps the URL without its scheme, and so does the state.
 		return cty.StringVal(facts.IssuerKey(text)).WithSameMarks(value)
 	case res.IsData || name != "name":
-	case (res.Type == typeRole || res.Type == typePolicy) && isPartial(text):
+	case (res.Type == typeRole || res.Type == typePolicy) && facts.HasAfterApply(text):
 		return cty.StringVal(OwnName(facts.AfterApply, res.Instance))
 	case known && !res.planned(name).IsKnown():
 		r.remember(res, text)
@@ -146,7 +146,7 @@ func (r *run) region(res *resource) string {
 			// Its being unknown is no reason for anything else to be.
 			defer func(why string) { r.trace.why = why }(r.trace.why)
 			region := r.unknownUnless(root.source.Providers[home.Provider].Body.Attributes["region"], root)
-			if text, ok := Text(region); ok && !isPartial(text) && !region.IsMarked() {
+			if text, ok := Text(region); ok && !facts.HasAfterApply(text) && !region.IsMarked() {
 				return plain{region}
 			}
 		}

@@ -27,7 +27,7 @@ func (r *run) readAtApply(res *resource, name string) cty.Value {
 		}
 		return cty.StringVal(r.region(res))
 	case typeProvider + ".arn", typeProvider + ".id":
-		if url := r.given(res, "url"); !url.IsNull() && !holds(url, isPartial) {
+		if url := r.given(res, "url"); !url.IsNull() && !holds(url, facts.HasAfterApply) {
 			return r.providerARN(res)
 		}
 		if arn := r.given(res, "arn"); !arn.IsNull() {

@@ -167,7 +167,7 @@ func readStatement(block cty.Value) (statement, bool) {
 	conditions, conditionsKnown := blocksOf(Member(block, "condition"))
 	for i, condition := range conditions {
 		operator, key := textIn(condition, "test"), textIn(condition, "variable")
-		if isPartial(key) {
+		if facts.HasAfterApply(key) {
 			// Two keys that are not known need not be the same.
 			key = facts.AfterApply + strconv.Itoa(i)
 		}
@@ -176,7 +176,7 @@ func readStatement(block cty.Value) (statement, bool) {
 		}
 		s.Condition[operator][key] = append(s.Condition[operator][key], listIn(condition, "values")...)
 	}
-	return s, principalsKnown && excludedKnown && conditionsKnown && !isPartial(s.Effect)
+	return s, principalsKnown && excludedKnown && conditionsKnown && !facts.HasAfterApply(s.Effect)
 }
 
 func readPrincipals(list cty.Value) (map[string]stringList, bool) {
@@ -185,7 +185,7 @@ func readPrincipals(list cty.Value) (map[string]stringList, bool) {
 	for _, block := range blocks {
 		kind := strings.Replace(textIn(block, "type"), "*", "AWS", 1)
 		principals[kind] = append(principals[kind], listIn(block, "identifiers")...)
-		known = known && !isPartial(kind)
+		known = known && !facts.HasAfterApply(kind)
 	}
 	return principals, known
 }

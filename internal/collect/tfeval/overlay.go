@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 // overlay fills the unknown parts of a planned value from the evaluated one.
@@ -47,7 +49,7 @@ func overlayItems(planned, evaluated []cty.Value) []cty.Value {
 		return items
 	}
 	// The plan may know an element that we cannot evaluate, such as the text of a file.
-	if items := inOrder(func(p, e cty.Value) bool { return fits(p, e) || p.IsWhollyKnown() && holds(e, isPartial) }); items != nil {
+	if items := inOrder(func(p, e cty.Value) bool { return fits(p, e) || p.IsWhollyKnown() && holds(e, facts.HasAfterApply) }); items != nil {
 		return items
 	}
 	return planned

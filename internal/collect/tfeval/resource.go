@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/irsactl/irsactl/internal/collect/document"
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 // resource is an instance under evaluation. As a term it is its attributes.
@@ -127,7 +128,7 @@ func (r *run) fillIn(res *resource, name string, planned cty.Value) cty.Value {
 		}
 	case r.Guesser.Sets(res.Instance, name):
 		guessed := r.Guesser.Attribute(res.Instance, name, planned, r.read)
-		if holds(guessed, isPartial) {
+		if holds(guessed, facts.HasAfterApply) {
 			r.unknown(r.noSource(res.module))
 		}
 		return guessed

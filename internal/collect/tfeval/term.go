@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 // errFails is an error that Terraform would have too, so that `try` passes over it.
@@ -33,7 +35,7 @@ func (p plain) at(r *run, key cty.Value) (term, error) {
 	if found, ok := element(p.Value, key); ok {
 		return plain{found}, nil
 	}
-	if text, ok := Text(p.Value); ok && isPartial(text) {
+	if text, ok := Text(p.Value); ok && facts.HasAfterApply(text) {
 		return unknownTerm, nil
 	}
 	name, _ := Text(key)
@@ -52,7 +54,7 @@ func (p plain) at(r *run, key cty.Value) (term, error) {
 // index returns a term's part, for any key.
 func (r *run) index(of term, key cty.Value) (term, error) {
 	key, marks := key.Unmark()
-	if text, _ := Text(key); isPartial(text) {
+	if text, _ := Text(key); facts.HasAfterApply(text) {
 		return unknownTerm, nil
 	}
 	part, err := of.at(r, key)

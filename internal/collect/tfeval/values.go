@@ -1,8 +1,6 @@
 package tfeval
 
 import (
-	"strings"
-
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
@@ -127,10 +125,8 @@ func MapText(v cty.Value, change func(string) string) cty.Value {
 	return v.WithMarks(marks)
 }
 
-func isPartial(text string) bool { return strings.Contains(text, facts.AfterApply) }
-
 // isOpen reports whether text has a part that only apply will fill in.
-func (r *run) isOpen(text string) bool { return isPartial(text) || r.standIns.Holds(text) }
+func (r *run) isOpen(text string) bool { return facts.HasAfterApply(text) || r.standIns.Holds(text) }
 
 // holds reports whether a value has an unknown part, or a string or key that is open.
 func holds(v cty.Value, open func(string) bool) bool {

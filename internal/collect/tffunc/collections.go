@@ -8,6 +8,8 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 var errNoSequence = errors.New("the argument must be a list, a set or a tuple")
@@ -115,7 +117,7 @@ func lookup() function.Function {
 		}
 		found, isThere := member(collection, key)
 		switch {
-		case isThere && !isPartial(key):
+		case isThere && !facts.HasAfterApply(key):
 			return found, nil
 		case mayHaveKey(collection, key):
 			return cty.DynamicVal, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/irsactl/irsactl/internal/collect/tfsource"
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 const (
@@ -87,7 +88,7 @@ func (f *files) render(source, variables cty.Value, renderings *int) (cty.Value,
 	}
 	*renderings++
 	text, isText := textOf(source)
-	if !isText || isPartial(text) || *renderings > maxRenderings {
+	if !isText || facts.HasAfterApply(text) || *renderings > maxRenderings {
 		return cty.DynamicVal, nil
 	}
 	template := f.parsed(text)

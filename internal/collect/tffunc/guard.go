@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 // Guard rewrites a body or an expression in place, so that its operators, templates, key look-ups
@@ -93,7 +95,7 @@ func settledOnly(value cty.Value, _ *hcl.EvalContext) cty.Value {
 }
 
 func wholeOnly(value cty.Value, _ *hcl.EvalContext) cty.Value {
-	if text, _ := textOf(value); isPartial(text) {
+	if text, _ := textOf(value); facts.HasAfterApply(text) {
 		return cty.DynamicVal
 	}
 	return value
@@ -106,7 +108,7 @@ func certainKeyOf(e *hclsyntax.IndexExpr) valueFilter {
 			return value
 		}
 		collection, _ := e.Collection.Value(scope)
-		if collection, _ = collection.Unmark(); hasKeys(collection) && !isPartial(key) {
+		if collection, _ = collection.Unmark(); hasKeys(collection) && !facts.HasAfterApply(key) {
 			if _, isThere := member(collection, key); isThere || !mayHaveKey(collection, key) {
 				return value
 			}

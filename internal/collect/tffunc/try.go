@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/irsactl/irsactl/internal/facts"
 )
 
 func try() function.Function {
@@ -39,7 +41,7 @@ func attempt(arg cty.Value) (value cty.Value, fails bool) {
 	switch {
 	case problems.HasErrors():
 		return cty.DynamicVal, !slices.ContainsFunc(problems, mayPassLater) && !mayFindKeyLater(closure)
-	case onlySelects(closure.Expression), value.IsWhollyKnown() && !anyText(isPartial, value):
+	case onlySelects(closure.Expression), value.IsWhollyKnown() && !anyText(facts.HasAfterApply, value):
 		return value, false
 	}
 	return cty.DynamicVal, false

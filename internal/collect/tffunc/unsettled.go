@@ -12,11 +12,9 @@ import (
 
 // A text is partial if a part of it is unknown, and unsettled if it is partial or holds a stand-in.
 
-func isPartial(text string) bool { return strings.Contains(text, facts.AfterApply) }
-
 func isUnsettled(text string) bool {
 	_, _, found := standin.Span(text)
-	return found || isPartial(text)
+	return found || facts.HasAfterApply(text)
 }
 
 // mayBeEmpty reports whether text is made of unknown parts alone.
@@ -91,14 +89,14 @@ func equal(a, b cty.Value) cty.Value {
 	switch {
 	case !answer.IsKnown() || !hasElements(a) || !hasElements(b) || a.LengthInt() != b.LengthInt():
 		return answer
-	case anyText(isPartial, a, b), answer.False() && anyText(isUnsettled, a, b):
+	case anyText(facts.HasAfterApply, a, b), answer.False() && anyText(isUnsettled, a, b):
 		return cty.UnknownVal(cty.Bool)
 	}
 	return answer
 }
 
 func equalTexts(a, b string) cty.Value {
-	if a == b && !isPartial(a) {
+	if a == b && !facts.HasAfterApply(a) {
 		return cty.True
 	}
 	if !isUnsettled(a) {

@@ -54,7 +54,7 @@ func limited(inner function.Function, accepts func(args []cty.Value) bool) funct
 	})
 }
 
-func areWhole(args []cty.Value) bool       { return !anyText(isPartial, args...) }
+func areWhole(args []cty.Value) bool       { return !anyText(facts.HasAfterApply, args...) }
 func firstIsWhole(args []cty.Value) bool   { return areWhole(args[:1]) }
 func areSettled(args []cty.Value) bool     { return !anyText(isUnsettled, args...) }
 func noneMayBeEmpty(args []cty.Value) bool { return !anyText(mayBeEmpty, args...) }
@@ -160,7 +160,7 @@ var verbThatAlters = input.Pattern(`%(\[\d+\])?[^svq\[]`)
 // formatCopies refuses to cut or pad a text that is partly unknown.
 func formatCopies(args []cty.Value) bool {
 	layout, _ := textOf(args[0])
-	if !formatFits(args) || isPartial(layout) {
+	if !formatFits(args) || facts.HasAfterApply(layout) {
 		return false
 	}
 	return areWhole(args) || !verbThatAlters().MatchString(strings.ReplaceAll(layout, "%%", ""))
