@@ -14,11 +14,8 @@ const maxDistinct = 50
 // lastingRetries of a call to STS show more than a lost connection.
 const lastingRetries = 3
 
-// tally merges equal evidence.
-type tally struct {
-	all   []facts.Evidence
-	index map[facts.Evidence]int
-}
+// tally merges the equal evidence of one file.
+type tally struct{ facts.Tally }
 
 func keyOf(e facts.Evidence) facts.Evidence {
 	e.Time, e.Count, e.Origin.Line = time.Time{}, 0, 0
@@ -27,34 +24,19 @@ func keyOf(e facts.Evidence) facts.Evidence {
 
 func (t *tally) add(e facts.Evidence) {
 	e.Count = max(e.Count, 1)
-	at, seen := t.index[keyOf(e)]
-	if !seen && len(t.all) >= maxDistinct {
+	if len(t.All) >= maxDistinct && !t.Has(keyOf(e)) {
 		e.Resource, e.Host = "", ""
-		at, seen = t.index[keyOf(e)]
 	}
-	if !seen && len(t.all) >= 2*maxDistinct {
+	if len(t.All) >= 2*maxDistinct && !t.Has(keyOf(e)) {
 		e.Caller, e.Action, e.DeniedBy, e.ExplicitDeny, e.Library = "", "", "", false, ""
 		e.SDK, e.ServiceAccount = facts.Package{}, facts.Key{}
-		at, seen = t.index[keyOf(e)]
 	}
-	if !seen {
-		if t.index == nil {
-			t.index = map[facts.Evidence]int{}
-		}
-		t.index[keyOf(e)] = len(t.all)
-		t.all = append(t.all, e)
-		return
-	}
-	known := &t.all[at]
-	known.Count += e.Count
-	if e.Time.After(known.Time) {
-		known.Time, known.Origin = e.Time, e.Origin
-	}
+	t.Add(keyOf(e), e)
 }
 
 // list leaves out a wrapper whose cause was printed as another message.
 func (t *tally) list() []facts.Evidence {
-	all := slices.Clone(t.all)
+	all := slices.Clone(t.All)
 	for i := range all {
 		if e := &all[i]; e.Error == facts.CredentialsNotFetched && strings.HasPrefix(e.Host, "sts.") && e.Count >= lastingRetries {
 			e.Error = facts.HostUnreachable

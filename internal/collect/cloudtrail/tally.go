@@ -1,7 +1,6 @@
 package cloudtrail
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -12,10 +11,9 @@ import (
 // MaxEvidence is how many different things are kept of one document, or of one cluster's look-ups.
 const MaxEvidence = 1000
 
-// tally merges equal evidence. Its zero value is empty.
+// tally merges equal evidence, wherever it was found. Its zero value is empty.
 type tally struct {
-	at      map[facts.Evidence]int
-	all     []facts.Evidence
+	facts.Tally
 	dropped bool
 }
 
@@ -25,36 +23,26 @@ func identity(e facts.Evidence) facts.Evidence {
 }
 
 func (t *tally) add(e facts.Evidence) {
-	if t.at == nil {
-		t.at = map[facts.Evidence]int{}
-	}
-	if i, seen := t.at[identity(e)]; seen {
-		first := &t.all[i]
-		if first.Count += e.Count; e.Time.After(first.Time) {
-			first.Time, first.Origin = e.Time, e.Origin
-		}
-		return
-	}
-	t.at[identity(e)], t.all = len(t.all), append(t.all, e)
-	if len(t.all) >= 2*MaxEvidence {
+	t.Add(identity(e), e)
+	if len(t.All) >= 2*MaxEvidence {
 		t.trim()
 	}
 }
 
 // trim keeps the newest, whatever order the records came in.
 func (t *tally) trim() {
-	slices.SortStableFunc(t.all, func(a, b facts.Evidence) int { return b.Time.Compare(a.Time) })
-	t.dropped = cmp.Or(t.dropped, len(t.all) > MaxEvidence)
-	t.all = t.all[:min(len(t.all), MaxEvidence)]
-	clear(t.at)
-	for i, e := range t.all {
-		t.at[identity(e)] = i
+	slices.SortStableFunc(t.All, func(a, b facts.Evidence) int { return b.Time.Compare(a.Time) })
+	t.dropped = t.dropped || len(t.All) > MaxEvidence
+	newest := t.All[:min(len(t.All), MaxEvidence)]
+	t.Tally = facts.Tally{}
+	for _, e := range newest {
+		t.Add(identity(e), e)
 	}
 }
 
 func (t *tally) snapshot(origin facts.Origin) *facts.Snapshot {
 	t.trim()
-	found := &facts.Snapshot{Evidence: t.all}
+	found := &facts.Snapshot{Evidence: t.All}
 	if t.dropped {
 		found.Coverage = append(found.Coverage, gap(origin, fmt.Sprintf("only the newest %d different CloudTrail records were kept", MaxEvidence)))
 	}
