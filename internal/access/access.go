@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/irsactl/irsactl/internal/assemble"
 	"github.com/irsactl/irsactl/internal/assume"
@@ -239,7 +238,7 @@ func (a *accessBuilder) members(sets []policy.Subjects) map[*index.ServiceAccoun
 			continue
 		}
 		namespaces := []string{set.Namespace}
-		if strings.ContainsAny(set.Namespace, "*?") {
+		if policy.IsGlob(set.Namespace) {
 			namespaces = slices.DeleteFunc(slices.Collect(maps.Keys(a.byNamespace)), func(name string) bool { return !policy.Like(set.Namespace, name) })
 		}
 		for _, namespace := range namespaces {

@@ -89,10 +89,7 @@ func fullName(arn string) string {
 }
 
 // namePrefix is how the fullName of every role that a glob matches begins.
-func namePrefix(glob string) string {
-	name := fullName(glob)
-	return name[:strings.IndexAny(name+"*", "*?")]
-}
+func namePrefix(glob string) string { return policy.LiteralPrefix(fullName(glob)) }
 
 func compareRoles(a, b *facts.Role) int {
 	return cmp.Or(cmp.Compare(fullName(a.ARN), fullName(b.ARN)), cmp.Compare(a.ARN, b.ARN))

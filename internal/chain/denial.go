@@ -35,7 +35,7 @@ const ResourceMayAllow = "the resource's own policy, which was not read, could s
 // Decide puts a call to a session. A call goes to the region that its resource is in.
 func Decide(session *policy.Session, call policy.Call) policy.Decision {
 	asking := *session
-	if parsed, err := arn.Parse(call.Resource); err == nil && parsed.Region != "" && !strings.ContainsAny(parsed.Region, "*?") {
+	if parsed, err := arn.Parse(call.Resource); err == nil && parsed.Region != "" && !policy.IsGlob(parsed.Region) {
 		asking.Keys = map[string]string{"aws:requestedregion": parsed.Region}
 	}
 	return asking.Evaluate(call)

@@ -91,9 +91,6 @@ func (d Distinctions) addVariables(s *Statement) {
 	}
 }
 
-// IsGlob reports whether text has a wildcard.
-func IsGlob(text string) bool { return strings.ContainsAny(text, "*?") }
-
 func (d Distinctions) class(key string, value contextValue) string {
 	tested := d[key]
 	switch {

@@ -203,7 +203,7 @@ func resolve(variable string, r *Request) (string, Truth) {
 	case value.absent:
 		return strings.Trim(strings.TrimSpace(fallback), "'"), truth(hasFallback)
 	// AWS does not say whether a wildcard in a variable's value is one.
-	case value.opaque, value.optional, strings.ContainsAny(value.text, "*?"):
+	case value.opaque, value.optional, IsGlob(value.text):
 		return "", Maybe
 	default:
 		return value.text, Yes

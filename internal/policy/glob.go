@@ -125,3 +125,14 @@ func indexWildcard(glob string) int {
 	}
 	return -1
 }
+
+// IsGlob reports whether text has a wildcard.
+func IsGlob(text string) bool { return strings.ContainsAny(text, "*?") }
+
+// LiteralPrefix is how everything that a glob matches begins.
+func LiteralPrefix(glob string) string {
+	if at := indexWildcard(glob); at >= 0 {
+		return glob[:at]
+	}
+	return glob
+}

@@ -20,7 +20,7 @@ var Everyone = Subjects{"*", "*"}
 func (s Subjects) String() string { return s.Namespace + "/" + s.Name }
 
 // IsPattern reports whether the set can have more than one member.
-func (s Subjects) IsPattern() bool { return strings.ContainsAny(s.Namespace+s.Name, "*?") }
+func (s Subjects) IsPattern() bool { return IsGlob(s.Namespace + s.Name) }
 
 // Contains reports whether a ServiceAccount is in the set.
 func (s Subjects) Contains(account facts.Key) bool {

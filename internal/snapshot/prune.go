@@ -5,7 +5,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/policy"
@@ -107,7 +106,7 @@ func pruneLabels(s *facts.Snapshot) {
 		for _, selector := range profile.Selectors {
 			for key := range selector.Labels {
 				tested[key] = true
-				if strings.ContainsAny(key, "*?") {
+				if policy.IsGlob(key) {
 					return
 				}
 			}

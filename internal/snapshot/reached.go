@@ -94,7 +94,7 @@ func (r *roleSearch) follow(caller *policy.Role) {
 	r.reach(r.byCaller[callerKey(caller.ARN)]...)
 	r.reach(r.byCaller[callerKey(caller.ID)]...)
 	for glob, arns := range r.byGlob {
-		if strings.HasPrefix(caller.ARN, literalPrefix(glob)) && policy.Like(glob, caller.ARN) {
+		if strings.HasPrefix(caller.ARN, policy.LiteralPrefix(glob)) && policy.Like(glob, caller.ARN) {
 			r.reach(arns...)
 			delete(r.byGlob, glob)
 		}
@@ -110,7 +110,7 @@ func (r *roleSearch) follow(caller *policy.Role) {
 			continue
 		}
 		r.tried[accountGlob{accountID, glob}] = true
-		prefix := literalPrefix(glob)
+		prefix := policy.LiteralPrefix(glob)
 		first, _ := slices.BinarySearch(candidates, prefix)
 		for i := first; i < len(candidates) && strings.HasPrefix(candidates[i], prefix); i++ {
 			if policy.Like(glob, candidates[i]) {
@@ -119,6 +119,3 @@ func (r *roleSearch) follow(caller *policy.Role) {
 		}
 	}
 }
-
-// literalPrefix is how everything that a glob matches begins.
-func literalPrefix(glob string) string { return glob[:strings.IndexAny(glob+"*", "*?")] }
