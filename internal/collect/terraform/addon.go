@@ -14,7 +14,7 @@ const addonAssociations = "pod_identity_association"
 func (t *plan) addon(r *resource, into *facts.Snapshot) {
 	t.settle(r, "addon_name", "service_account_role_arn", addonAssociations, "configuration_values")
 	addon := facts.Addon{
-		Name: r.text("addon_name"), Version: r.values.Get("addon_version").Text(), RoleARN: t.settledText(r, "service_account_role_arn"),
+		Name: r.text("addon_name"), Version: r.values.Get("addon_version").Text(), RoleARN: r.text("service_account_role_arn"),
 		Namespace: r.values.Get("namespace_config", "namespace").Text(), Planned: r.changes(), Origin: r.origin(),
 	}
 	into.Addons = append(into.Addons, addon)
@@ -49,7 +49,7 @@ func (t *plan) addon(r *resource, into *facts.Snapshot) {
 }
 
 func (t *plan) associationsOfAddon(r *resource, namespace string) []facts.Association {
-	list := block{r.values, r.unknown}.member(addonAssociations)
+	list := r.block(addonAssociations)
 	blocks := list.items()
 	if list.isUnknown() {
 		blocks = []block{{}}
@@ -61,7 +61,7 @@ func (t *plan) associationsOfAddon(r *resource, namespace string) []facts.Associ
 			RoleARN: cmp.Or(b.text("role_arn"), facts.AfterApply), Origin: r.origin(addonAssociations), OwnerARN: r.values.Get("arn").Text(),
 		}
 		if len(blocks) == 1 {
-			association.RoleARN = t.settledText(r, addonAssociations, "role_arn")
+			association.RoleARN = r.text(addonAssociations, "role_arn")
 		}
 		associations = append(associations, association)
 	}
@@ -82,15 +82,14 @@ func (t *plan) readConfiguration(r *resource, addon *facts.Addon, namespace stri
 func (t *plan) fargateProfile(r *resource, into *facts.Snapshot) {
 	t.settle(r, "fargate_profile_name", "selector")
 	profile := facts.FargateProfile{Name: r.text("fargate_profile_name"), Origin: r.origin("selector")}
-	selectors := block{r.values, r.unknown}.member("selector")
+	selectors := r.block("selector")
 	if facts.IsUnresolved(profile.Name + string(selectors.json(""))) {
 		why := "the pods that it takes are masked, or not known until apply"
 		into.Unread = append(into.Unread, facts.Unread{What: r.kind, Why: why, AffectsAny: true, Origin: profile.Origin})
 		return
 	}
 	for _, b := range selectors.items() {
-		selector := &resource{values: b.values}
-		profile.Selectors = append(profile.Selectors, facts.FargateSelector{Namespace: b.text("namespace"), Labels: selector.textMap("labels")})
+		profile.Selectors = append(profile.Selectors, facts.FargateSelector{Namespace: b.text("namespace"), Labels: b.member("labels").textMap()})
 	}
 	into.FargateProfiles = append(into.FargateProfiles, profile)
 }

@@ -105,7 +105,7 @@ func (t *plan) setLayers(r *resource, attribute string) []helmvalues.Layer {
 		case entry.member("value").isUnknown():
 			set.Value, set.Secret = facts.AfterApply, false
 		case attribute == "set_list":
-			set.Value, set.Type = helmvalues.List(texts(entry.values.Get("value"), document.Value{})), helmvalues.Typed
+			set.Value, set.Type = helmvalues.List(entry.member("value").texts()), helmvalues.Typed
 		}
 		layers = append(layers, set.Layer())
 	}

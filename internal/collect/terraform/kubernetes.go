@@ -55,7 +55,7 @@ func (t *plan) carrier(r *resource, into *facts.Snapshot) {
 func (t *plan) serviceAccount(r *resource, annotations []string, into *facts.Snapshot) {
 	meta := metav1.ObjectMeta{
 		Name: cmp.Or(r.text("metadata", "name"), "default"), Namespace: cmp.Or(r.text("metadata", "namespace"), "default"),
-		Annotations: r.textMap(annotations...), Labels: r.textMap("metadata", "labels"),
+		Annotations: r.block(annotations...).textMap(), Labels: r.block("metadata", "labels").textMap(),
 	}
 	if facts.IsUnresolved(meta.Name + meta.Namespace) {
 		into.Unread = append(into.Unread, facts.Unread{
@@ -82,20 +82,6 @@ func (t *plan) serviceAccount(r *resource, annotations []string, into *facts.Sna
 	}
 }
 
-// textMap returns a map of strings, with AfterApply for each value that is unknown.
-func (r *resource) textMap(path ...string) map[string]string {
-	entries := map[string]string{}
-	for key, value := range r.values.Get(path...).Members() {
-		entries[key] = value.Text()
-	}
-	for key, mark := range r.unknown.Get(path...).Members() {
-		if mark.Is('t') {
-			entries[key] = facts.AfterApply
-		}
-	}
-	return entries
-}
-
 // annotations reads kubernetes_annotations, which adds to an object that exists.
 func (t *plan) annotations(r *resource, into *facts.Snapshot) {
 	t.settle(r, "kind", "metadata", "annotations", "template_annotations")
@@ -105,7 +91,7 @@ func (t *plan) annotations(r *resource, into *facts.Snapshot) {
 		return
 	}
 	for _, attribute := range []string{"annotations", "template_annotations"} {
-		keys := slices.Collect(maps.Keys(r.textMap(attribute)))
+		keys := slices.Collect(maps.Keys(r.block(attribute).textMap()))
 		var why string
 		switch {
 		case facts.IsUnresolved(kind) && (r.isUnknown(attribute) || slices.ContainsFunc(keys, facts.ResemblesRoleAnnotation)):

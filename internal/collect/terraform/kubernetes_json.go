@@ -10,36 +10,6 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-func (b block) member(name string) block {
-	return block{b.values.Members()[name], b.unknown.Members()[name]}
-}
-
-func (b block) isUnknown() bool { return b.unknown.Is('t') }
-
-// members returns those of a map, with the unknown ones that the plan leaves out.
-func (b block) members() map[string]block {
-	all := map[string]block{}
-	for name, value := range b.values.Members() {
-		all[name] = block{values: value}
-	}
-	for name, mark := range b.unknown.Members() {
-		all[name] = block{all[name].values, mark}
-	}
-	return all
-}
-
-func (b block) items() []block {
-	values, marks := b.values.Items(), b.unknown.Items()
-	all := make([]block, max(len(values), len(marks)))
-	for i, value := range values {
-		all[i].values = value
-	}
-	for i, mark := range marks {
-		all[i].unknown = mark
-	}
-	return all
-}
-
 // json returns the value of a Kubernetes object's field, with AfterApply for each unknown part.
 func (b block) json(field string) jsontext.Value {
 	switch {
@@ -47,7 +17,7 @@ func (b block) json(field string) jsontext.Value {
 	case b.isUnknown() && field == "labels":
 		return jsontext.Value("null")
 	case b.isUnknown():
-		return jsonText(facts.AfterApply)
+		return document.Quoted(facts.AfterApply).Raw
 	case b.values.Is('{'):
 		fields := jsonFields{}
 		for name, member := range b.members() {
@@ -74,7 +44,7 @@ func (f jsonFields) json() jsontext.Value {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = append(append(append(text, jsonText(name)...), ':'), f[name]...)
+		text = append(append(append(text, document.Quoted(name).Raw...), ':'), f[name]...)
 	}
 	return append(text, '}')
 }
@@ -89,8 +59,6 @@ func jsonList(items []jsontext.Value) jsontext.Value {
 	}
 	return append(text, ']')
 }
-
-func jsonText(text string) jsontext.Value { return jsontext.Value(`"` + string(escaped(text)) + `"`) }
 
 func isEmpty(v document.Value) bool {
 	return !v.Present() || slices.Contains([]string{`""`, "[]", "{}"}, string(v.Raw))

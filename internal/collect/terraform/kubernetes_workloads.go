@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/manifest"
 	"github.com/irsactl/irsactl/internal/facts"
 )
@@ -64,7 +65,7 @@ func (t *plan) workload(r *resource, into *facts.Snapshot) {
 		into.Unread = append(into.Unread, facts.Unread{What: r.kind, Why: why, NamesIdentity: true, Origin: r.origin("spec")})
 		return
 	}
-	fields["apiVersion"], fields["kind"] = jsonText(tfWorkloads[r.kind].apiVersion), jsonText(tfWorkloads[r.kind].kind)
+	fields["apiVersion"], fields["kind"] = document.Quoted(tfWorkloads[r.kind].apiVersion).Raw, document.Quoted(tfWorkloads[r.kind].kind).Raw
 	manifest.Reader{Namespace: "default"}.ReadEmbedded(fields.json(), r.origin(), into)
 }
 

@@ -111,7 +111,7 @@ func doubt(roleARN string, r *resource, what string) merge.PolicyEdit {
 }
 
 func textsAt(r *resource, attribute string) []string {
-	return texts(r.values.Get(attribute), r.unknown.Get(attribute))
+	return r.block(attribute).texts()
 }
 
 // roleNamed returns the ARN of the role that an attribute names, or "" if that cannot be told.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/irsactl/irsactl/internal/collect/document"
 	"github.com/irsactl/irsactl/internal/collect/tfeval"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/secret"
@@ -161,27 +160,11 @@ func (t *plan) provider(r *resource) facts.Provider {
 	t.settle(r, "url", "client_id_list")
 	provider := facts.Provider{
 		URL: facts.IssuerKey(r.text("url")), Described: true, Origin: r.origin("client_id_list"),
-		ClientIDs: texts(r.values.Get("client_id_list"), r.unknown.Get("client_id_list")), Planned: r.changes() && !r.before.Present(),
+		ClientIDs: r.block("client_id_list").texts(), Planned: r.changes() && !r.before.Present(),
 	}
 	provider.Account, provider.Assumed = t.account(r)
 	for _, thumbprint := range r.values.Get("thumbprint_list").Items() {
 		provider.Thumbprints = append(provider.Thumbprints, thumbprint.Text())
 	}
 	return provider
-}
-
-// texts returns a list of strings, with AfterApply for each that is unknown.
-func texts(list, unknown document.Value) []string {
-	if unknown.Is('t') {
-		return []string{facts.AfterApply}
-	}
-	var all []string
-	for _, item := range list.Items() {
-		if item.Present() {
-			all = append(all, item.Text())
-		} else {
-			all = append(all, facts.AfterApply)
-		}
-	}
-	return all
 }

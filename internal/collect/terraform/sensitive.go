@@ -92,6 +92,6 @@ func (t *plan) withoutSecrets(policy string) string {
 }
 
 func escaped(text string) []byte {
-	quoted := appendQuoted(nil, text)
+	quoted := document.Quoted(text).Raw
 	return quoted[1 : len(quoted)-1]
 }

@@ -101,7 +101,7 @@ func withMember(object document.Value, name string, value []byte) document.Value
 	members := object.Members()
 	old := members[name].Raw
 	if len(old) == 0 {
-		member := append(append(appendQuoted(nil, name), ':'), value...)
+		member := slices.Concat(document.Quoted(name).Raw, []byte{':'}, value)
 		if len(members) > 0 {
 			member = append(member, ',')
 		}
@@ -130,7 +130,7 @@ func appendJSON(out []byte, v cty.Value, appendLeaf func([]byte, cty.Value) []by
 	members := tfeval.Members(v)
 	out = append(out, '{')
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		out = append(appendQuoted(out, name), ':')
+		out = append(append(out, document.Quoted(name).Raw...), ':')
 		out = append(appendJSON(out, members[name], appendLeaf), ',')
 	}
 	return append(bytes.TrimSuffix(out, []byte{','}), '}')
@@ -138,7 +138,7 @@ func appendJSON(out []byte, v cty.Value, appendLeaf func([]byte, cty.Value) []by
 
 func appendShown(out []byte, v cty.Value) []byte {
 	if v.IsMarked() && v.IsKnown() && !v.IsNull() && v.Type() == cty.String {
-		return appendQuoted(out, secret.Mask)
+		return append(out, document.Quoted(secret.Mask).Raw...)
 	}
 	return appendUnmasked(out, v)
 }
@@ -147,7 +147,7 @@ func appendUnmasked(out []byte, v cty.Value) []byte {
 	text, ok := tfeval.Text(v)
 	switch {
 	case ok && v.Type() == cty.String:
-		return appendQuoted(out, text)
+		return append(out, document.Quoted(text).Raw...)
 	case ok && jsontext.Value(text).IsValid():
 		return append(out, text...)
 	}
@@ -155,9 +155,3 @@ func appendUnmasked(out []byte, v cty.Value) []byte {
 }
 
 func appendUnknownMark(out []byte, v cty.Value) []byte { return strconv.AppendBool(out, !v.IsKnown()) }
-
-func appendQuoted(out []byte, text string) []byte {
-	// The only error is for invalid UTF-8, which is replaced.
-	out, _ = jsontext.AppendQuote(out, text)
-	return out
-}
