@@ -78,18 +78,3 @@ func (t *plan) readConfiguration(r *resource, addon *facts.Addon, namespace stri
 	layer := helmvalues.Text(t.secretText(r, attribute), r.origin(attribute), r.text(attribute) == secret.Mask)
 	return helmvalues.ReadAddon(addon, namespace, layer, into)
 }
-
-func (t *plan) fargateProfile(r *resource, into *facts.Snapshot) {
-	t.settle(r, "fargate_profile_name", "selector")
-	profile := facts.FargateProfile{Name: r.text("fargate_profile_name"), Origin: r.origin("selector")}
-	selectors := r.block("selector")
-	if facts.IsUnresolved(profile.Name + string(selectors.json(""))) {
-		why := "the pods that it takes are masked, or not known until apply"
-		into.Unread = append(into.Unread, facts.Unread{What: r.kind, Why: why, AffectsAny: true, Origin: profile.Origin})
-		return
-	}
-	for _, b := range selectors.items() {
-		profile.Selectors = append(profile.Selectors, facts.FargateSelector{Namespace: b.text("namespace"), Labels: b.member("labels").textMap()})
-	}
-	into.FargateProfiles = append(into.FargateProfiles, profile)
-}
