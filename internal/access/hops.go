@@ -43,7 +43,7 @@ type listing struct {
 }
 
 func (a *accessBuilder) newSearch() *search {
-	s := &search{graph: newGraph(a.Index, a.Calls), limit: MostListed, fromNode: map[*node]*reach{}, beyondFan: map[*fan]*reach{}}
+	s := &search{graph: newGraph(a.Index, a.Calls), limit: mostListed, fromNode: map[*node]*reach{}, beyondFan: map[*fan]*reach{}}
 	s.gains = gains{map[string]gain{}, map[rewriteKey]gain{}}
 	if a.narrowed && len(a.roleTargets) == 0 {
 		s.limit = math.MaxInt

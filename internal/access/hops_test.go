@@ -222,7 +222,7 @@ func TestRolesThatWereNotReadAreNamed(t *testing.T) {
 }
 
 func randomWorld(random *rand.Rand) *world {
-	w, count := newWorld(), 3+random.IntN(4*MostListed)
+	w, count := newWorld(), 3+random.IntN(4*mostListed)
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	name := func(i int) string { return []string{"r", "r", "r", "away"}[i%4] + fmt.Sprint(i) }
 	someRole := func() string { return arnOf(pick(name(random.IntN(count)), fmt.Sprint("app", random.IntN(6)))) }

@@ -85,7 +85,7 @@ func (s *search) gainByActing(account facts.Account, glob string) gain {
 
 // gainByRewriting looks for a role that a session can both give any permission and assume.
 func (s *search) gainByRewriting(n *node, glob string) gain {
-	routes, entrances := s.walk(s.fansOf(n), MostListed)
+	routes, entrances := s.walk(s.fansOf(n), mostListed)
 	found := rewritable(routes, glob)
 	for _, e := range entrances {
 		key := rewriteKey{e.fan, glob}

@@ -7,8 +7,8 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 )
 
-// MostListed is the number of roles, one hop from a session, past which a sweep folds them.
-const MostListed = 20
+// mostListed is the number of roles, one hop from a session, past which a sweep folds them.
+const mostListed = 20
 
 // route is a way to a node.
 type route struct {

@@ -77,7 +77,7 @@ func TestBadLogsAreRefused(t *testing.T) {
 		all["gzip"][:len(all["gzip"])-9]:                                           "cut off",
 		all["filter-log-events"][:500]:                                             "cut off",
 		strings.Replace(all["get-query-results"], "Complete", "Running", 1):        "had not completed",
-		events[1] + strings.Repeat("x", 2*MaxEvent):                                "larger than the limit",
+		events[1] + strings.Repeat("x", 2*maxEvent):                                "larger than the limit",
 	} {
 		if err := new(Tally).Read(strings.NewReader(text), "log"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %s", text, err, want)

@@ -50,10 +50,10 @@ type Tally struct {
 	sawEvent, sawOther bool
 }
 
-// MaxClients bounds the memory that a log can take. A Logs Insights query returns no more.
-const MaxClients = 100_000
+// maxClients bounds the memory that a log can take. A Logs Insights query returns no more.
+const maxClients = 100_000
 
-var errTooManyClients = fmt.Errorf("the log has more than the limit of %d clients with stale tokens", MaxClients)
+var errTooManyClients = fmt.Errorf("the log has more than the limit of %d clients with stale tokens", maxClients)
 
 func (t *Tally) add(next Client) error {
 	t.sawEvent = true
@@ -62,7 +62,7 @@ func (t *Tally) add(next Client) error {
 	}
 	key := clientKey{next.Subject, next.Pod, next.UserAgent}
 	known, seen := t.clients[key]
-	if !seen && len(t.clients) == MaxClients {
+	if !seen && len(t.clients) == maxClients {
 		return errTooManyClients
 	}
 	requests := known.Requests + next.Requests

@@ -71,7 +71,7 @@ func cutLines(r io.Reader, work chan<- chunk, free <-chan []byte, stop *atomic.B
 		end := bytes.LastIndexByte(text, '\n') + 1
 		lines := bytes.Count(text[:end], []byte{'\n'})
 		switch last := bytes.TrimSpace(text[end:]); {
-		case len(last) > MaxEvent || end == 0 && len(text) > MaxEvent:
+		case len(last) > maxEvent || end == 0 && len(text) > maxEvent:
 			return line + lines, errTooLong
 		case errors.Is(err, io.EOF) && bytes.HasPrefix(last, []byte{'{'}) && !jsontext.Value(last).IsValid(lenient):
 			return line + lines, errEvent

@@ -13,12 +13,12 @@ import (
 	"github.com/irsactl/irsactl/internal/input"
 )
 
-// MaxEvent is the longest event read. The API server takes requests of 3 MiB.
-const MaxEvent = 16 << 20
+// maxEvent is the longest event read. The API server takes requests of 3 MiB.
+const maxEvent = 16 << 20
 
 const chunkSize = 1 << 20
 
-var errTooLong = input.TooLarge("one event", MaxEvent)
+var errTooLong = input.TooLarge("one event", maxEvent)
 
 // ErrNotALog is wrapped by the error for a file that is something else.
 var ErrNotALog = errors.New("holds no Kubernetes audit events")
@@ -79,7 +79,7 @@ type meter struct {
 }
 
 func (m *meter) Read(p []byte) (int, error) {
-	if m.sinceRecord > MaxEvent {
+	if m.sinceRecord > maxEvent {
 		return 0, errTooLong
 	}
 	n, err := m.source.Read(p)

@@ -42,7 +42,7 @@ func (f *folderReading) noteBroken(path string, err error) error {
 	}
 	lower := bytes.ToLower(text)
 	isManifest := hasKeys(text, manifest.Keys) && !hasKeys(text, savedKeys) && !listOfItems().Match(text) &&
-		len(text) < MaxSample && !errors.Is(err, document.ErrCutOff)
+		len(text) < maxSample && !errors.Is(err, document.ErrCutOff)
 	isInChain := !isManifest || mention.Binding(text) || bytes.Contains(lower, []byte("serviceaccount"))
 	if isInChain && !f.isSample(path) && (!isManifest || !scriptVariable().Match(text)) {
 		return err

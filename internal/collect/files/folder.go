@@ -20,8 +20,8 @@ import (
 	"github.com/irsactl/irsactl/internal/input"
 )
 
-// MaxSample is how much of a file in a folder is searched for signs of what it is.
-const MaxSample = 4 << 20
+// maxSample is how much of a file in a folder is searched for signs of what it is.
+const maxSample = 4 << 20
 
 // folderReading is the walk of one folder.
 type folderReading struct {
@@ -148,7 +148,7 @@ func (f *folderReading) readEntry(path string) error {
 		return f.notRead(path, document.UnusableError{})
 	case tfsource.IsZip(sample):
 		return f.notRead(path, f.checkArchive(path))
-	case len(sample) < MaxSample && mayBeTemplate(sample):
+	case len(sample) < maxSample && mayBeTemplate(sample):
 		f.templates = append(f.templates, path)
 		return nil
 	}
@@ -186,7 +186,7 @@ func (f *folderReading) readSampled(path string) error {
 	switch sample := f.sample.Bytes(); {
 	case len(sample) > smallFile && !hasFormatKeys(sample) && !hasKeys(sample, commonKeys) && !isValuesWithBinding(path, sample):
 		return f.notRead(path, document.UnusableError{})
-	case len(sample) < MaxSample:
+	case len(sample) < maxSample:
 		err = f.readStream(bytes.NewReader(sample), path, document.NoLimit)
 	default:
 		err = f.readFile(path)
@@ -211,7 +211,7 @@ func (f *folderReading) takeSample(path string) error {
 	}
 	defer func() { _ = file.Close() }()
 	f.sample.Reset()
-	_, err = f.sample.ReadFrom(io.LimitReader(input.Text(file), MaxSample))
+	_, err = f.sample.ReadFrom(io.LimitReader(input.Text(file), maxSample))
 	return err
 }
 

@@ -119,8 +119,8 @@ func (r Reader) readBuiltIn(doc document.Object, kind kinds.Kind, into *merge.Fa
 
 func checkSize(doc document.Object, kind kinds.Kind) error {
 	spec := doc.Members["spec"].Raw
-	if bytes.Count(spec, []byte{'{'})+bytes.Count(spec, []byte("null")) > MaxParts {
-		return doc.Start.Fault(fmt.Sprintf("the %s has more than the limit of %d parts", kind.Name, MaxParts))
+	if bytes.Count(spec, []byte{'{'})+bytes.Count(spec, []byte("null")) > maxParts {
+		return doc.Start.Fault(fmt.Sprintf("the %s has more than the limit of %d parts", kind.Name, maxParts))
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/irsactl/irsactl/internal/collect/document"
 )
 
-// MaxParts is for the maps of one Kubernetes object, which the API server caps at 3 MiB.
-const MaxParts = 100_000
+// maxParts is for the maps of one Kubernetes object, which the API server caps at 3 MiB.
+const maxParts = 100_000
 
 // Keys are the sets of keys, in lower case, that mark a file as meant for this format.
 var Keys = [][]string{{"apiversion", "kind"}, {"apiversion", "items"}, {"apiversion", "metadata"}, {"kind", "metadata", "name"}}

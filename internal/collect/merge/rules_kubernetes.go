@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/facts"
+	"github.com/irsactl/irsactl/internal/sets"
 )
 
 // namespaceRules join labels, since several charts often declare one namespace, each with labels of its own.
@@ -171,5 +172,5 @@ var imageRules = rules[facts.Image]{
 }
 
 func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+	return sets.Sorted(slices.Concat(a, b))
 }
