@@ -39,6 +39,9 @@ linters:
             - "**/internal/audit/**"
             - "**/internal/quota/**"
             - "**/internal/tokencheck/**"
+            - "**/internal/admission/**"
+            - "**/internal/recognise/**"
+            - "**/internal/explain/**"
             - "**/internal/repair/**"
             - "**/internal/report/**"
             - "!$test"
@@ -69,6 +72,7 @@ linters:
             - {pkg: github.com/irsactl/irsactl/internal/assemble, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/diagnose, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/access, desc: the judges build on this package}
+            - {pkg: github.com/irsactl/irsactl/internal/audit, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/quota, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/tokencheck, desc: the judges build on this package}
             - {pkg: github.com/irsactl/irsactl/internal/repair, desc: the judges build on this package}
@@ -85,6 +89,7 @@ linters:
             - {pkg: github.com/irsactl/irsactl/internal/assemble, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/diagnose, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/access, desc: a collector only gathers facts}
+            - {pkg: github.com/irsactl/irsactl/internal/audit, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/quota, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/tokencheck, desc: a collector only gathers facts}
             - {pkg: github.com/irsactl/irsactl/internal/repair, desc: a collector only gathers facts}
