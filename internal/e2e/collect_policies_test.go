@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"path"
 	"reflect"
 	"slices"
@@ -230,19 +228,13 @@ func TestPoliciesOfAHopOrElseTheSimulator(t *testing.T) {
 	}
 }
 
-func TestPoliciesNeedNoMoreThanEitherDocumentedStatement(t *testing.T) {
-	page, err := os.ReadFile("../../docs/permissions.md")
-	must(t, err)
-	var documented struct{ Statement []struct{ Action []string } }
-	must(t, json.NewDecoder(strings.NewReader(strings.Split(string(page), "```json")[2])).Decode(&documented))
+func TestPoliciesNeedNoMoreThanEitherWayOfReading(t *testing.T) {
 	w := withPolicies()
 	standIn := serveIAM(t, w)
-	for _, statement := range documented.Statement {
-		standIn.Deny(func(action string) bool {
-			return !slices.Contains(statement.Action, action) && action != "iam:GetRole" && action != "iam:ListRoles"
-		})
+	for _, allowed := range [][]string{{bulkAction}, perRoleActions} {
+		standIn.Deny(func(action string) bool { return readsPolicies(action) && !slices.Contains(allowed, action) })
 		for how, read := range policyReaders {
-			wantWholeAPIRole(t, fmt.Sprint(how, " with ", statement.Action), read(freshClient(t), homeAccount, []string{"Api"}), w)
+			wantWholeAPIRole(t, fmt.Sprint(how, " with ", allowed), read(freshClient(t), homeAccount, []string{"Api"}), w)
 		}
 	}
 }

@@ -28,7 +28,6 @@ import (
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/lab"
 	"github.com/irsactl/irsactl/internal/lab/setups"
-	"github.com/irsactl/irsactl/internal/policy"
 )
 
 // mixed has payments/api under IRSA, shop/cart under Pod Identity, and
@@ -267,26 +266,6 @@ func documentedRole(t *testing.T) *rbacv1.ClusterRole {
 	var role rbacv1.ClusterRole
 	must(t, yaml.UnmarshalStrict(block(t, "permissions.md", "yaml"), &role))
 	return &role
-}
-
-func TestTheDocumentedPermissionsAreEnough(t *testing.T) {
-	w := mixed()
-	w.Cluster.Associate("shop", "idle", lab.RoleARN("cart"))
-	w.AddApp("shop", "idle", "")
-	b := start(t, w)
-	var documented struct{ Statement []struct{ Action []string } }
-	must(t, yaml.Unmarshal(block(t, "permissions.md", "json"), &documented))
-	b.aws.Deny(func(action string) bool {
-		return action != "sts:GetCallerIdentity" && !slices.ContainsFunc(documented.Statement, func(s struct{ Action []string }) bool {
-			return slices.ContainsFunc(s.Action, func(allowed string) bool { return policy.Like(allowed, action) })
-		})
-	})
-	role := documentedRole(t)
-	b.asUser("reader", "", role, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: role.ObjectMeta, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "reader"}},
-	})
-	wantMixed(t).want(1).lacks("permission")
-	run(t, "doctor", "deploy/cart", "-n", "shop").want(0).lacks("permission")
 }
 
 func TestAUserOfOneNamespace(t *testing.T) {

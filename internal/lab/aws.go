@@ -2,6 +2,7 @@ package lab
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"encoding/xml"
 	"io"
@@ -26,6 +27,8 @@ type AWS struct {
 	Latency, PerRole time.Duration
 	// PageSize shortens every page, if it is set.
 	PageSize int
+	// SplitRoles lists each role twice in the account's details, with a part of its policies each time.
+	SplitRoles bool
 	// Intercept may answer a call itself, and then returns true.
 	Intercept func(*Call) bool
 	// LogRows are what any Logs Insights query returns.
@@ -43,10 +46,10 @@ type AWS struct {
 // Call is one request to the stand-in.
 type Call struct {
 	// Action is as IAM names it, and Number counts the calls of that action from 1.
-	Action  string
-	Number  int
-	Account string
-	Params  url.Values
+	Action          string
+	Number          int
+	Account, Region string
+	Params          url.Values
 	http.ResponseWriter
 	Request *http.Request
 	body    []byte
@@ -91,14 +94,14 @@ func (a *AWS) TakeCalls() (calls []string, throttled int) {
 	return calls, throttled
 }
 
-var credentialScope = regexp.MustCompile(`Credential=LAB(\d{12})/\d+/[^/]+/([^/]+)/`)
+var credentialScope = regexp.MustCompile(`Credential=LAB(\d{12})/\d+/([^/]+)/([^/]+)/`)
 
 func (a *AWS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := &Call{ResponseWriter: w, Request: r, Params: r.URL.Query()}
 	c.body, _ = io.ReadAll(r.Body)
 	service := "sts"
 	if scope := credentialScope.FindStringSubmatch(r.Header.Get("Authorization")); scope != nil {
-		c.Account, service = scope[1], scope[2]
+		c.Account, c.Region, service = scope[1], scope[2], scope[3]
 	}
 	_, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	if path, isEKS := strings.CutPrefix(r.URL.Path, "/clusters"); isEKS {
@@ -150,6 +153,9 @@ func (a *AWS) answer(c *Call, service string) {
 		a.sts(c)
 	case "eks":
 		a.eks(c)
+	case "ecr":
+		token := base64.StdEncoding.EncodeToString([]byte("AWS:password"))
+		WriteJSON(c, map[string][]map[string]string{"authorizationData": {{"authorizationToken": token}}})
 	case "logs":
 		a.logs(c)
 	default:

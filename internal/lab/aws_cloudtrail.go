@@ -1,14 +1,17 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/time/rate"
 )
 
 // TrailSecret is in the credentials and the free text of every record, and must reach no output.
@@ -67,10 +70,15 @@ func TrailFile(events ...TrailEvent) string {
 	return `{"Records":[` + strings.Join(records, ",\n") + "]}\n"
 }
 
+const mostEvents = 50
+
+var lookupKeys = []string{"AccessKeyId", "EventId", "EventName", "EventSource", "ReadOnly", "ResourceName", "ResourceType", "Username"}
+
 // ServeTrail answers LookupEvents with the events, through Intercept.
 func (a *AWS) ServeTrail(events ...TrailEvent) {
 	events = slices.SortedStableFunc(slices.Values(events), func(a, b TrailEvent) int { return b.Time.Compare(a.Time) })
 	type entry struct{ CloudTrailEvent string }
+	var limits sync.Map
 	a.Intercept = func(c *Call) bool {
 		var in struct {
 			LookupAttributes []struct{ AttributeKey, AttributeValue string }
@@ -81,14 +89,27 @@ func (a *AWS) ServeTrail(events ...TrailEvent) {
 		if c.Action != "cloudtrail:LookupEvents" {
 			return false
 		}
-		if json.Unmarshal(c.body, &in) != nil || len(in.LookupAttributes) != 1 {
+		if json.Unmarshal(c.body, &in) != nil || len(in.LookupAttributes) != 1 || !slices.Contains(lookupKeys, in.LookupAttributes[0].AttributeKey) {
 			return c.Fail(http.StatusBadRequest, "InvalidLookupAttributesException")
 		}
+		// A token holds only with the parameters that it was given for.
+		asked := fmt.Sprint(in.LookupAttributes, in.StartTime, in.MaxResults, "#")
+		token, isSameQuestion := strings.CutPrefix(in.NextToken, asked)
+		limit, _ := limits.LoadOrStore(c.Account+c.Region, rate.NewLimiter(2, 2))
+		switch {
+		case !limit.(*rate.Limiter).Allow():
+			return c.Fail(http.StatusBadRequest, "ThrottlingException")
+		case in.MaxResults > mostEvents:
+			return c.Fail(http.StatusBadRequest, "InvalidMaxResultsException")
+		case in.NextToken != "" && !isSameQuestion:
+			return c.Fail(http.StatusBadRequest, "InvalidNextTokenException")
+		}
+		oldest := max(int64(in.StartTime), time.Now().AddDate(0, 0, -90).Unix())
 		var matches []entry
 		for _, event := range events {
 			filter := in.LookupAttributes[0]
-			here := event.Account == c.Account && strings.Contains(c.Request.Header.Get("Authorization"), "/"+event.Region+"/")
-			if here && event.Attributes[filter.AttributeKey] == filter.AttributeValue && event.Time.Unix() >= int64(in.StartTime) {
+			here := event.Account == c.Account && event.Region == c.Region
+			if here && event.Attributes[filter.AttributeKey] == filter.AttributeValue && event.Time.Unix() >= oldest {
 				matches = append(matches, entry{event.Record})
 			}
 		}
@@ -96,7 +117,9 @@ func (a *AWS) ServeTrail(events ...TrailEvent) {
 			Events    []entry
 			NextToken string `json:",omitempty"`
 		}
-		out.Events, out.NextToken = page(a, matches, in.NextToken, strconv.Itoa(in.MaxResults))
+		if out.Events, token = page(a, matches, token, strconv.Itoa(cmp.Or(in.MaxResults, mostEvents))); token != "" {
+			out.NextToken = asked + token
+		}
 		return WriteJSON(c, out)
 	}
 }

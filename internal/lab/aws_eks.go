@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 )
 
 func eksOperation(method string, path []string) string {
@@ -30,7 +29,7 @@ var NodeRoleARN = RoleARN("node")
 
 func (a *AWS) eks(c *Call) {
 	visible := slices.DeleteFunc(slices.Clone(a.clusters), func(cluster *Cluster) bool {
-		return cluster.Name == "" || cluster.Account != c.Account || !strings.Contains(c.Request.Header.Get("Authorization"), "/"+cluster.Region+"/")
+		return cluster.Name == "" || cluster.Account != c.Account || cluster.Region != c.Region
 	})
 	if c.Action == "eks:ListClusters" {
 		names := []string{}

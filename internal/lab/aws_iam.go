@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -24,6 +25,10 @@ func (a *AWS) iam(c *Call, account *Account) int {
 	})
 	if role < 0 && c.Params.Has("RoleName") && c.Action != "iam:CreateRole" || provider < 0 && c.Params.Has("OpenIDConnectProviderArn") {
 		c.Fail(http.StatusNotFound, "NoSuchEntity")
+		return 0
+	}
+	if size, err := strconv.Atoi(c.Params.Get("MaxItems")); err == nil && (size < 1 || size > 1000) {
+		c.Fail(http.StatusBadRequest, "ValidationError")
 		return 0
 	}
 	switch c.Action {

@@ -186,7 +186,13 @@ func (a *AWS) authorizationDetails(c *Call, account *Account) int {
 	}
 	var all []entity
 	for _, role := range account.Roles {
-		if wants("Role") {
+		switch {
+		case !wants("Role"):
+		case a.SplitRoles:
+			first, second := *role, *role
+			first.Attached, second.Inline = nil, nil
+			all = append(all, entity{role: &first}, entity{role: &second})
+		default:
 			all = append(all, entity{role: role})
 		}
 	}

@@ -23,6 +23,8 @@ type Log struct {
 	Current, Previous string
 	// Container, if set, is the only one that printed it.
 	Container string
+	// PreviousLost is whether the node has cleaned up the container before this one.
+	PreviousLost bool
 }
 
 // SetLog gives a pod a log.
@@ -82,6 +84,10 @@ func serveLog(w http.ResponseWriter, r *http.Request, log Log) {
 		log, text = Log{}, ""
 	}
 	if options.Get("previous") == "true" {
+		if log.PreviousLost {
+			_, _ = io.WriteString(w, "unable to retrieve container logs for containerd://0123")
+			return
+		}
 		if text = log.Previous; text == "" {
 			http.Error(w, "previous terminated container not found", http.StatusBadRequest)
 			return

@@ -118,6 +118,21 @@ func (r *Registry) PushIndex(tag string, architectures map[string]Layer) (image,
 	return r.push(tag, index, index.Digest)
 }
 
+// PushWithArtifacts stores an index that has an attestation and a SOCI index, and then an index with the image.
+func (r *Registry) PushWithArtifacts(tag string, layer Layer) (image, digest string) {
+	r.t.Helper()
+	entry := func(content mutate.Appendable, system, architecture, artifactType string) mutate.IndexAddendum {
+		platform := &v1.Platform{OS: system, Architecture: architecture}
+		return mutate.IndexAddendum{Add: content, Descriptor: v1.Descriptor{Platform: platform, ArtifactType: artifactType}}
+	}
+	const soci = "application/vnd.amazon.soci.index.v2+json"
+	index := mutate.AppendManifests(empty.Index,
+		entry(Image(r.t, Layer{"provenance": "{}"}), "unknown", "unknown", ""),
+		entry(mutate.ConfigMediaType(Image(r.t, Layer{"contents": "{}"}), soci), "linux", "amd64", soci),
+		entry(mutate.AppendManifests(empty.Index, entry(Image(r.t, layer), "linux", "amd64", "")), "linux", "amd64", ""))
+	return r.push(tag, index, index.Digest)
+}
+
 func (r *Registry) push(tag string, content remote.Taggable, digest func() (v1.Hash, error)) (string, string) {
 	r.t.Helper()
 	reference, err := name.NewTag(r.Host + "/" + tag)

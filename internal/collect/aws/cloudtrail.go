@@ -12,8 +12,8 @@ import (
 // trailPace is CloudTrail's limit for each account and region, which all of its users share.
 var trailPace = pace{2, 1}
 
-// EventsPerPage is the most that LookupEvents returns at once.
-const EventsPerPage = 50
+// eventsPerPage is the most that LookupEvents returns at once. A page may have fewer.
+const eventsPerPage = 50
 
 // EventFilter is the one attribute that a look-up may test.
 type EventFilter struct{ Key, Value string }
@@ -44,7 +44,7 @@ func (r *Region) Trail() *Trail {
 // Events gives visit each record since a time, newest first, and reports whether there are more than maxPages hold.
 func (t *Trail) Events(ctx context.Context, filter EventFilter, since time.Time, maxPages int, visit func(record string)) (bool, *Failure) {
 	in := &cloudtrail.LookupEventsInput{
-		StartTime: &since, MaxResults: sdk.Int32(EventsPerPage),
+		StartTime: &since, MaxResults: sdk.Int32(eventsPerPage),
 		LookupAttributes: []trailtypes.LookupAttribute{{AttributeKey: trailtypes.LookupAttributeKey(filter.Key), AttributeValue: &filter.Value}},
 	}
 	read, more := 0, false

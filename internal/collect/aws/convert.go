@@ -117,6 +117,9 @@ func describedRole(r *iamtypes.Role, origin facts.Origin) roleAnswer {
 	policies := facts.RolePolicies{RoleARN: converted.ARN, Described: true, Origin: origin}
 	if r.PermissionsBoundary != nil {
 		policies.Boundary = sdk.ToString(r.PermissionsBoundary.PermissionsBoundaryArn)
+		if policies.Boundary == "" {
+			policies.Gap = origin.Call + " did not name the role's permissions boundary"
+		}
 	}
 	if used := r.RoleLastUsed; used != nil {
 		policies.Activity = &facts.RoleActivity{Created: sdk.ToTime(r.CreateDate), LastUsed: sdk.ToTime(used.LastUsedDate), Region: sdk.ToString(used.Region)}

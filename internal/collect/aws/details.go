@@ -88,7 +88,11 @@ func (c *Client) listRoleDetails() roleDetails {
 		var fresh []string
 		for i := range page.RoleDetailList {
 			detail := roleDetail(&page.RoleDetailList[i])
-			details.byName[strings.ToLower(facts.RoleName(detail.role.ARN))] = detail
+			name := strings.ToLower(facts.RoleName(detail.role.ARN))
+			if earlier, repeated := details.byName[name]; repeated && earlier.role.ID == detail.role.ID {
+				detail = joined(earlier, detail)
+			}
+			details.byName[name] = detail
 			unseen := slices.DeleteFunc(managedARNs([]facts.RolePolicies{detail.policies}), func(arn string) bool {
 				return !isAWSManaged(arn) || details.withinReach[arn]
 			})
@@ -110,6 +114,18 @@ func (c *Client) listRoleDetails() roleDetails {
 	return details
 }
 
+// joined is a role that was listed twice. IAM does not promise that a page holds all of a role's policies.
+func joined(role, rest roleAnswer) roleAnswer {
+	policies := &role.policies
+	policies.Inline = slices.SortedStableFunc(slices.Values(slices.Concat(policies.Inline, rest.policies.Inline)), comparePolicyNames)
+	policies.Inline = slices.CompactFunc(policies.Inline, func(a, b facts.PermissionPolicy) bool { return a.Name == b.Name })
+	policies.Attached = slices.Compact(slices.Sorted(slices.Values(slices.Concat(policies.Attached, rest.policies.Attached))))
+	policies.Boundary, policies.Gap = cmp.Or(policies.Boundary, rest.policies.Boundary), cmp.Or(policies.Gap, rest.policies.Gap)
+	return role
+}
+
+func comparePolicyNames(a, b facts.PermissionPolicy) int { return strings.Compare(a.Name, b.Name) }
+
 func roleDetail(detail *iamtypes.RoleDetail) roleAnswer {
 	answer := describedRole(&iamtypes.Role{
 		Arn: detail.Arn, RoleId: detail.RoleId, AssumeRolePolicyDocument: detail.AssumeRolePolicyDocument, CreateDate: detail.CreateDate,
@@ -119,7 +135,7 @@ func roleDetail(detail *iamtypes.RoleDetail) roleAnswer {
 	for _, inline := range detail.RolePolicyList {
 		policies.Inline = append(policies.Inline, permissionPolicy("", sdk.ToString(inline.PolicyName), inline.PolicyDocument, detailsOrigin))
 	}
-	slices.SortFunc(policies.Inline, func(a, b facts.PermissionPolicy) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(policies.Inline, comparePolicyNames)
 	attached, whole := attachedARNs(detail.AttachedManagedPolicies)
 	if policies.Attached = attached; !whole {
 		policies.Gap = notWhole(detailsOperation).why

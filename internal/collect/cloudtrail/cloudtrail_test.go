@@ -140,6 +140,8 @@ func TestSubjectsAreCapped(t *testing.T) {
 }
 
 func TestLookup(t *testing.T) {
+	// CloudTrail forgets what is old.
+	noon := time.Now().Add(-time.Hour).Truncate(time.Second)
 	server := lab.StartAWS(lab.NewWorld())
 	defer server.Close()
 	for name, value := range lab.AWSEnv(server.URL, lab.AccountID) {

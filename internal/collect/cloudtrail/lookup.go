@@ -20,6 +20,9 @@ const (
 	MaxPages    = 3
 )
 
+// historyDays is how far back LookupEvents reaches.
+const historyDays = 90
+
 // Subject is a binding to ask about.
 type Subject struct {
 	ServiceAccount facts.Key
@@ -44,6 +47,9 @@ var origin = facts.Origin{Call: "cloudtrail:LookupEvents"}
 // gaps only, and none is essential: CloudTrail is late and omits some refusals, so no event proves nothing.
 func Lookup(ctx context.Context, accounts Accounts, cluster facts.Cluster, subjects []Subject, since time.Time) *facts.Snapshot {
 	queries, gaps := plan(cluster, subjects)
+	if len(queries) > 0 && time.Since(since).Round(time.Hour) > historyDays*24*time.Hour {
+		gaps = append(gaps, gap(origin, fmt.Sprintf("CloudTrail answers for the last %d days only; give a trail's older files with -f", historyDays)))
+	}
 	answers := make([]*facts.Snapshot, len(queries))
 	parallel.Each(queries, 8, func(i int, q query) { answers[i] = q.ask(ctx, accounts, cluster, since) })
 	var seen tally
@@ -128,7 +134,7 @@ func (q query) ask(ctx context.Context, accounts Accounts, cluster facts.Cluster
 		missed.Essential = false
 	case more:
 		missed.Name = q.name
-		missed.Gap = fmt.Sprintf("only the newest %d CloudTrail events in %s were read; give a shorter --since", MaxPages*aws.EventsPerPage, q.region)
+		missed.Gap = fmt.Sprintf("only the newest %d pages of CloudTrail events in %s were read; give a shorter --since", MaxPages, q.region)
 	case unreadable:
 		missed.Name, missed.Gap = q.name, "CloudTrail sent a record that could not be read"
 	default:

@@ -15,7 +15,7 @@ const (
 	// MaxExpansion is how many times its packed size a layer may unpack to, beyond freeBytes.
 	MaxExpansion = 200
 	freeBytes    = 1 << 30
-	// MaxNesting counts compressed archives within one another.
+	// MaxNesting counts compressed archives, or indexes, within one another.
 	MaxNesting = 4
 	// MaxMetadata is the size of a manifest or of a file that describes packages.
 	MaxMetadata = 16 << 20

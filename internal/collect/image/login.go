@@ -13,7 +13,8 @@ const regionName = `([a-z]+(?:-[a-z]+)+-\d+)`
 
 // ecrHost is strict, since our AWS login is sent to whatever it matches.
 var ecrHost = input.Pattern(`^(\d{12})\.(?:dkr\.ecr(?:-fips)?\.` + regionName + `\.` +
-	`(?:amazonaws\.(?:com|com\.cn|eu)|c2s\.ic\.gov|sc2s\.sgov\.gov)|dkr-ecr(?:-fips)?\.` + regionName + `\.on\.aws)$`)
+	`(?:amazonaws\.(?:com|com\.cn|eu)|c2s\.ic\.gov|sc2s\.sgov\.gov|cloud\.adc-e\.uk|csp\.hci\.ic\.gov)|` +
+	`dkr-ecr(?:-fips)?\.` + regionName + `\.on\.(?:aws|amazonwebservices\.com\.cn))$`)
 
 // keychain tries our AWS session for ECR, then Docker's credentials.
 type keychain struct {

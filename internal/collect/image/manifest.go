@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
 // manifest is an image's manifest or an index of them.
@@ -15,16 +16,21 @@ type manifest struct {
 }
 
 type descriptor struct {
-	MediaType   string            `json:"mediaType"`
-	Digest      string            `json:"digest"`
-	Annotations map[string]string `json:"annotations"`
-	Platform    struct {
+	MediaType    string            `json:"mediaType"`
+	ArtifactType string            `json:"artifactType"`
+	Digest       string            `json:"digest"`
+	Annotations  map[string]string `json:"annotations"`
+	Platform     struct {
 		Architecture string `json:"architecture"`
 		OS           string `json:"os"`
 	} `json:"platform"`
 }
 
-func (d descriptor) isAttestation() bool { return d.Platform.OS == "unknown" }
+// isArtifact marks what an index holds beside its images: attestations, signatures and SOCI indexes.
+// An image's artifact type, if it has one, is that of its configuration.
+func (d descriptor) isArtifact() bool {
+	return d.Platform.OS == "unknown" || d.ArtifactType != "" && !types.MediaType(d.ArtifactType).IsConfig()
+}
 
 func isDigest(text string) bool { return text != "" && digestShape().FindString(text) == text }
 

@@ -94,8 +94,8 @@ func (r registries) read(ctx context.Context, w facts.ImageRef, image *facts.Ima
 		return err
 	}
 	chosen := top
-	if top.MediaType.IsIndex() {
-		if chosen, err = r.platform(ctx, repository, top, w.Architecture); err != nil {
+	for depth := 0; chosen.MediaType.IsIndex() && depth < MaxNesting; depth++ {
+		if chosen, err = r.platform(ctx, repository, chosen, w.Architecture); err != nil {
 			return err
 		}
 	}
@@ -139,7 +139,7 @@ func (r registries) platform(ctx context.Context, repository name.Repository, in
 	if err != nil {
 		return nil, err
 	}
-	images := slices.DeleteFunc(parsed.Manifests, descriptor.isAttestation)
+	images := slices.DeleteFunc(parsed.Manifests, descriptor.isArtifact)
 	fits := func(d descriptor) bool { return d.Platform.Architecture == cmp.Or(architecture, "amd64") }
 	at := slices.IndexFunc(images, func(d descriptor) bool { return fits(d) && d.Platform.OS == "linux" })
 	if at < 0 {

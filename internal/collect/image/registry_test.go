@@ -91,7 +91,14 @@ func TestTheAWSLoginGoesOnlyToECR(t *testing.T) {
 		return account, region, nil
 	}
 	for host, want := range map[string]string{
-		"111122223333.dkr.ecr.eu-west-1.amazonaws.com":         "111122223333eu-west-1",
+		"111122223333.dkr.ecr.eu-west-1.amazonaws.com":                "111122223333eu-west-1",
+		"111122223333.dkr.ecr.cn-north-1.amazonaws.com.cn":            "111122223333cn-north-1",
+		"111122223333.dkr.ecr-fips.us-gov-west-1.amazonaws.com":       "111122223333us-gov-west-1",
+		"111122223333.dkr-ecr-fips.us-east-1.on.aws":                  "111122223333us-east-1",
+		"111122223333.dkr-ecr.cn-north-1.on.amazonwebservices.com.cn": "111122223333cn-north-1",
+		"111122223333.dkr.ecr.eu-isoe-west-1.cloud.adc-e.uk":          "111122223333eu-isoe-west-1",
+		"111122223333.dkr.ecr.us-isof-south-1.csp.hci.ic.gov":         "111122223333us-isof-south-1",
+		"public.ecr.aws": "",
 		"111122223333.dkr.ecr.eu-west-2.amazonaws.com":         "cannot log in to ECR: denied",
 		"111122223333.dkr.ecr.eu-west-1.amazonaws.com.example": "",
 		"111122223333.dkr.ecr.s3-us-west-2.amazonaws.com":      "",
@@ -157,5 +164,14 @@ func TestSavedImages(t *testing.T) {
 	}
 	if IsArchive(gzipped(t, lab.Layer{"chart/Chart.yaml": ""}.Tar(t))) {
 		t.Error("a chart was taken for an image")
+	}
+}
+
+func TestTheImageIsFoundAmongArtifactsAndNestedIndexes(t *testing.T) {
+	isolate(t)
+	layer := lab.Layer{"site-packages/botocore-1.35.0.dist-info/METADATA": "Name: botocore\nVersion: 1.35.0\n"}
+	image, _ := lab.NewRegistry(t, "", "").PushWithArtifacts("api:1", layer)
+	if got := Read(t.Context(), []facts.ImageRef{{Name: image}}, Options{})[0]; got.Gap != "" || len(got.Packages) != 1 {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -79,7 +79,7 @@ func (s *saved) readManifest(ctx context.Context, file string, names, digests []
 		s.add(ctx, facts.Image{Names: slices.Clone(names), Digests: slices.Concat(digests, []string{m.Config.Digest})}, blobs)
 		return nil
 	}
-	for _, child := range slices.DeleteFunc(m.Manifests, descriptor.isAttestation) {
+	for _, child := range slices.DeleteFunc(m.Manifests, descriptor.isArtifact) {
 		err := s.readManifest(ctx, blobPath(child.Digest), slices.Concat(names, namesOf(child)), slices.Concat(digests, []string{child.Digest}))
 		// An index lists every platform, and usually only one was saved.
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/kinds"
 )
@@ -93,13 +95,26 @@ func podRef(pod *facts.Pod) facts.Ref { return facts.Ref{Kind: facts.PodKind, Na
 // listServed lists a custom kind, of which there are none where it is not served.
 func (r *Reading) listServed(ctx context.Context, kind kinds.Kind, namespace string) (*facts.Snapshot, error) {
 	served, err := r.served()
-	versions := served.versionsOf(kind)
-	if len(versions) == 0 {
-		return &facts.Snapshot{}, err
-	}
 	if kind.ClusterScoped {
 		namespace = ""
 	}
-	found, err := r.listObjects(ctx, kind, versions[0], namespace)
-	return found, unlessNotFound(err)
+	// Where discovery tells only a group's versions, the kind may be in any of them.
+	for _, version := range served.versionsOf(kind) {
+		if found, err := r.listObjects(ctx, kind, version, namespace); !apierrors.IsNotFound(err) {
+			return found, err
+		}
+	}
+	return &facts.Snapshot{}, err
+}
+
+// setAsideListed keeps what list reads of a namespace or of the cluster. Where the cluster is
+// forbidden, it also tries the context's namespace. A second denial would say nothing new.
+func (r *Reading) setAsideListed(namespace string, list func(namespace string) (*facts.Snapshot, []facts.Coverage, error)) {
+	found, records, err := list(namespace)
+	r.setAside(found, records...)
+	if namespace == "" && apierrors.IsForbidden(err) {
+		if found, records, err := list(r.client.Namespace); err == nil {
+			r.setAside(found, records...)
+		}
+	}
 }

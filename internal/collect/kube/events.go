@@ -26,10 +26,12 @@ var (
 
 // Events reads the warnings of a namespace, or of the cluster.
 func (r *Reading) Events(namespace string, since time.Time) {
-	r.events(query{namespace: namespace, fields: warnings}, facts.Coverage{Kind: facts.KindEvents, Namespace: namespace}, since)
+	r.setAsideListed(namespace, func(namespace string) (*facts.Snapshot, []facts.Coverage, error) {
+		return r.events(query{namespace: namespace, fields: warnings}, facts.Coverage{Kind: facts.KindEvents, Namespace: namespace}, since)
+	})
 }
 
-func (r *Reading) events(q query, record facts.Coverage, since time.Time) {
+func (r *Reading) events(q query, record facts.Coverage, since time.Time) (*facts.Snapshot, []facts.Coverage, error) {
 	ctx, cancel := r.briefly()
 	defer cancel()
 	pages := 0
@@ -62,7 +64,7 @@ func (r *Reading) events(q query, record facts.Coverage, since time.Time) {
 			records = append(records, outcome(record, "list "+record.Name, err))
 		}
 	}
-	r.setAside(found, records...)
+	return found, records, err
 }
 
 // FollowEvents starts, in reads, on what is told of the resources read so far outside the namespace's own events.
@@ -71,7 +73,10 @@ func (r *Reading) FollowEvents(namespace string, since time.Time, reads *sync.Wa
 	defer r.mu.Unlock()
 	if namespace != "" && len(r.everywhere) > 0 {
 		q := query{fields: warnings + ",involvedObject.kind!=" + facts.PodKind}
-		reads.Go(func() { r.events(q, facts.Coverage{Kind: facts.KindEvents, Name: string(facts.KindResources)}, since) })
+		reads.Go(func() {
+			found, records, _ := r.events(q, facts.Coverage{Kind: facts.KindEvents, Name: string(facts.KindResources)}, since)
+			r.setAside(found, records...)
+		})
 	}
 	isIssuer := func(resource facts.Resource) bool {
 		return resource.Controller == facts.CertManager && asksForRole(&resource)

@@ -24,7 +24,13 @@ const (
 	getLog       = "get pods/log"
 )
 
-var errLongLines = errors.New("its lines are too long")
+var (
+	errLongLines = errors.New("its lines are too long")
+	errLogLost   = errors.New("the node no longer has a container's log")
+)
+
+// lostLog are what the kubelet sends in place of a log that was cleaned up, with status 200 and no timestamp.
+var lostLog = []string{"unable to retrieve container logs for ", "failed to try resolving symlinks in path "}
 
 type logReading struct {
 	*Reading
@@ -141,6 +147,8 @@ func logGap(prefix string, err error) facts.Coverage {
 		why = Why(getLog, "", err)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		why = "a log did not come in time"
+	case errors.Is(err, errLogLost):
+		why = errLogLost.Error()
 	case errors.Is(err, errLongLines):
 		why = "the end of a log was not read, since " + err.Error()
 	}
@@ -161,6 +169,9 @@ func (l *logReading) read(about facts.Evidence) ([]facts.Evidence, error) {
 	// A container that has not started has no log, nor has a pod that is gone.
 	if apierrors.IsBadRequest(err) || isGone(err, about.Object.Name) {
 		return nil, nil
+	}
+	if slices.ContainsFunc(lostLog, func(opening string) bool { return bytes.HasPrefix(text, []byte(opening)) }) {
+		return nil, errLogLost
 	}
 	about.Origin = facts.Origin{Call: getLog}
 	found, unparsed := recognise.Log(bytes.NewReader(text), about, l.since)

@@ -20,7 +20,9 @@ const (
 )
 
 // NetworkPolicies reads those of a namespace, or of the cluster.
-func (r *Reading) NetworkPolicies(namespace string) {
+func (r *Reading) NetworkPolicies(namespace string) { r.setAsideListed(namespace, r.networkPolicies) }
+
+func (r *Reading) networkPolicies(namespace string) (*facts.Snapshot, []facts.Coverage, error) {
 	ctx, cancel := r.briefly()
 	defer cancel()
 	kind, _ := kinds.Of(facts.Ref{Kind: kinds.NetworkPolicy})
@@ -47,7 +49,7 @@ func (r *Reading) NetworkPolicies(namespace string) {
 	if err != nil {
 		found = &facts.Snapshot{}
 	}
-	r.setAside(found, record)
+	return found, []facts.Coverage{record}, err
 }
 
 // FollowNetworkPolicies starts, in reads, on those of the controllers that serve a namespace from outside it.
