@@ -23,6 +23,7 @@ func TestAFargateProfileWithAnUnknownSelectorIsUnread(t *testing.T) {
 	for name, selector := range map[string]struct{ after, unknown string }{
 		"every selector": {`null`, `true`},
 		"the namespace":  {`[{}]`, `[{"namespace":true}]`},
+		"every label":    {`[{"namespace":"batch"}]`, `[{"labels":true}]`},
 		"one label":      {`[{"namespace":"batch","labels":{}}]`, `[{"labels":{"on":true}}]`},
 	} {
 		s, err := read(planOfOne(tfFargateProfile, `{"actions":["create"],"after":{"fargate_profile_name":"jobs","selector":`+selector.after+
