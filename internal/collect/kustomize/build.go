@@ -90,12 +90,14 @@ type build struct {
 	parts   []*kustomization
 	steps   []*step
 	skipped map[*step]bool
-	trials  int
-	objects []*object
+	// standIns are added to a kustomization's resources.
+	standIns map[*kustomization][]*standIn
+	trials   int
+	objects  []*object
 }
 
 func buildLeaf(root *kustomization) Leaf {
-	b := &build{root: root, parts: root.withParts(), skipped: map[*step]bool{}}
+	b := &build{root: root, parts: root.withParts(), skipped: map[*step]bool{}, standIns: map[*kustomization][]*standIn{}}
 	leaf := Leaf{Folder: root.folder.shown, Locate: b.locate}
 	var failures []facts.Unread
 	for _, k := range b.parts {
@@ -115,6 +117,7 @@ func buildLeaf(root *kustomization) Leaf {
 		failing := b.skipFailingSteps()
 		switch {
 		case len(failing) > 0 && isPartial:
+			b.addStandIns()
 			err = b.run()
 		case len(failing) > 0:
 			at = failing[0].at
@@ -149,6 +152,9 @@ func (b *build) try() (built resmap.ResMap, err error) {
 	files := memoryFiles{FileSystem: filesys.MakeFsInMemory(), files: b.root.loader.kept, kustomizations: map[string][]byte{}}
 	for _, k := range b.parts {
 		shown := k.safe
+		for _, account := range b.standIns[k] {
+			shown.Resources = append(slices.Clip(shown.Resources), account.file)
+		}
 		for _, s := range k.steps {
 			if s.addTo != nil && !b.skipped[s] {
 				s.addTo(&shown)
@@ -177,11 +183,11 @@ func (b *build) skipFailingSteps() []*step {
 }
 
 func (b *build) restore(steps []*step) {
-	if b.trials++; b.trials > maxTrials {
+	if b.trials > maxTrials {
 		return
 	}
 	b.skip(steps, false)
-	if _, err := b.try(); err == nil {
+	if b.builds() {
 		return
 	}
 	b.skip(steps, true)
@@ -189,6 +195,13 @@ func (b *build) restore(steps []*step) {
 		b.restore(steps[:half])
 		b.restore(steps[half:])
 	}
+}
+
+// builds counts as a trial.
+func (b *build) builds() bool {
+	b.trials++
+	_, err := b.try()
+	return err == nil
 }
 
 func (b *build) skip(steps []*step, isSkipped bool) {

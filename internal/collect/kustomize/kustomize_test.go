@@ -226,12 +226,12 @@ patchesStrategicMerge: [both.yaml]
 replicas: [{name: remote, count: 2}]
 configMapGenerator: [{name: remote, behavior: merge, literals: [a=b]}]
 replacements: [{source: {name: remote}, targets: [{select: {name: api}, fieldPaths: [metadata.name]}]}]
-`, "both.yaml", strings.Replace(rolePatch, "name: api", "name: remote", 1)+"---\n"+rolePatch).build(t, "."))
+`, "both.yaml", strings.Replace(accountPatch, "name: api", "name: remote", 1)+"---\n"+rolePatch).build(t, "."))
 	if role := roleOf(t, leaf); role.Text() != prodRole {
 		t.Errorf("the patch of what is at hand gave %s", role.Text())
 	}
-	if len(leaf.Unread) != 2 || leaf.Unread[1].Origin.String() != "prod/both.yaml:1" {
-		t.Errorf("got %+v, want the remote and its patch", leaf.Unread)
+	if len(leaf.Unread) != 1 || leaf.Unread[0].What != "remote resource" {
+		t.Errorf("got %+v, want the remote", leaf.Unread)
 	}
 }
 

@@ -42,7 +42,7 @@ type kustomization struct {
 	leftOut, failures []facts.Unread
 	size, objects     int
 
-	isLoading, isIncluded, namesIdentity bool
+	isLoading, isIncluded, namesIdentity, hasRemote bool
 	// isOtherKind marks a manifest that only has the name of a kustomization, as one of Flux may.
 	isOtherKind bool
 }

@@ -79,7 +79,7 @@ func (b *build) setterOf(o *object, f field) (document.Value, bool) {
 	values := []string{f.value.Text()}
 	var renamedAt document.Value
 	for _, k := range slices.Backward(b.parts) {
-		if !k.isComponent() && !k.holds(o) {
+		if !k.isComponent() && !b.holds(k, o) {
 			continue
 		}
 		value := values[len(values)-1]
@@ -105,9 +105,10 @@ func (b *build) setterOf(o *object, f field) (document.Value, bool) {
 	return renamedAt, renamedAt.Present()
 }
 
-func (k *kustomization) holds(o *object) bool {
+func (b *build) holds(k *kustomization, o *object) bool {
 	return slices.ContainsFunc(k.withParts(), func(part *kustomization) bool {
-		return part.source.File == o.source.File || slices.ContainsFunc(part.resourceFiles, func(f *file) bool { return f.shown == o.source.File })
+		return part.source.File == o.source.File || slices.ContainsFunc(part.resourceFiles, func(f *file) bool { return f.shown == o.source.File }) ||
+			slices.ContainsFunc(b.standIns[part], func(s *standIn) bool { return s.patchFile == o.source.File })
 	})
 }
 

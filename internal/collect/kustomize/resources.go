@@ -22,6 +22,7 @@ func (l *loader) addSource(source document.Value) string {
 func (k *kustomization) addResource(name string, at document.Value) {
 	found, ok := k.find("resource", name, at)
 	if !ok {
+		k.hasRemote = k.hasRemote || remote().MatchString(name)
 		return
 	}
 	if isFolder(found) {

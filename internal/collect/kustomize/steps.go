@@ -19,6 +19,7 @@ type step struct {
 	// patches hold the values that it sets, in the objects that they name or that target selects.
 	patches []document.Value
 	target  *types.Selector
+	standIn *standIn
 	// replacements copy values from other objects.
 	replacements []document.Value
 }
@@ -161,6 +162,9 @@ func (k *kustomization) addPatch(f *file, target *types.Selector, at document.Va
 	add := func(name string, patches []document.Value) {
 		s := k.addStep(at, func(to *types.Kustomization) { addTo(to, name) })
 		s.patches, s.target = patches, target
+		if target == nil && len(patches) == 1 {
+			s.standIn = k.loader.standInFor(patches[0])
+		}
 	}
 	switch {
 	case f == nil, len(f.documents) == 0:
