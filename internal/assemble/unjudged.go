@@ -82,7 +82,10 @@ func (b *ReportBuilder) noteUnreadable() {
 
 // NoteUnseenAccount names a ServiceAccount that a workload runs as, and that may have a binding.
 func (b *ReportBuilder) NoteUnseenAccount(s *index.ServiceAccountUsers) {
-	if len(s.Pods) > 0 {
+	// A record of its own says why already.
+	record, _ := b.Index.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: s.Key.Namespace, Name: s.Key.Name})
+	isTold := record.Name != "" && record.Gap != "" && !record.Failed
+	if len(s.Pods) > 0 && !isTold {
 		b.LeaveUnchecked("the service account", cmp.Or(facts.WhyUnfilled(s.Key.String()), "a workload runs as it, and it was not seen"), s.Key).NotJudged = true
 	}
 }

@@ -99,6 +99,12 @@ func (x CoverageIndex) Covers(scope Scope) (Coverage, bool) {
 			return record, complete
 		}
 	}
+	// A listing does not show that a ServiceAccount is missing if files may bring it.
+	if scope.Kind == KindServiceAccounts && scope.Name != "" {
+		if record, complete := x.first(scope); record.Kind != "" {
+			return record, complete
+		}
+	}
 	record, complete := x.first(scope, Scope{scope.Kind, scope.Account, scope.Namespace, ""}, Scope{scope.Kind, scope.Account, "", ""})
 	if record.Kind == "" {
 		return x.gaps[Scope{Kind: scope.Kind}], false

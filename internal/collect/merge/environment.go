@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -20,7 +21,9 @@ type Environment struct {
 	borrowed Input
 	// lenders are the names of those siblings.
 	lenders []string
-	files   map[string]bool
+	// mayBeLent are the ServiceAccounts that it needs and does not borrow, with a sibling that may be deployed beside it and has each.
+	mayBeLent map[facts.Key]string
+	files     map[string]bool
 }
 
 // Objects returns those of every layer, side by side, with no choice of cluster.
@@ -72,7 +75,28 @@ func (e *Environment) Over(shared *Input, base *facts.Snapshot, choice Choice) (
 	}
 	in.Join(&e.Own)
 	in.Join(&e.borrowed)
-	return in.Over(base, choice)
+	result, err := in.Over(base, choice)
+	if err == nil {
+		e.doubtMissingAccounts(result)
+	}
+	return result, err
+}
+
+// doubtMissingAccounts keeps a ServiceAccount that the cluster lacks from being called missing where a sibling may bring it.
+func (e *Environment) doubtMissingAccounts(s *facts.Snapshot) {
+	if len(e.mayBeLent) == 0 {
+		return
+	}
+	coverage, present := facts.IndexCoverage(s.Coverage), declaredIn(s)
+	for _, key := range slices.SortedFunc(maps.Keys(e.mayBeLent), func(a, b facts.Key) int { return cmp.Compare(a.String(), b.String()) }) {
+		_, isListed := coverage.Covers(facts.Scope{Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name})
+		if isListed && !present[accountID(key)] {
+			s.Coverage = append(slices.Clip(s.Coverage), facts.Coverage{
+				Kind: facts.KindServiceAccounts, Namespace: key.Namespace, Name: key.Name,
+				Gap: "the cluster lacks " + key.String() + ", and " + e.mayBeLent[key] + " has it; if both are deployed there, give only those two folders with -f",
+			})
+		}
+	}
 }
 
 // leaveOtherClusters keeps only IAM of what is shared about a cluster that is not the environment's.

@@ -165,6 +165,7 @@ func Relate(environments []*Environment, shared *Input) {
 	for _, e := range environments {
 		if !e.DescribesCluster() {
 			s.lendTo(e)
+			s.noteMayBeLent(e)
 		}
 	}
 }
@@ -182,18 +183,39 @@ func (s siblings) lender(id objectID, to *Environment) *Environment {
 	}
 	// A rival of the lender lacks the object, and may be the one that is deployed beside the borrower.
 	from := declarers[0]
-	if from.DescribesCluster() || len(s.rivals[from]) > 0 {
+	if len(s.rivals[from]) > 0 || !s.mayBeBeside(from, to) {
 		return nil
 	}
-	// infra/dev is not for apps/prod, where there is an apps/dev.
+	return from
+}
+
+// mayBeBeside reports whether one environment may be deployed to the same cluster as another.
+func (s siblings) mayBeBeside(from, to *Environment) bool {
 	for rival := range s.rivals[to] {
-		if slices.ContainsFunc(wordsOf(from.Name), func(word string) bool {
+		// infra/dev is not for apps/prod, where there is an apps/dev.
+		isForRival := slices.ContainsFunc(wordsOf(from.Name), func(word string) bool {
 			return slices.Contains(wordsOf(rival.Name), word) && !slices.Contains(wordsOf(to.Name), word)
-		}) {
-			return nil
+		})
+		if isForRival || rival == from {
+			return false
 		}
 	}
-	return from
+	return from != to && !from.DescribesCluster()
+}
+
+// noteMayBeLent finds the ServiceAccounts that a sibling may supply, though not surely.
+func (s siblings) noteMayBeLent(e *Environment) {
+	e.mayBeLent = map[facts.Key]string{}
+	own := declaredIn(e.objects)
+	for key := range accountsUsedIn(e.objects) {
+		id := accountID(key)
+		if own[id] || s.lender(id, e) != nil {
+			continue
+		}
+		if at := slices.IndexFunc(s.declarers[id], func(from *Environment) bool { return s.mayBeBeside(from, e) }); at >= 0 {
+			e.mayBeLent[key] = s.declarers[id][at].Name
+		}
+	}
 }
 
 func wordsOf(name string) []string {
