@@ -84,6 +84,8 @@ func (check *containerCheck) injection(v sdk.Variables) {
 		} else {
 			check.injected("no pod runs; a new one would get the variables")
 		}
+	case check.Chain.Effective == assume.IRSA && facts.HasPlaceholder(s.BoundRole()):
+		check.Unknown(chain.LinkInjection, facts.WhyUnfilled(s.BoundRole()))
 	case check.Chain.Effective == assume.IRSA && s.IsBound() && check.differsFromBinding(v.Role.Value):
 		check.Fail(chain.LinkInjection, check.staleRole(v.Role.Value))
 	case check.Chain.Effective == assume.IRSA:
