@@ -165,11 +165,15 @@ func (a *accessBuilder) webGrants(role *facts.Role) {
 	if role.Gap == facts.NotForPods || err == nil && !parsed.MayTrustTokens() {
 		return
 	}
-	if err != nil || a.Index.Cluster.Issuer == "" {
+	token := a.Index.TokenFor(role)
+	// A role that eksctl makes trusts its cluster, whatever the issuer turns out to be.
+	if token.Issuer == "" && strings.Contains(role.Trust, facts.IssuerKey(facts.OwnIssuer)) {
+		token.Issuer = facts.OwnIssuer
+	}
+	if err != nil || token.Issuer == "" {
 		a.noteTokensUnjudged(role, err)
 		return
 	}
-	token := a.Index.TokenFor(role)
 	audiences, doubt := chain.AcceptedAudiences(a.Index, token, parsed)
 	token.Audience = ""
 	candidates := parsed.Candidates(token)

@@ -189,3 +189,8 @@ func TestEksctlConfigsAreEnvironmentsOfTheirOwn(t *testing.T) {
 	run(t, "doctor", "-f", both).want(1, "(shop)", "(test)", "1 broken")
 	run(t, "doctor", "-f", both, "--cluster", "shop").want(0)
 }
+
+func TestAuditOfAClusterConfigNeedsNoIssuer(t *testing.T) {
+	admin := strings.Replace(clusterConfig, "AmazonS3ReadOnlyAccess", "AdministratorAccess", 1)
+	run(t, "audit", "-f", write(t, "cluster.yaml", admin)).flat().want(3, "role-privileged", "shop/api").lacks("issuer is not in the input")
+}
