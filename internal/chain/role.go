@@ -105,6 +105,7 @@ func (a *attempt) unmatchedRole(link, arn string, meant *facts.Role, proven bool
 		RoleARN:  arn,
 		Origin:   a.hop.Origin,
 		Related:  meant.Origin,
+		Notes:    Assumption(meant.Assumed),
 		Help:     "bind the role that the plan makes, or add the other one to the input",
 	}
 	if _, _, generated := facts.GeneratedName(meant.ARN); generated {
