@@ -110,5 +110,5 @@ func WhyElsewhere(meant, chosen facts.Cluster) string {
 		return ""
 	}
 	return fmt.Sprintf("it is for the cluster %s, and this run is about %s; choose with --cluster",
-		strings.TrimSpace(meant.Name+" "+meant.Region), strings.TrimSpace(describe(chosen)+" "+chosen.Region))
+		strings.TrimSpace(meant.Name+" "+meant.Region), cmp.Or(chosen.ARN, strings.TrimSpace(describe(chosen)+" "+chosen.Region)))
 }
