@@ -17,10 +17,16 @@ lab_lacks = $(strip $(call missing,$(IRSACTL_LAB),$(LAB_PROGRAMS)) $(foreach p,$
 install = "$(or $(CONDA),$(error installing $(2) needs micromamba or conda))" $$(test -d "$(1)/conda-meta" && echo install || echo create) -y -q -p "$(1)" --override-channels -c conda-forge $(2)
 tool = PATH="$(IRSACTL_TOOLS)/bin:$$PATH"
 
-.PHONY: build test lab lint docs screenshot golden bench fuzz dist completions golangci-lint goreleaser trivy
+# Without the tag, kustomize links Go's plugin loader, which keeps every exported method in the binary.
+TAGS := kustomize_disable_go_plugin_support
+
+.PHONY: build install test lab lint docs screenshot golden bench fuzz dist completions golangci-lint goreleaser trivy
 
 build:
-	go build -tags kustomize_disable_go_plugin_support -o bin/irsactl ./cmd/irsactl
+	go build -tags $(TAGS) -o bin/irsactl ./cmd/irsactl
+
+install:
+	go install -tags $(TAGS) ./cmd/irsactl
 
 test:
 	-@$(if $(CONDA),$(MAKE) --no-print-directory lab)

@@ -22,7 +22,7 @@ var (
 	binary   = flag.String("irsactl", "bin/irsactl", "the program to time")
 	baseline = flag.String("baseline", "bin/baseline", "the program that only fetches")
 	peer     = flag.String("peer", "", "another command to time on each cluster")
-	only     = flag.String("only", "small,medium,large,fleet,files,terraform,kustomize", "the parts to run")
+	only     = flag.String("only", "small,medium,large,fleet,files,repair,manifests,terraform,kustomize", "the parts to run")
 	runs     = flag.Int("runs", 5, "runs of each command, after one to warm up")
 	hold     = flag.Duration("hold", 0, "keep each cluster up this long, for profiling")
 )
@@ -44,6 +44,12 @@ func main() {
 	if err == nil && slices.Contains(parts, "files") {
 		err = saved(folder)
 	}
+	if err == nil && slices.Contains(parts, "repair") {
+		err = repair(folder)
+	}
+	if err == nil && slices.Contains(parts, "manifests") {
+		err = manifests(folder)
+	}
 	if err == nil && slices.Contains(parts, "terraform") {
 		err = terraform(folder)
 	}
@@ -52,6 +58,15 @@ func main() {
 	}
 	if err = cmp.Or(err, os.RemoveAll(folder)); err != nil {
 		log.Fatal(err)
+	}
+	printGoals()
+}
+
+// holdFolder keeps the generated files for as long as -hold says.
+func holdFolder(folder string) {
+	if *hold > 0 {
+		fmt.Println(folder)
+		time.Sleep(*hold)
 	}
 }
 
@@ -64,7 +79,7 @@ type session struct {
 	err     error
 }
 
-func (s *session) time(label string, runs int, words ...string) {
+func (s *session) time(label string, runs int, words ...string) figure {
 	var times []time.Duration
 	var memory, throttled int
 	for run := 0; run <= runs && s.err == nil; run++ {
@@ -84,12 +99,13 @@ func (s *session) time(label string, runs int, words ...string) {
 		}
 	}
 	if s.err != nil {
-		return
+		return figure{}
 	}
 	slices.Sort(times)
 	median := times[len(times)/2]
 	s.first = cmp.Or(s.first, median)
 	fmt.Printf("%-46s %7.3f s %5d MiB %6.2fx %10d\n", label, median.Seconds(), memory, float64(median)/float64(s.first), throttled)
+	return figure{label, median, memory}
 }
 
 // measure runs a command through GNU time. A child of this large process would
@@ -111,6 +127,9 @@ func measure(env, words []string) (took time.Duration, mebibytes int, err error)
 	_, err = fmt.Sscan(lines[len(lines)-1], &mebibytes)
 	return took, mebibytes >> 10, err
 }
+
+// speedUps are how many times as quick as mkat doctor is meant to be.
+var speedUps = map[string]float64{"small": 4, "medium": 10, "large": 13}
 
 func live(folder string, size lab.Size, fleet bool) (err error) {
 	world := lab.Generate(size)
@@ -142,17 +161,23 @@ func live(folder string, size lab.Size, fleet bool) (err error) {
 		fmt.Println("export", strings.Join(s.env, " "))
 		time.Sleep(*hold)
 	}
-	s.time(size.Name+": bare fetch", *runs, *baseline, "fetch")
-	s.time(size.Name+": doctor", *runs, *binary, "doctor")
+	fetch := s.time(size.Name+": bare fetch", *runs, *baseline, "fetch")
+	doctor := s.time(size.Name+": doctor", *runs, *binary, "doctor")
+	wantTime(doctor, 1.1, fetch)
 	s.time(size.Name+": doctor, one IRSA workload", *runs, *binary, "doctor", "deploy/app-0", "-n", "team-0")
 	s.time(size.Name+": doctor, one Pod Identity workload", *runs, *binary, "doctor", fmt.Sprint("deploy/app-", size.IRSA), "-n", fmt.Sprint("team-", size.IRSA/20))
 	// These read the permission policies too, and so have a floor of their own.
 	s.first = 0
-	s.time(size.Name+": bare fetch, with policies", *runs, *baseline, "audit")
-	s.time(size.Name+": audit", *runs, *binary, "audit")
+	fetch = s.time(size.Name+": bare fetch, with policies", *runs, *baseline, "audit")
+	wantTime(s.time(size.Name+": audit", *runs, *binary, "audit"), 1.15, fetch)
 	s.time(size.Name+": access", *runs, *binary, "access")
 	if *peer != "" {
-		s.time(size.Name+": peer", min(*runs, 3), strings.Fields(*peer)...)
+		other := s.time(size.Name+": peer", min(*runs, 3), strings.Fields(*peer)...)
+		wantSpeedUp(doctor, speedUps[size.Name], other)
+		// On the others, most of either's memory is the program itself.
+		if size.Name == "large" {
+			wantQuarterOfMemory(doctor, other)
+		}
 	}
 	if fleet {
 		s.first = 0

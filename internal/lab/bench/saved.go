@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
 	"sigs.k8s.io/yaml"
 
@@ -24,9 +24,8 @@ func saved(folder string) error {
 	s.time("files: json.Unmarshal of the large dump", *runs, *baseline, "unmarshal", in("dump.json"))
 	s.time("files: doctor, JSON", *runs, *binary, "doctor", "-f", in("dump.json"), "-f", in("aws"))
 	s.time("files: doctor, YAML", *runs, *binary, "doctor", "-f", in("dump.yaml"), "-f", in("aws"))
-	for _, command := range []string{"access", "fix", "migrate --to pod-identity"} {
-		words := strings.Fields(command)
-		s.time("files: "+words[0]+", JSON", *runs, append(append([]string{*binary}, words...), "-f", in("dump.json"), "-f", in("aws"))...)
+	for _, command := range []string{"access", "audit", "audit -o html", "fix", "migrate --to pod-identity"} {
+		s.time("files: "+command+", JSON", *runs, slices.Concat([]string{*binary}, strings.Fields(command), []string{"-f", in("dump.json"), "-f", in("aws")})...)
 	}
 	s.first = 0
 	s.time("files: doctor, a plan of 5,000 resources", *runs, *binary, "doctor", "-f", in("plan.json"), "-f", in("aws/describe-cluster.json"))
@@ -36,18 +35,15 @@ func saved(folder string) error {
 		s.time("log: stale-tokens, "+log, *runs, *binary, "stale-tokens", "-f", in(log+".log"))
 	}
 	s.first = 0
-	s.time("start-up: --help", 20, *binary, "--help")
+	help := s.time("start-up: --help", 20, *binary, "--help")
 	s.time("start-up: decode", 20, *binary, "decode", "eyJhbGciOiJub25lIn0.eyJzdWIiOiJhIn0.")
 	if kubectl, err := lab.Program("kubectl"); err == nil {
 		s.time("start-up: kubectl version --client", 20, kubectl, "version", "--client")
 	}
 	if *peer != "" {
-		s.time("start-up: peer --help", 20, strings.Fields(*peer)[0], "--help")
+		wantTime(help, 1, s.time("start-up: peer --help", 20, strings.Fields(*peer)[0], "--help"))
 	}
-	if *hold > 0 {
-		fmt.Println(folder)
-		time.Sleep(*hold)
-	}
+	holdFolder(folder)
 	return s.err
 }
 

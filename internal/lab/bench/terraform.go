@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // The sample is a new cluster with the services api and worker. Each is a module that calls another.
@@ -25,16 +24,14 @@ func terraform(folder string) error {
 	for _, instances := range []int{4, 100, 1000, 10000} {
 		project := filepath.Join(folder, fmt.Sprint("terraform-", instances))
 		s.first, s.err = 0, cmp.Or(s.err, writeProject(project, instances/modulesPerService))
-		s.time(fmt.Sprintf("terraform: doctor, %d module instances", instances), *runs, *binary, "doctor", "-f", project)
+		doctor := s.time(fmt.Sprintf("terraform: doctor, %d module instances", instances), *runs, *binary, "doctor", "-f", project)
 		if instances <= 100 {
-			s.time(fmt.Sprintf("terraform: trivy config, %d module instances", instances), min(*runs, 3), "trivy", "config", "--quiet",
+			trivy := s.time(fmt.Sprintf("terraform: trivy config, %d module instances", instances), min(*runs, 3), "trivy", "config", "--quiet",
 				"--skip-check-update", "--skip-version-check", "--disable-telemetry", "--cache-dir", filepath.Join(folder, "trivy"), project)
+			wantQuarterOfMemory(doctor, trivy)
 		}
 	}
-	if *hold > 0 {
-		fmt.Println(folder)
-		time.Sleep(*hold)
-	}
+	holdFolder(folder)
 	return s.err
 }
 
