@@ -107,6 +107,10 @@ func judgeQuotas(b *assemble.ReportBuilder, scope index.Scope) {
 		if users == nil && (!role.Planned || len(scope.Targets) > 0) {
 			continue
 		}
+		// Measuring tries to merge the statements, which is slow, and most policies have room.
+		if role.Size()+statementSize <= quota.TrustSize(b.Index, facts.AccountOf(role.ARN)).Quota {
+			continue
+		}
 		if fault, found := quota.TrustSizeFinding(role, quota.MeasureTrust(b.Index, role, statementSize)); found && (users != nil || fault.Severity == finding.Error) {
 			b.Add(fault, users...)
 		}

@@ -43,6 +43,7 @@ type Index struct {
 	largestTrust    map[facts.Account]int
 	// agents are the Pod Identity agent's pods, by node.
 	agents        map[string][]*facts.Pod
+	Trusts        TrustCache
 	AgentDeployed bool
 	AgentComing   bool
 	HasAutoNode   bool
@@ -96,6 +97,7 @@ func New(s *facts.Snapshot, now time.Time) *Index {
 			return permissionKey{p.RoleARN, p.Action, p.Resource}
 		}),
 		providers:       map[facts.Account]map[string]*facts.Provider{},
+		Trusts:          TrustCache{},
 		policies:        map[*facts.Role]parsedPolicy{},
 		grants:          map[grantsKey][]policy.Grant{},
 		admissions:      map[tokenKey]policy.Result{},

@@ -18,6 +18,26 @@ type parsedPolicy struct {
 	err    error
 }
 
+// TrustCache has the trust policies that were parsed, by their text. Indexes of much the same facts can share one.
+type TrustCache map[string]parsedPolicy
+
+// Parse is policy.Parse, once for each text.
+func (c TrustCache) Parse(text string) (*policy.Policy, error) {
+	parsed, done := c[text]
+	if !done {
+		parsed.policy, parsed.err = policy.Parse(text)
+		c[text] = parsed
+	}
+	return parsed.policy, parsed.err
+}
+
+// Keep saves parsing a policy that an edit has made.
+func (c TrustCache) Keep(edited *policy.Policy) {
+	if _, done := c[edited.JSON()]; !done {
+		c[edited.JSON()] = parsedPolicy{policy: edited}
+	}
+}
+
 // Role returns the role that has an ARN's name in its account, or nil.
 func (ix *Index) Role(arn string) *facts.Role { return ix.roles[facts.KeyOfRole(arn)] }
 
@@ -33,7 +53,7 @@ func (ix *Index) Policy(role *facts.Role) (*policy.Policy, error) {
 		if role.Trust == "" {
 			parsed.err = fmt.Errorf("the trust policy was not seen: %s", cmp.Or(role.Gap, "it is not in the input"))
 		} else {
-			parsed.policy, parsed.err = policy.Parse(role.Trust)
+			parsed.policy, parsed.err = ix.Trusts.Parse(role.Trust)
 		}
 		ix.policies[role] = parsed
 	}

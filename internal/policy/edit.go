@@ -55,7 +55,12 @@ func (n *node) replacing(with *node, path ...string) *node {
 
 func (p *Policy) withStatements(statements []*node) (*Policy, error) {
 	root := p.root.replacing(&node{kind: '[', key: "Statement", children: statements}, "Statement")
-	return Parse(string(root.appendJSON(nil)))
+	compact := string(root.appendJSON(make([]byte, 0, 1024)))
+	edited, err := Parse(compact)
+	if err == nil && len(edited.Duplicates) == 0 {
+		edited.compact = compact
+	}
+	return edited, err
 }
 
 // With returns the policy with statements added.

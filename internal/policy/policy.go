@@ -14,6 +14,8 @@ type Policy struct {
 	Duplicates []Duplicate
 	root       *node
 	grammar    *grammar
+	// compact is root as JSON, where an edit has written it already.
+	compact string
 	// variables is whether ${…} expands, which only version 2012-10-17 does.
 	variables bool
 }
@@ -76,11 +78,19 @@ func Texts(values []Value) []string {
 }
 
 // JSON returns the policy without white space, its keys in their first order.
-func (p *Policy) JSON() string { return string(p.root.appendJSON(nil)) }
+func (p *Policy) JSON() string {
+	if p.compact != "" {
+		return p.compact
+	}
+	return string(p.root.appendJSON(make([]byte, 0, 1024)))
+}
 
 // Indented returns the policy laid out for people.
-func (p *Policy) Indented() string {
-	text := jsontext.Value(p.JSON())
+func (p *Policy) Indented() string { return Indent(p.JSON()) }
+
+// Indent lays out for people what JSON returned.
+func Indent(compact string) string {
+	text := jsontext.Value(compact)
 	// The text was just written from a tree, so it is valid.
 	_ = text.Indent(jsontext.WithIndent("  "))
 	return string(text)

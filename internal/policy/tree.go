@@ -68,12 +68,14 @@ type treeReader struct {
 	duplicates []Duplicate
 	// spare are nodes not yet used, since one allocation for many is quicker.
 	spare []node
+	// expected is how many more nodes the text can hold, at most.
+	expected int
 }
 
 func (r *treeReader) newNode(kind jsontext.Kind) *node {
 	if len(r.spare) == 0 {
-		const bytesPerNode = 24
-		r.spare = make([]node, min(256, 1+(len(r.text)-r.offset)/bytesPerNode))
+		r.spare = make([]node, max(1, min(256, r.expected)))
+		r.expected -= len(r.spare)
 	}
 	n := &r.spare[0]
 	r.spare, n.kind, n.line = r.spare[1:], kind, r.line
@@ -87,6 +89,7 @@ func readTree(text string) (*node, []Duplicate, error) {
 	defer decoders.Put(decoder)
 	decoder.Reset(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
 	r := treeReader{text: text, line: 1, decoder: decoder}
+	r.expected = 1 + strings.Count(text, ",") + strings.Count(text, "{") + strings.Count(text, "[")
 	root, err := r.value()
 	if err != nil {
 		return nil, nil, err
@@ -114,14 +117,23 @@ func (r *treeReader) token() (jsontext.Token, error) {
 	return token, nil
 }
 
+// textOf returns the token that was just read from start, without a copy if it is a string with no escape.
+func (r *treeReader) textOf(token jsontext.Token, start int) string {
+	if raw := r.text[start:r.offset]; token.Kind() == '"' && !strings.Contains(raw, `\`) {
+		return raw[strings.IndexByte(raw, '"')+1 : len(raw)-1]
+	}
+	return token.String()
+}
+
 func (r *treeReader) value() (*node, error) {
+	start := r.offset
 	token, err := r.token()
 	if err != nil {
 		return nil, err
 	}
 	n := r.newNode(token.Kind())
 	if n.kind != '{' && n.kind != '[' {
-		n.text = token.String()
+		n.text = r.textOf(token, start)
 		return n, nil
 	}
 	if r.decoder.StackDepth() > MaxDepth {
@@ -139,6 +151,7 @@ func (r *treeReader) value() (*node, error) {
 func (r *treeReader) child(parent *node) error {
 	var name node
 	if parent.kind == '{' {
+		start := r.offset
 		token, err := r.token()
 		if err != nil {
 			return err
@@ -146,7 +159,7 @@ func (r *treeReader) child(parent *node) error {
 		if len(parent.children) == maxMembers {
 			return &Error{r.line, fmt.Sprintf("an object has more than the limit of %d keys", maxMembers)}
 		}
-		name.text, name.line = token.String(), r.line
+		name.text, name.line = r.textOf(token, start), r.line
 	}
 	child, err := r.value()
 	if err != nil {

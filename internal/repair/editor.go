@@ -14,6 +14,7 @@ import (
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
+	"github.com/irsactl/irsactl/internal/parallel"
 )
 
 // editor makes changes to a copy of the facts, and keeps the list of them.
@@ -52,7 +53,7 @@ type workloadKey struct {
 	owner     facts.Ref
 }
 
-func newEditor(s *facts.Snapshot, now time.Time) *editor {
+func newEditor(s *facts.Snapshot, now time.Time, trusts index.TrustCache) *editor {
 	e := &editor{
 		edited: facts.Snapshot{Cluster: s.Cluster, Namespace: s.Namespace, Profiles: s.Profiles, Flags: s.Flags, Before: s.Before}, now: now,
 		changes: map[string]*Change{}, obstacles: map[facts.Key]string{},
@@ -62,8 +63,13 @@ func newEditor(s *facts.Snapshot, now time.Time) *editor {
 	e.edited.Add(s)
 	// What went wrong before a change says nothing of how things will be after it.
 	e.edited.Evidence = slices.DeleteFunc(e.edited.Evidence, func(e facts.Evidence) bool { return e.Error != facts.RoleAssumed })
-	e.Index = index.New(&e.edited, now)
+	e.reindex(trusts)
 	return e
+}
+
+func (e *editor) reindex(trusts index.TrustCache) {
+	e.Index = index.New(&e.edited, e.now)
+	e.Trusts = trusts
 }
 
 func changeKey(kind Kind, about string) string { return string(kind) + " " + about }
@@ -89,13 +95,19 @@ func (c *Change) leaveForReview(why doubt) {
 
 func (e *editor) list() []Change {
 	e.announceReach()
-	var changes []Change
+	changes := slices.Grow([]Change(nil), len(e.changes))
 	for _, key := range slices.Sorted(maps.Keys(e.changes)) {
 		change := e.changes[key]
 		slices.Sort(change.ServiceAccounts)
 		change.ServiceAccounts = slices.Compact(change.ServiceAccounts)
 		changes = append(changes, *change)
 	}
+	const batch = 100
+	parallel.Each(slices.Collect(slices.Chunk(changes, batch)), parallel.Cores(), func(_ int, some []Change) {
+		for i := range some {
+			e.wordTrust(&some[i])
+		}
+	})
 	slices.SortStableFunc(changes, inScriptOrder)
 	withholdCommands(changes, e.Cluster)
 	return changes
@@ -198,7 +210,7 @@ func (e *editor) rejudge(scope index.Scope) (*finding.Report, error) {
 	}
 	e.edited.Roles, e.created = append(e.edited.Roles, e.created...), nil
 	if e.steps > 0 {
-		e.Index = index.New(&e.edited, e.now)
+		e.reindex(e.Trusts)
 	}
 	for i := 0; i < len(e.edited.Pods) && len(e.restarts) > 0; i++ {
 		if pod := &e.edited.Pods[i]; e.restarts[workloadKey{pod.Namespace, e.OwnerOf(pod)}] {

@@ -31,8 +31,9 @@ type pass struct {
 	*editor
 	grants  []string
 	isTrial bool
-	// first is the diagnosis before any cure, and report the one after the last.
-	first, report *finding.Report
+	// report is the latest diagnosis, and isStale whether a cure has been made since.
+	report  *finding.Report
+	isStale bool
 	// held has, for each ServiceAccount, why one of its cures needs review.
 	held map[facts.Key]doubt
 	// mistyped are the subjects, by role, that a cure has added a corrected form of.
@@ -45,48 +46,93 @@ type pass struct {
 // so that no pod is re-created into a chain that is not known to work: it may be
 // getting by on its node's role, or on an earlier one.
 func (f Fixer) Fix(s *facts.Snapshot) (*Plan, error) {
-	trial, err := f.run(s, nil, func(doubt) bool { return true })
-	if err != nil {
+	// A pass starts from the diagnosis that an earlier one made of the same facts. Each is large, and so is let go early.
+	trusts := index.TrustCache{}
+	trial := f.newPass(s, trusts, nil)
+	if err := f.judge(trial); err != nil {
+		return nil, err
+	}
+	first := trial.report
+	before, clues, unchecked := verdicts(first), cluesOf(first.Findings), first.Unchecked
+	exitBefore := f.Gate.Exit(first.Findings, first.Summary)
+	if err := f.run(trial, nil, func(doubt) bool { return true }); err != nil {
 		return nil, err
 	}
 	outcome := newOutcome(trial)
-	safe, err := f.run(s, outcome, func(why doubt) bool { return why.reason == "" })
-	if err != nil {
+
+	safe := f.newPass(s, trusts, first)
+	if err := f.run(safe, outcome, func(why doubt) bool { return why.reason == "" }); err != nil {
 		return nil, err
 	}
-	rest, err := f.run(&safe.edited, outcome, func(doubt) bool { return true })
-	if err != nil {
+	changes, summary := safe.list(), safe.report.Summary
+	// The worst finding comes first, and decides the exit code.
+	worst := slices.Clone(safe.report.Findings[:min(1, len(safe.report.Findings))])
+
+	rest := f.newPass(&safe.edited, trusts, safe.report)
+	rest.isStale = safe.isStale
+	if err := f.run(rest, outcome, func(doubt) bool { return true }); err != nil {
 		return nil, err
 	}
 	after := verdicts(rest.report)
-	for key, verdict := range verdicts(trial.first) {
+	for key, verdict := range before {
 		if now, judged := after[key]; judged && verdict == finding.OK && now != finding.OK {
 			return nil, fmt.Errorf("the changes would break %s, so none is offered", key)
 		}
 	}
-	rest.offerRemovals(trial.mistyped)
+	rest.offerRemovals(outcome.mistyped)
+	rest.forgetDiagnosis()
 	denials, err := f.denials(rest.editor, s.Evidence)
 	if err != nil {
 		return nil, err
 	}
-	summary := safe.report.Summary
 	summary.Unknown += denials.Summary.Unknown
 	plan := &Plan{
-		SchemaVersion: finding.SchemaVersion, Changes: safe.list(), Index: safe.Index,
-		Uncured:   append(trial.uncured(), rest.offerPermissions(denials.Findings)...),
-		Unchecked: append(trial.first.Unchecked, denials.Unchecked...),
-		Exit:      f.Gate.Exit(slices.Concat(safe.report.Findings, denials.Findings), summary),
+		SchemaVersion: finding.SchemaVersion, Changes: changes, Index: index.New(s, f.Now),
+		Uncured:   append(outcome.uncured, rest.offerPermissions(denials.Findings)...),
+		Unchecked: append(unchecked, denials.Unchecked...),
+		Exit:      f.Gate.Exit(append(worst, denials.Findings...), summary),
 	}
 	// The script leaves such a fault as it is.
 	if slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.withheld }) {
-		plan.Exit = cmp.Or(f.Gate.Exit(trial.first.Findings, trial.first.Summary), plan.Exit)
+		plan.Exit = cmp.Or(exitBefore, plan.Exit)
 	}
-	for _, change := range rest.list() {
-		change.leaveForReview(doubt{reason: followsReview})
-		plan.Changes = append(plan.Changes, change)
+	plan.Changes = append(plan.Changes, rest.list()...)
+	for i := len(changes); i < len(plan.Changes); i++ {
+		plan.Changes[i].leaveForReview(doubt{reason: followsReview})
 	}
-	plan.takeClues(trial.first.Findings)
+	plan.takeClues(clues)
 	return plan, nil
+}
+
+// newPass starts from a diagnosis of the facts. Without one, it is the trial.
+func (f Fixer) newPass(s *facts.Snapshot, trusts index.TrustCache, report *finding.Report) *pass {
+	return &pass{
+		editor: newEditor(s, f.Now, trusts), grants: f.Grants, isTrial: report == nil, report: report,
+		held: map[facts.Key]doubt{}, mistyped: map[string][]facts.Key{},
+	}
+}
+
+// judge makes a pass's waiting edits, and diagnoses the result.
+func (f Fixer) judge(p *pass) (err error) {
+	// A call that the role may not make is no reason to hold back the cure of its chain.
+	chains := f.Scope
+	chains.Calls = nil
+	// The old diagnosis can be collected while the new one is made.
+	p.report, p.isStale = nil, false
+	if p.report, err = p.rejudge(chains); err == nil {
+		f.Gate.Apply(p.report)
+	}
+	return err
+}
+
+// forgetDiagnosis frees what only further cures would need.
+func (p *pass) forgetDiagnosis() {
+	p.report, p.trust = nil, nil
+	clear(p.Trusts)
+	// Whom a provider lets in is read from the policies as they were judged, before any removal.
+	if len(p.providers) == 0 {
+		p.reindex(p.Trusts)
+	}
 }
 
 func verdicts(r *finding.Report) map[facts.Key]finding.Verdict {
@@ -97,9 +143,8 @@ func verdicts(r *finding.Report) map[facts.Key]finding.Verdict {
 	return all
 }
 
-// run makes the cures that allowed lets through. Without an outcome, it is the trial.
-func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool) (*pass, error) {
-	p := &pass{editor: newEditor(s, f.Now), grants: f.Grants, isTrial: outcome == nil, held: map[facts.Key]doubt{}, mistyped: map[string][]facts.Key{}}
+// run makes the cures that allowed lets through. The trial has no outcome yet.
+func (f Fixer) run(p *pass, outcome *outcome, allowed func(doubt) bool) error {
 	type attempt struct {
 		kind            finding.FixKind
 		who             facts.Key
@@ -107,17 +152,12 @@ func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool
 		role, arguments string
 	}
 	tried := map[attempt]bool{}
-	// A call that the role may not make is no reason to hold back the cure of its chain.
-	chains := f.Scope
-	chains.Calls = nil
 	for range maxRounds {
-		var err error
-		if p.report, err = p.rejudge(chains); err != nil {
-			return nil, err
+		if p.isStale {
+			if err := f.judge(p); err != nil {
+				return err
+			}
 		}
-		f.Gate.Apply(p.report)
-		p.first = cmp.Or(p.first, p.report)
-		progress := false
 		for _, fault := range p.report.Findings {
 			for _, fix := range fault.Fixes {
 				who := fix.ServiceAccount
@@ -135,18 +175,18 @@ func (f Fixer) run(s *facts.Snapshot, outcome *outcome, allowed func(doubt) bool
 				if err == nil && allowed(why) {
 					p.review = why
 					err = p.cure(fault, fix)
-					progress = progress || err == nil
+					p.isStale = p.isStale || err == nil
 				}
 				if err != nil {
 					p.obstacles[who] = err.Error()
 				}
 			}
 		}
-		if !progress {
+		if !p.isStale {
 			break
 		}
 	}
-	return p, nil
+	return nil
 }
 
 func (p *pass) cure(fault finding.Finding, fix finding.Fix) error {

@@ -10,18 +10,19 @@ func uncuredOf(fault *finding.Finding, accounts []string, why string) Uncured {
 }
 
 // takeClues gives each change the clue of the worst finding about its object.
-func (p *Plan) takeClues(findings []finding.Finding) {
-	worst := map[facts.Origin]*finding.Finding{}
-	for i := range findings {
-		if fault := &findings[i]; worst[fault.Origin] == nil {
-			worst[fault.Origin] = fault
-		}
-	}
+func (p *Plan) takeClues(clues map[facts.Origin]facts.Clue) {
 	for i := range p.Changes {
-		if change := &p.Changes[i]; worst[change.origin] != nil {
-			change.clue = worst[change.origin].Clue()
-		}
+		p.Changes[i].clue = clues[p.Changes[i].origin]
 	}
+}
+
+// cluesOf returns the clue of the first finding about each object.
+func cluesOf(findings []finding.Finding) map[facts.Origin]facts.Clue {
+	clues := map[facts.Origin]facts.Clue{}
+	for i := len(findings) - 1; i >= 0; i-- {
+		clues[findings[i].Origin] = findings[i].Clue()
+	}
+	return clues
 }
 
 // Locate names the place to edit, for each object that was made from Terraform's source or from a chart.

@@ -40,6 +40,7 @@ type migration struct {
 	identities []*finding.Identity
 	states     map[facts.Key]verdict
 	now        time.Time
+	trusts     index.TrustCache
 	// doubts say why a role's permission policies leave a move for review, and unseen where they could not say.
 	doubts map[facts.Key]string
 	unseen []finding.Unchecked
@@ -53,7 +54,7 @@ func newMigration(ix *index.Index, scope index.Scope, now time.Time) (*migration
 	if err != nil {
 		return nil, err
 	}
-	m := &migration{before: before, states: map[facts.Key]verdict{}, doubts: map[facts.Key]string{}, now: now}
+	m := &migration{before: before, states: map[facts.Key]verdict{}, doubts: map[facts.Key]string{}, now: now, trusts: ix.Trusts}
 	for i := range before.Identities {
 		if identity := &before.Identities[i]; (identity.Mechanism != assume.NoMechanism || len(scope.Targets) > 0) && isSeenWhole(ix, identity, scope) {
 			m.identities = append(m.identities, identity)
@@ -67,7 +68,7 @@ func newMigration(ix *index.Index, scope index.Scope, now time.Time) (*migration
 // plan holds no half of a move.
 func (m *migration) attempt(s *facts.Snapshot) (*editor, error) {
 	for {
-		e, ready := newEditor(s, m.now), maps.Clone(m.states)
+		e, ready := newEditor(s, m.now, m.trusts), maps.Clone(m.states)
 		for _, identity := range m.identities {
 			key := identity.Key()
 			if account := e.ServiceAccount(key); account.FromValues() && account.Chart.NameAssumed && m.states[key].state == Ready {
@@ -124,7 +125,7 @@ func (m *migration) solve(s *facts.Snapshot) (*editor, []Change, error) {
 	if e, err = m.attempt(s); err != nil {
 		return nil, nil, err
 	}
-	later := newEditor(&e.edited, m.now)
+	later := newEditor(&e.edited, m.now, m.trusts)
 	for _, identity := range m.identities {
 		if why := held[identity.Key().String()]; why != "" {
 			later.review = doubt{reason: why}

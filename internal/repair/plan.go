@@ -67,6 +67,8 @@ type Change struct {
 	// origin is where the object was read, and clue leads from there to what is wrong with it.
 	origin facts.Origin
 	clue   facts.Clue
+	// trustBefore and trustAfter are a trust policy as compact JSON, unmasked.
+	trustBefore, trustAfter string
 	// withheld marks a change that needs a value, or a cluster, which only apply will give.
 	withheld bool
 	// unapplied marks a trust policy that is only in a plan, so no command can edit it.

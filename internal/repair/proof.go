@@ -21,20 +21,37 @@ const (
 // outcome is how each ServiceAccount and workload fares once every cure is made.
 type outcome struct {
 	held      map[facts.Key]doubt
-	accounts  map[facts.Key][]*finding.Chain
-	workloads map[workloadKey][]*finding.Chain
+	accounts  map[facts.Key][]chainOutcome
+	workloads map[workloadKey][]chainOutcome
+	uncured   []Uncured
+	mistyped  map[string][]facts.Key
+}
+
+type chainOutcome struct {
+	resource, lastRole string
+	worst              finding.Link
 }
 
 func newOutcome(trial *pass) *outcome {
-	o := &outcome{held: trial.held, accounts: map[facts.Key][]*finding.Chain{}, workloads: map[workloadKey][]*finding.Chain{}}
+	o := &outcome{
+		held: trial.held, uncured: trial.uncured(), mistyped: trial.mistyped,
+		accounts: map[facts.Key][]chainOutcome{}, workloads: map[workloadKey][]chainOutcome{},
+	}
 	for i := range trial.report.Identities {
 		identity := &trial.report.Identities[i]
 		for j := range identity.Chains {
 			path := &identity.Chains[j]
+			fared := chainOutcome{resource: path.Resource}
+			if path.Resource != "" {
+				fared.lastRole = path.Use.LastRole()
+			}
+			for _, link := range path.Links {
+				fared.worst = worseLink(fared.worst, link)
+			}
 			workload := workloadKey{identity.Namespace, path.Workload}
-			o.accounts[identity.Key()] = append(o.accounts[identity.Key()], path)
+			o.accounts[identity.Key()] = append(o.accounts[identity.Key()], fared)
 			if path.Resource == "" {
-				o.workloads[workload] = append(o.workloads[workload], path)
+				o.workloads[workload] = append(o.workloads[workload], fared)
 			}
 		}
 	}
@@ -54,13 +71,16 @@ func (p *pass) prove(fix finding.Fix, outcome *outcome) (doubt, error) {
 		return why, err
 	}
 	// A controller's other resources have no bearing on the role in hand.
-	chains := slices.DeleteFunc(slices.Clone(outcome.accounts[who]), func(c *finding.Chain) bool {
-		return fix.Kind == finding.FixTrust && c.Resource != "" && c.Use.LastRole() != fix.RoleARN
+	chains := slices.DeleteFunc(slices.Clone(outcome.accounts[who]), func(c chainOutcome) bool {
+		return fix.Kind == finding.FixTrust && c.resource != "" && c.lastRole != fix.RoleARN
 	})
 	if fix.Kind == finding.FixRestart {
 		chains = outcome.workloads[workloadKey{who.Namespace, fix.Workload}]
 	}
-	flaw := worstLink(chains)
+	var flaw finding.Link
+	for _, path := range chains {
+		flaw = worseLink(flaw, path.worst)
+	}
 	switch {
 	case flaw.Verdict == finding.Broken && (touchesPods(fix) || why.reason != ""):
 		return why, errStillBroken
@@ -75,14 +95,9 @@ func (p *pass) prove(fix finding.Fix, outcome *outcome) (doubt, error) {
 	return why, nil
 }
 
-func worstLink(chains []*finding.Chain) finding.Link {
-	var worst finding.Link
-	for _, path := range chains {
-		for _, link := range path.Links {
-			if link.Verdict == finding.Broken || link.Verdict == finding.Unknown && worst.Verdict == "" {
-				worst = link
-			}
-		}
+func worseLink(worst, next finding.Link) finding.Link {
+	if next.Verdict == finding.Broken || next.Verdict == finding.Unknown && worst.Verdict == "" {
+		return next
 	}
 	return worst
 }

@@ -117,6 +117,7 @@ func (e *editor) commitTrust() {
 		}
 		if edit.written = len(edit.additions); change != nil {
 			e.setTrust(change, "add to the trust policy of role ", e.Role(roleARN), edit.base, result)
+			e.Trusts.Keep(result)
 			change.Declared.Statements = result.AddedTo(edit.base)
 		}
 	}
@@ -148,21 +149,31 @@ func (edit *trustEdit) fit(count int, quota quota.Quota) (*policy.Policy, error)
 	return result, err
 }
 
-// setTrust completes the change that takes a role from one policy to another.
+// setTrust makes the change that takes a role from one policy to another.
 func (e *editor) setTrust(change *Change, verb string, role *facts.Role, before, after *policy.Policy) {
 	role.Trust = after.JSON()
-	name := facts.RoleName(role.ARN)
-	change.Summary, change.RoleARN, change.Account = verb+name, role.ARN, facts.AccountOf(role.ARN)
-	change.Previous, change.TrustPolicy = []byte(before.JSON()), []byte(role.Trust)
+	change.Summary, change.RoleARN, change.Account = verb+facts.RoleName(role.ARN), role.ARN, facts.AccountOf(role.ARN)
+	change.trustBefore, change.trustAfter = before.JSON(), role.Trust
 	change.Source, change.origin, change.unapplied = sourceOf(role.Origin, role.ManagedBy), role.Origin, role.Planned
-	change.Diff = udiff.Unified(name+" (now)", name+" (after)", shown(before.Indented())+"\n", shown(after.Indented())+"\n")
-	if role.Planned {
-		// No command needs the policy whole.
-		change.Previous, change.TrustPolicy = []byte(shown(before.JSON())), []byte(shown(role.Trust))
+	if !role.Planned {
+		change.IsPrevious = before.Query()
+	}
+}
+
+// wordTrust gives a change of trust its diff and commands. It comes last, since most trials are thrown away.
+func (e *editor) wordTrust(change *Change) {
+	before, after, name := change.trustBefore, change.trustAfter, facts.RoleName(change.RoleARN)
+	if after == "" {
 		return
 	}
-	change.IsPrevious = before.Query()
-	change.Commands, change.Rollback = []string{e.Commands.UpdateTrust(role.ARN, role.Trust)}, []string{e.Commands.UpdateTrust(role.ARN, before.JSON())}
+	change.Diff = udiff.Unified(name+" (now)", name+" (after)", policy.Indent(shown(before))+"\n", policy.Indent(shown(after))+"\n")
+	if change.unapplied {
+		// No command needs the policy whole.
+		change.Previous, change.TrustPolicy = []byte(shown(before)), []byte(shown(after))
+		return
+	}
+	change.Previous, change.TrustPolicy = []byte(before), []byte(after)
+	change.Commands, change.Rollback = []string{e.Commands.UpdateTrust(change.RoleARN, after)}, []string{e.Commands.UpdateTrust(change.RoleARN, before)}
 }
 
 func shown(text string) string {
@@ -174,7 +185,7 @@ func shown(text string) string {
 // removeSubjects takes ServiceAccounts' subjects, for this cluster alone, out of
 // a role's policy. It returns the policy that is left, or nil if it cannot be edited.
 func (e *editor) removeSubjects(role *facts.Role, summary string, accounts []facts.Key) *policy.Policy {
-	current, err := policy.Parse(role.Trust)
+	current, err := e.Trusts.Parse(role.Trust)
 	if err != nil || strings.Contains(role.Trust, secret.Mask) {
 		return nil
 	}
