@@ -11,7 +11,7 @@ const (
 	// growthWhileWaiting is for a live run, which mostly waits for AWS.
 	growthWhileWaiting = 50
 	// growthWhileRepairing is for fix and migrate, which judge on one core and hold several copies of the facts.
-	growthWhileRepairing = 40
+	growthWhileRepairing = 30
 )
 
 // limitHeapGrowth spends idle processor time to save memory, unless the user has set GOGC.

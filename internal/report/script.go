@@ -43,6 +43,7 @@ func (s *script) verbatim(indent, lines string) {
 // Script returns a plan as one shell script, whose comments are its report.
 func Script(plan *repair.Plan, command string) string {
 	s := &script{Printer: Printer{Width: 80}, plan: plan, guarded: map[string]bool{}, rollbacks: plan.ServiceAccounts != nil}
+	s.text.Grow(likelySize(plan))
 	s.line("#!/usr/bin/env bash")
 	s.heading(command, "Read it before you run it.")
 	s.states()
@@ -70,6 +71,15 @@ func Script(plan *repair.Plan, command string) string {
 	}
 	s.unchecked()
 	return s.String()
+}
+
+// likelySize saves copying a script of many megabytes as it grows.
+func likelySize(plan *repair.Plan) (size int) {
+	const commentsPerStep = 800
+	for i := range plan.Changes {
+		size += len(plan.Changes[i].Diff) + len(plan.Changes[i].IsPrevious) + len(plan.Changes[i].TrustPolicy) + commentsPerStep
+	}
+	return size
 }
 
 func (s *script) heading(command, advice string) {

@@ -27,7 +27,10 @@ func (r *clusterRead) readCluster() error {
 	r.tasks.Wait()
 	if r.objects != nil {
 		r.noteConfinement()
-		r.keep(r.objects.Facts())
+		// The two largest lists are shared, not copied. The reads that are still under way only look at them.
+		seen := *r.objects.Facts()
+		r.found.Pods, r.found.Workloads, seen.Pods, seen.Workloads = seen.Pods, seen.Workloads, nil, nil
+		r.keep(&seen)
 	}
 	return nil
 }

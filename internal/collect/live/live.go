@@ -144,8 +144,6 @@ func (c *Collector) Collect(request Request) (*Result, error) {
 	r.aside.Wait()
 	if r.objects != nil {
 		r.objects.AddAside(&r.found)
-		// The result's clients lead back to the reading, whose copy of every pod would stay in memory.
-		*r.objects.Facts() = facts.Snapshot{}
 	}
 	identified.cluster.CA = activeCA
 	r.found.TakenAt, r.found.Cluster = time.Now().UTC().Truncate(time.Second), identified.cluster
