@@ -51,6 +51,6 @@ is marked. With --action, only the grants that may do it are shown.
 	a.addSelectorFlag(cmd)
 	a.addActionFlags(cmd)
 	a.addSourceFlags(cmd)
-	cmd.Flags().BoolVar(&a.allowUnknown, "allow-unknown", false, "do not exit 3 for a grant that is unknown")
+	cmd.Flags().BoolVar(&a.allowUnknown, "allow-unknown", false, "do not exit 3 for an unknown verdict")
 	return cmd
 }

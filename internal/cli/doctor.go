@@ -24,6 +24,7 @@ link that is broken. With no target, examine the whole cluster.
 It also reads the status, events and recent logs of a target's pods, or in a
 sweep of the pods that are failing, and keeps only what it parses from AWS
 errors there.
+
 ` + targetsHelp,
 		Example: `  irsactl doctor deploy/api -n payments
   irsactl doctor deploy/api -n payments --images --cloudtrail
@@ -38,6 +39,10 @@ errors there.
 			draw: func(p *report.Printer, r *finding.Report) {
 				p.All = all
 				p.Doctor(r, chains || len(args) > 0 || a.selector != "")
+				if a.demo && len(args)+len(a.files) == 0 && a.selector+a.namespace == "" {
+					p.Paragraph("The example also has a path from a pod to an admin role. To see it:")
+					p.Command(2, "irsactl audit --demo")
+				}
 			},
 		})
 	})

@@ -136,6 +136,9 @@ func (a *app) readingOf(from sources, request live.Request, picked *selection, e
 	result := *below
 	result.Snapshot = snapshot
 	r := &reading{Result: &result, set: picked.set, environment: e}
+	if from.demo && request.Needs.Has(facts.KindLogs) {
+		demo.AddLog(snapshot)
+	}
 	if from.offline() {
 		if !r.set.HasMoreThanSnapshot() {
 			from.namespace = cmp.Or(from.namespace, r.Namespace)

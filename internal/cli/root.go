@@ -23,7 +23,6 @@ import (
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/hint"
 	"github.com/irsactl/irsactl/internal/report"
-	"github.com/irsactl/irsactl/internal/secret"
 )
 
 // ExitInterrupted is the shell's convention for Ctrl-C.
@@ -103,20 +102,15 @@ func (a *app) execute(ctx context.Context, root *cobra.Command) error {
 	return err
 }
 
-// complain prints an error and its hints. A token given in the wrong place would
-// be repeated in one, so none gets through.
+// complain prints an error and its hints.
 func (a *app) complain(err error) {
 	message, suggestions, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n\nDid you mean this?\n")
-	lines := []string{"irsactl: " + message}
+	a.say(message)
 	if suggestions != "" {
-		lines = append(lines, "irsactl: hint: a command with a similar name exists: "+strings.Join(strings.Fields(suggestions), ", "))
+		a.say("hint: a command with a similar name exists: " + strings.Join(strings.Fields(suggestions), ", "))
 	}
 	for _, text := range hint.Of(err) {
-		lines = append(lines, "irsactl: hint: "+text)
-	}
-	for _, line := range lines {
-		// There is nowhere left to report a failure to write an error.
-		_, _ = fmt.Fprintln(a.Err, report.Plain(secret.Redact(line)))
+		a.say("hint: " + text)
 	}
 }
 
@@ -142,9 +136,12 @@ Exit codes: 0 nothing to report, 1 findings, 2 could not run, 3 unknown.`,
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages", "FlagUsagesWrapped 80"))
-	root.AddCommand(a.doctor(), a.decode(), a.trust(), a.provider(), a.limits(), a.staleTokens(), a.explain(),
-		a.access(), a.audit(), a.fix(), a.migrate(), a.probe(), a.whoami(), a.snapshot(), a.version())
+	root.SetUsageTemplate(groupedUsage(root.UsageTemplate()))
+	addGroup(root, "Find out why a pod cannot get its role, and mend it:", a.doctor(), a.explain(), a.fix(), a.probe(), a.whoami())
+	addGroup(root, "Review who can get a role:", a.access(), a.audit())
+	addGroup(root, "Look at one part:", a.decode(), a.limits(), a.provider(), a.staleTokens(), a.trust())
+	addGroup(root, "Move a cluster, or save its facts:", a.migrate(), a.snapshot())
+	root.AddCommand(a.version())
 	return root
 }
 
@@ -194,7 +191,7 @@ func (a *app) writeString(text string) error {
 }
 
 func (a *app) writeText(draw func(*report.Printer)) error {
-	p := &report.Printer{Width: a.Width, Color: a.Width > 0 && os.Getenv("NO_COLOR") == "" && !isDumb()}
+	p := &report.Printer{Width: cmp.Or(a.Columns, a.Width), Color: a.Width > 0 && os.Getenv("NO_COLOR") == "" && !isDumb()}
 	draw(p)
 	p.Config(a.obeyed)
 	return a.writeString(p.String())

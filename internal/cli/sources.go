@@ -38,7 +38,7 @@ const defaultTimeout = 3 * time.Minute
 func (a *app) addClusterFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "`PATH` of the kubeconfig")
-	flags.StringArrayVar(&a.contexts, "context", nil, "`NAME` of the kubeconfig context or, with -f, of an environment's folder")
+	flags.StringArrayVar(&a.contexts, "context", nil, "`NAME` of the kubeconfig context")
 	flags.StringVar(&a.cluster, "cluster", "", "`NAME` or ARN of the EKS cluster (default: from the kubeconfig)")
 	flags.StringVar(&a.region, "region", "", "AWS `REGION` (default: from the kubeconfig)")
 	flags.StringVar(&a.profile, "profile", "", "AWS `PROFILE` (default: from the kubeconfig)")
@@ -53,7 +53,7 @@ func (a *app) addAccountFlags(cmd *cobra.Command) {
 
 func (a *app) addNamespaceFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&a.namespace, "namespace", "n", "", "only this `NAMESPACE`, which is also that of manifests that name none")
-	cmd.Flags().BoolVarP(&a.allNamespaces, "all-namespaces", "A", false, "look for the targets in every namespace")
+	cmd.Flags().BoolVarP(&a.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
 	completeFlag(cmd, "namespace", func(string) []string { return a.completeNames(facts.Ref{Kind: "Namespace"}, "") })
 }
 
@@ -68,6 +68,7 @@ func (a *app) addSourceFlags(cmd *cobra.Command) {
 	flags.BoolVar(&a.live, "live", false, "lay the files over the live cluster and account")
 	flags.BoolVar(&a.demo, "demo", false, "read a built-in example cluster")
 	a.addClusterFlags(cmd)
+	flags.Lookup("context").Usage += " or, with -f, of an environment's folder"
 	a.addAccountFlags(cmd)
 }
 

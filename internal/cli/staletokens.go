@@ -66,7 +66,7 @@ scanned. With -f, it reads audit events as JSON Lines, gzip, the output of
 		}
 		return a.showStale(result)
 	})
-	cmd.Flags().StringVar(&since, "since", "24h", "how far back the query looks, as a `DURATION` such as 90m or 7d")
+	cmd.Flags().StringVar(&since, "since", "24h", "how far back the query looks, as a `TIME` such as 90m or 7d")
 	cmd.Flags().BoolVar(&printQuery, "print-query", false, "print the query and do not run it")
 	cmd.Flags().StringArrayVarP(&a.files, "filename", "f", nil, "read all of a log at `PATH` (a file, a folder or -); repeatable")
 	a.addClusterFlags(cmd)

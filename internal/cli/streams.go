@@ -2,23 +2,30 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/mattn/go-colorable"
 	"golang.org/x/term"
+
+	"github.com/irsactl/irsactl/internal/report"
+	"github.com/irsactl/irsactl/internal/secret"
 )
 
 // Environment is all that a run takes from outside, so that a test can give its own.
 type Environment struct {
 	In       io.Reader
 	Out, Err io.Writer
-	// Width is that of the terminal on Out, and 0 if Out is not one.
-	Width                     int
+	// Width and ErrorWidth are those of the terminals on Out and Err, and 0 for what is not one.
+	Width, ErrorWidth int
+	// Columns is COLUMNS, or 0. It overrides both, and holds for a pipe too.
+	Columns                   int
 	InTerminal, ErrorTerminal bool
 	Now                       func() time.Time
 }
@@ -29,14 +36,34 @@ func System() Environment {
 		In: os.Stdin, Out: colorable.NewColorableStdout(), Err: colorable.NewColorableStderr(), Now: time.Now,
 		InTerminal: term.IsTerminal(int(os.Stdin.Fd())), ErrorTerminal: term.IsTerminal(int(os.Stderr.Fd())),
 	}
-	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
-		// Prose is hard to read in long lines, and some terminals report no width.
-		env.Width = min(max(width, 40), 160)
-		if width == 0 {
-			env.Width = 80
-		}
+	env.Width, env.ErrorWidth = terminalWidth(os.Stdout), terminalWidth(os.Stderr)
+	if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil && columns > 0 {
+		env.Columns = max(columns, narrowest)
 	}
 	return env
+}
+
+// Prose is hard to read in lines outside these widths.
+const (
+	narrowest = 40
+	widest    = 160
+)
+
+func terminalWidth(stream *os.File) int {
+	width, _, err := term.GetSize(int(stream.Fd()))
+	if err != nil {
+		return 0
+	}
+	// Some terminals report no width.
+	return min(max(cmp.Or(width, 80), narrowest), widest)
+}
+
+// say writes a message on Err. A token given in the wrong place would be repeated in one, so none gets through.
+func (e Environment) say(text string) {
+	p := report.Printer{Width: cmp.Or(e.Columns, e.ErrorWidth)}
+	p.Message("irsactl: " + secret.Redact(text))
+	// There is nowhere left to report a failure to write it.
+	_, _ = io.WriteString(e.Err, p.String())
 }
 
 func isDumb() bool { return os.Getenv("TERM") == "dumb" }

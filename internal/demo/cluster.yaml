@@ -78,7 +78,7 @@ items:
   spec: {serviceAccountName: mailer, nodeName: node-a, containers: *app}
   status: *running
 
-# Healthy, under Pod Identity.
+# The chain holds, under Pod Identity. Only the log shows that the SDK is too old.
 - {apiVersion: v1, kind: ServiceAccount, metadata: {name: search, namespace: shop, uid: "11"}}
 - apiVersion: apps/v1
   kind: StatefulSet

@@ -2,8 +2,10 @@ package diagnose
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/assemble"
+	"github.com/irsactl/irsactl/internal/chain"
 	"github.com/irsactl/irsactl/internal/facts"
 	"github.com/irsactl/irsactl/internal/finding"
 	"github.com/irsactl/irsactl/internal/index"
@@ -19,16 +21,11 @@ func noteGaps(b *assemble.ReportBuilder, scope index.Scope, accounts []*index.Se
 	failed := func(kind facts.Kind) bool {
 		return slices.ContainsFunc(b.Index.Coverage, func(c facts.Coverage) bool { return c.Kind == kind && c.Gap != "" })
 	}
-	if !b.Index.SawPods() && !failed(facts.KindPods) {
+	if !b.Index.SawPods() && !failed(facts.KindPods) && slices.ContainsFunc(accounts, mayHavePods) {
 		b.LeaveUnchecked(assemble.KindName(facts.KindPods), "they are not in the input, so the verdicts are about the pods that would be created")
 	}
 	if !failed(facts.KindAssociations) {
-		for _, s := range accounts {
-			if record, known := b.Index.AssociationsKnown(s.Key); !known && s.Association == nil {
-				b.LeaveUnchecked(assemble.KindName(facts.KindAssociations), record.Gap)
-				break
-			}
-		}
+		noteUnseenAssociations(b, accounts)
 	}
 	for _, s := range accounts {
 		if s.Key.Namespace == "" && scope.Namespace == "" {
@@ -45,6 +42,27 @@ func noteGaps(b *assemble.ReportBuilder, scope index.Scope, accounts []*index.Se
 		}
 	}
 	noteOutsideTheChain(b)
+}
+
+// mayHavePods is false for what only manifests or a plan describe, whose pods are yet to be created.
+func mayHavePods(s *index.ServiceAccountUsers) bool {
+	return s.ServiceAccount != nil && !s.ServiceAccount.Proposed ||
+		slices.ContainsFunc(s.Pods, func(p index.PodOrTemplate) bool { return p.Workload != nil && !p.Workload.Proposed })
+}
+
+// noteUnseenAssociations is silent where every workload has a role and nothing speaks of Pod Identity.
+func noteUnseenAssociations(b *assemble.ReportBuilder, accounts []*index.ServiceAccountUsers) {
+	ix := b.Index
+	hasPodIdentity := len(ix.Associations)+len(ix.VagueAssociations) > 0 || ix.AgentDeployed ||
+		slices.ContainsFunc(ix.Addons, func(addon facts.Addon) bool { return addon.Name == facts.AgentName }) ||
+		slices.ContainsFunc(ix.Roles, func(role facts.Role) bool { return strings.Contains(role.Trust, facts.PodIdentityService) })
+	for _, s := range accounts {
+		mayHaveOne := hasPodIdentity || !s.IsBound() && (len(s.Pods) > 0 || len(b.Report.Identities) == 0)
+		if record, known := ix.AssociationsKnown(s.Key); !known && s.Association == nil && mayHaveOne {
+			b.LeaveUnchecked(assemble.KindName(facts.KindAssociations), record.Gap)
+			return
+		}
+	}
 }
 
 // noteOutOfScope names the bindings in saved output that -n leaves out.
@@ -64,21 +82,39 @@ func noteOutOfScope(b *assemble.ReportBuilder, scope index.Scope) {
 	}
 }
 
-// noteOutsideTheChain names what no chain shows, and what was done to learn of it anyway.
+// noteOutsideTheChain names what no chain shows, less what was learnt of it anyway.
 func noteOutsideTheChain(b *assemble.ReportBuilder) {
-	what := "the network beyond the cluster, organisation policies and the node's role"
-	sawEverySDK := len(b.Report.Identities) > 0 && !slices.ContainsFunc(b.Report.Identities, func(i finding.Identity) bool {
-		return slices.ContainsFunc(i.Chains, func(c finding.Chain) bool { return !c.SDKSeen })
-	})
-	why := "they lie outside the chain"
-	if !sawEverySDK {
-		what = "the SDK's version, the network, organisation policies and the node's role"
-		if len(b.Index.Images) == 0 {
-			why += "; --images reads the SDKs"
-		}
+	anyChain := func(is func(finding.Chain) bool) bool {
+		return slices.ContainsFunc(b.Report.Identities, func(i finding.Identity) bool { return slices.ContainsFunc(i.Chains, is) })
 	}
-	if !slices.ContainsFunc(b.Index.Coverage, func(c facts.Coverage) bool { return c.Kind == facts.KindLogs && c.Gap == "" }) {
-		why += "; if a pod still fails, name it as a live target or give its log with --log"
+	wasRead := func(kind facts.Kind) bool {
+		return slices.ContainsFunc(b.Index.Coverage, func(c facts.Coverage) bool { return c.Kind == kind && c.Gap == "" && !c.Deleted })
+	}
+	what, why := "the network, organisation policies and the node's role", "they lie outside the chain"
+	if wasRead(facts.KindNetworkPolicies) || anyChain(hasNetworkLink) {
+		what = "the rest of " + what
+	}
+	var flags []string
+	switch {
+	case len(b.Index.Images) > 0:
+		// An image that was read in vain has an entry of its own.
+		if len(b.Report.UnreadImages) > 0 || anyChain(lacksWorkload) {
+			what = "other SDKs, " + what
+		}
+	case len(b.Report.Identities) == 0 || anyChain(func(c finding.Chain) bool { return !c.SDKSeen }):
+		what, flags = "SDKs, "+what, append(flags, "--images")
+	}
+	if !wasRead(facts.KindLogs) {
+		flags = append(flags, "--log")
+	}
+	if len(flags) > 0 {
+		why += "; doctor sees more with " + strings.Join(flags, " or ")
 	}
 	b.LeaveUnchecked(what, why).Everywhere = true
 }
+
+func hasNetworkLink(c finding.Chain) bool {
+	return slices.ContainsFunc(c.Links, func(link finding.Link) bool { return link.Name == chain.LinkNetwork })
+}
+
+func lacksWorkload(c finding.Chain) bool { return c.Workload.Name == "" }

@@ -39,7 +39,10 @@ func (p *Printer) conclusion(r *finding.Report) {
 func (p *Printer) summary(r *finding.Report) {
 	p.gap()
 	m := headline(r)
-	p.labelled(m.style, m.glyph+" ", 2, SummaryLine(r))
+	p.labelled(m.style, m.glyph+" ", 2, counts(r))
+	if rest := uncounted(r); rest != "" {
+		p.hanging("  ", rest)
+	}
 	most := len(r.Unchecked)
 	if isRepository(r) {
 		most = mostCauses
@@ -74,21 +77,23 @@ func overall(s finding.Summary) finding.Verdict {
 	return finding.OK
 }
 
-// SummaryLine counts a report's verdicts and findings.
-func SummaryLine(r *finding.Report) string {
+// SummaryLine counts a report's verdicts and findings, and says what the counts leave out.
+func SummaryLine(r *finding.Report) string { return strings.TrimSpace(counts(r) + " " + uncounted(r)) }
+
+func counts(r *finding.Report) string {
 	s := r.Summary
 	line := fmt.Sprintf("%s: %d ok, %d broken, %d unknown.", finding.Count(len(r.Identities), "service account"), s.OK, s.Broken, s.Unknown)
 	if len(r.Identities) == 0 {
 		line = "No service account that was seen has an AWS role."
 	}
-	counts := map[finding.Severity]int{}
+	bySeverity := map[finding.Severity]int{}
 	for i := range r.Findings {
-		counts[r.Findings[i].Severity]++
+		bySeverity[r.Findings[i].Severity]++
 	}
 	var parts []string
 	for _, severity := range []finding.Severity{finding.Error, finding.Warning, finding.Note} {
-		if counts[severity] > 0 {
-			parts = append(parts, finding.Count(counts[severity], string(severity)))
+		if bySeverity[severity] > 0 {
+			parts = append(parts, finding.Count(bySeverity[severity], string(severity)))
 		}
 	}
 	if s.Ignored > 0 {
@@ -97,8 +102,13 @@ func SummaryLine(r *finding.Report) string {
 	if len(parts) > 0 {
 		line += " " + strings.Join(parts, ", ") + "."
 	}
+	return line
+}
+
+func uncounted(r *finding.Report) string {
+	s, line := r.Summary, ""
 	if s.Unbound > 0 && len(r.Identities) > 0 {
-		line += fmt.Sprintf(" %d more with no role.", s.Unbound)
+		line = fmt.Sprintf("%d more with no role.", s.Unbound)
 	}
 	var skipped []string
 	if s.Skipped.Files > 0 {
@@ -118,7 +128,7 @@ func SummaryLine(r *finding.Report) string {
 	case s.NotJudged > 0:
 		line += " Part of the input bears on an identity, and was not judged."
 	}
-	return line
+	return strings.TrimSpace(line)
 }
 
 func (p *Printer) chains(identity *finding.Identity) {

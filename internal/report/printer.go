@@ -91,7 +91,7 @@ func (p *Printer) labelled(style color.Attribute, label string, indent int, text
 		p.line(line + Plain(text))
 		return
 	}
-	for i, word := range strings.Split(Plain(text), " ") {
+	for i, word := range words(Plain(text)) {
 		switch {
 		case used > indent && used+1+width(word) > p.Width:
 			p.line(line)
@@ -103,6 +103,24 @@ func (p *Printer) labelled(style color.Attribute, label string, indent int, text
 	}
 	p.line(line)
 }
+
+// words splits text where a line may break, which is never inside a `command`.
+func words(text string) []string {
+	var all []string
+	start, quoted := 0, false
+	for i, r := range text {
+		switch {
+		case r == '`':
+			quoted = !quoted && strings.Contains(text[i+1:], "`")
+		case r == ' ' && !quoted:
+			all, start = append(all, text[start:i]), i+1
+		}
+	}
+	return append(all, text[start:])
+}
+
+// Message writes one line of standard error, such as an error or a hint.
+func (p *Printer) Message(text string) { p.labelled(unstyled, "", 2, text) }
 
 func (p *Printer) hanging(label, text string) { p.labelled(unstyled, label, width(label), text) }
 
@@ -123,7 +141,11 @@ func configLine(path string) string { return "The settings in " + path + " apply
 
 func (p *Printer) heading(text string) {
 	p.gap()
-	p.line(p.paint(color.Bold, Plain(text)))
+	wrapped := Printer{Width: p.Width}
+	wrapped.Message(text)
+	for line := range strings.Lines(wrapped.String()) {
+		p.line(p.paint(color.Bold, strings.TrimSuffix(line, "\n")))
+	}
 }
 
 // Command writes a command on one line, so that it can be pasted.
@@ -131,23 +153,36 @@ func (p *Printer) Command(indent int, command string) {
 	p.line(strings.Repeat(" ", indent) + p.paint(color.FgCyan, Plain(command)))
 }
 
-// table writes rows in columns, the first as a heading. Only the last column wraps.
+// table writes rows in columns, the first as a heading. Only the last column wraps,
+// and a first cell that would leave it no room has a line of its own.
 func (p *Printer) table(rows [][]string) {
-	widths := make([]int, len(rows[0]))
+	last, room := len(rows[0])-1, p.Width*3/4
+	widths, between := make([]int, last), 0
+	for i := 1; i < last; i++ {
+		for _, row := range rows {
+			widths[i] = max(widths[i], width(Plain(row[i]))+2)
+		}
+		between += widths[i]
+	}
+	widths[0] = width(Plain(rows[0][0])) + 2
 	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], width(Plain(cell)))
+		if first := width(Plain(row[0])) + 2; p.Width == 0 || first+between <= room {
+			widths[0] = max(widths[0], first)
 		}
 	}
 	for n, row := range rows {
-		label, last := "", len(row)-1
+		label := ""
 		for i, cell := range row[:last] {
-			label += pad(Plain(cell), widths[i]+2)
+			if cell = Plain(cell); width(cell)+2 > widths[i] {
+				p.line(cell)
+				cell = ""
+			}
+			label += pad(cell, widths[i])
 		}
 		if n == 0 {
 			p.line(p.paint(color.Bold, strings.TrimRight(label+Plain(row[last]), " ")))
 		} else {
-			p.labelled(unstyled, label, min(width(label), p.Width*5/8), row[last])
+			p.labelled(unstyled, label, min(width(label), room), row[last])
 		}
 	}
 }

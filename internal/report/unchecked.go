@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/irsactl/irsactl/internal/finding"
@@ -49,9 +50,11 @@ func byCause(all []finding.Unchecked) []cause {
 	var joined []cause
 	at := map[string]int{}
 	for _, u := range acrossContexts(all) {
-		key := strings.Join(slices.Concat([]string{u.Why}, u.contexts, u.ServiceAccounts, u.Items), "\n")
+		isOfAccounts := strconv.FormatBool(len(u.ServiceAccounts) > 0)
+		key := strings.Join(slices.Concat([]string{u.Why, u.Command, isOfAccounts}, u.contexts, u.Items), "\n")
 		if i, seen := at[key]; seen {
 			joined[i].What += ", " + u.What
+			joined[i].ServiceAccounts = sets.FirstOfEach(slices.Concat(joined[i].ServiceAccounts, u.ServiceAccounts))
 			joined[i].NotJudged = joined[i].NotJudged || u.NotJudged
 		} else {
 			at[key], joined = len(joined), append(joined, u)
