@@ -64,11 +64,11 @@ func (a *attempt) lacksProvider(account facts.Account, audience string) {
 	// Nothing but the change can have made a provider for a new cluster, and an add-on starts as part of it.
 	if a.ix.Cluster.IsNew() {
 		record, complete = facts.Coverage{Origin: a.ix.Cluster.Origin}, a.ix.IsPlannedAddon(a.ServiceAccount) && !a.mayHaveProvider()
-		record.Gap = "the cluster is new, and no OIDC provider of the input is known to be for it in the role's account; add the plan that makes one"
+		record.Gap = "the cluster is new, and no OIDC provider of the input is known to be for it in the role's account; add the file that makes one"
 	}
 	switch {
 	case a.ix.Provider(facts.NewAccount(account.Partition(), facts.PendingAccountID), cmp.Or(issuer, facts.OwnIssuer)) != nil:
-		a.Unknown(linkProvider, "the plan does not say in which account it makes the provider")
+		a.Unknown(linkProvider, "the change does not say in which account it makes the provider")
 	case account == "" && facts.HasPlaceholder(a.hop.RoleARN):
 		a.Unknown(linkProvider, facts.WhyUnfilled(a.hop.RoleARN))
 	case a.ix.Cluster.IsNew() && account == "":
@@ -78,7 +78,7 @@ func (a *attempt) lacksProvider(account facts.Account, audience string) {
 	case !complete:
 		a.Unknown(linkProvider, record.Gap)
 	case slices.ContainsFunc(others, facts.IsUnresolved):
-		a.Unknown(linkProvider, cmp.Or(facts.WhyUnfilled(strings.Join(others, "")), "the plan has a provider whose URL is not known until apply"))
+		a.Unknown(linkProvider, cmp.Or(facts.WhyUnfilled(strings.Join(others, "")), "the change has a provider whose URL is not known until apply"))
 	case slices.ContainsFunc(others, func(url string) bool { return strings.TrimRight(url, "/") == strings.TrimRight(key, "/") }):
 		a.Unknown(linkProvider, "a provider's URL differs from the issuer only in a final slash, and AWS does not document whether that matches")
 	default:

@@ -113,7 +113,7 @@ func (a *attempt) wrongPrincipal(fault *finding.Finding, name string, request po
 	case hosted && facts.HasPending(id) && !facts.HasPending(trustedID):
 		note = "the policy has a fixed issuer, and the new cluster will get its own; take it from the cluster or its provider"
 	case hosted && facts.HasPending(trustedID):
-		note = "the policy trusts a cluster that the plan creates, which is another than this one"
+		note = "the policy trusts a cluster that the change creates, which is another than this one"
 	case hosted:
 		note = "the policy trusts another cluster; a cluster that is rebuilt gets a new issuer"
 	case strings.HasPrefix(r.Expected, "AROA"):

@@ -36,7 +36,7 @@ func (a *attempt) lacksRole(link, arn string, key facts.RoleKey) {
 	record, complete := a.ix.Covers(facts.Scope{Kind: facts.KindRoles, Account: key.Account, Name: key.Name})
 	switch meant := a.ix.IdleNamesake(key); {
 	case a.ix.MayBeRole(key):
-		a.Unknown(link, "a role of this name is in the input, and the plan does not say in which account it makes its roles; give --cluster with the cluster's ARN")
+		a.Unknown(link, "a role of this name is in the input, and the change does not say in which account it makes its roles; give --cluster with the cluster's ARN")
 		return
 	case meant != nil && (!complete || facts.IsUnresolved(meant.ARN) || facts.HasPending(meant.ARN)):
 		a.unmatchedRole(link, arn, meant, complete)
@@ -51,7 +51,7 @@ func (a *attempt) lacksRole(link, arn string, key facts.RoleKey) {
 	case !record.Deleted && slices.ContainsFunc(a.ix.UnnamedRoles, func(r *facts.Role) bool {
 		return strings.HasPrefix(key.Name, strings.ToLower(facts.KnownStart(facts.RoleName(r.ARN))))
 	}):
-		a.Unknown(link, "the plan creates a role whose name is not known until apply")
+		a.Unknown(link, "the change creates a role whose name is not known until apply")
 		return
 	}
 	fault := finding.Finding{
@@ -105,10 +105,10 @@ func (a *attempt) unmatchedRole(link, arn string, meant *facts.Role, proven bool
 		RoleARN:  arn,
 		Origin:   a.hop.Origin,
 		Related:  meant.Origin,
-		Help:     "bind the role that the plan makes, or add the other one to the input",
+		Help:     "bind the role that the change makes, or add the other one to the input",
 	}
 	if _, _, generated := facts.GeneratedName(meant.ARN); generated {
-		fault.Notes = []string{"the plan gives the role this name only as a prefix, and adds a random suffix"}
+		fault.Notes = []string{"the change gives the role this name only as a prefix, and adds a random suffix"}
 		fault.Help = "give the role a fixed name, or take the ARN from Terraform's output"
 	}
 	if proven {

@@ -101,7 +101,7 @@ func (a *attempt) webTrust(role *facts.Role) {
 	case result.Allowed == policy.No && a.mayBeForDeployedCluster(role, token):
 		a.Unknown(linkTrust, RoleLabel(role)+" trusts a cluster that exists, which may be the template's; give --issuer")
 	case result.Allowed == policy.No && a.mayBeForNewCluster(role, token):
-		a.Unknown(linkTrust, RoleLabel(role)+" trusts a cluster that the plan creates, and this run is about another")
+		a.Unknown(linkTrust, RoleLabel(role)+" trusts a cluster that the change creates, and this run is about another")
 	default:
 		a.decideToken(role, token, result)
 	}

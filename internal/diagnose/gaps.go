@@ -54,7 +54,6 @@ func mayHavePods(s *index.ServiceAccountUsers) bool {
 func noteUnseenAssociations(b *assemble.ReportBuilder, accounts []*index.ServiceAccountUsers) {
 	ix := b.Index
 	hasPodIdentity := len(ix.Associations)+len(ix.VagueAssociations) > 0 || ix.AgentDeployed ||
-		slices.ContainsFunc(ix.Addons, func(addon facts.Addon) bool { return addon.Name == facts.AgentName }) ||
 		slices.ContainsFunc(ix.Roles, func(role facts.Role) bool { return strings.Contains(role.Trust, facts.PodIdentityService) })
 	for _, s := range accounts {
 		mayHaveOne := hasPodIdentity || !s.IsBound() && (len(s.Pods) > 0 || len(b.Report.Identities) == 0)

@@ -68,7 +68,7 @@ func (ix *Index) NoSuchRole(target facts.Ref) error {
 	for i := range ix.Roles {
 		prefix, address, generated := facts.GeneratedName(ix.Roles[i].ARN)
 		if generated && strings.EqualFold(strings.TrimSuffix(prefix, "-"), strings.TrimSuffix(target.Name, "-")) {
-			return hint.With(fmt.Errorf("the plan gives a role the name %s only as a prefix", target.Name), "name the role by its address, "+address)
+			return hint.With(fmt.Errorf("the change gives a role the name %s only as a prefix", target.Name), "name the role by its address, "+address)
 		}
 	}
 	account := cmp.Or(facts.AccountOf(target.Name), ix.Cluster.Account)

@@ -109,7 +109,7 @@ func ProviderQuotaFinding(ix *index.Index, account facts.Account) (finding.Findi
 	}
 	if usage.planned > 0 && usage.exceeded(usage.Used, maxProviders) {
 		fault.Severity = finding.Error
-		fault.Message = fmt.Sprintf("the plan would give account %s %d OIDC providers, and its quota is %d", account.ID(), usage.Used, usage.Quota.Quota)
+		fault.Message = fmt.Sprintf("the change would give account %s %d OIDC providers, and its quota is %d", account.ID(), usage.Used, usage.Quota.Quota)
 		return fault, true
 	}
 	return fault, !usage.Raised && usage.Used*5 >= usage.Quota.Quota*4

@@ -108,7 +108,7 @@ func counts(r *finding.Report) string {
 func uncounted(r *finding.Report) string {
 	s, line := r.Summary, ""
 	if s.Unbound > 0 && len(r.Identities) > 0 {
-		line = fmt.Sprintf("%d more with no role.", s.Unbound)
+		line = finding.Count(s.Unbound, "more service account") + " with no role."
 	}
 	var skipped []string
 	if s.Skipped.Files > 0 {

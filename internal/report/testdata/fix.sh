@@ -68,6 +68,5 @@ replace_trust arn:aws:iam::111122223333:role/next \
   '{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"AWS":"arn:aws:iam::111122223333:role/controller"},"Action":["sts:AssumeRole"],"Condition":{}},{"Effect":"Allow","Principal":{"AWS":"arn:aws:iam::111122223333:role/controller"},"Action":["sts:AssumeRole","sts:TagSession"]}]}'
 
 # == Not checked ==
-# - the SDK's version, the network, organisation policies and the node's role:
-#   they lie outside the chain; --images reads the SDKs; if a pod still fails,
-#   name it as a live target or give its log with --log
+# - SDKs, the network, organisation policies and the node's role: they lie
+#   outside the chain; doctor sees more with --images or --log

@@ -140,8 +140,8 @@ fi
 
 # == 4. Verify ==
 
-# Check the chains and the workloads' own logs, then run `irsactl migrate --to
-# pod-identity` again to remove the IRSA trust.
+# Check the chains and the workloads' own logs, then run
+# `irsactl migrate --to pod-identity` again to remove the IRSA trust.
 #   irsactl doctor sa/api -n payments
 
 # == Not checked ==
