@@ -282,8 +282,8 @@ resource "aws_eks_pod_identity_association" "prod_shop_abroad" {
 
 # == 5. Verify ==
 
-# Check the chains and the workloads' own logs, then run `irsactl migrate --to
-# pod-identity` again to remove the IRSA trust.
+# Check the chains and the workloads' own logs, then run
+# `irsactl migrate --to pod-identity` again to remove the IRSA trust.
 #   irsactl doctor sa/ebs-csi-controller-sa -n kube-system
 #   irsactl doctor sa/api -n payments
 #   irsactl doctor sa/a-b -n shop
