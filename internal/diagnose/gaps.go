@@ -107,7 +107,7 @@ func noteOutsideTheChain(b *assemble.ReportBuilder) {
 		flags = append(flags, "--log")
 	}
 	if len(flags) > 0 {
-		why += "; doctor sees more with " + strings.Join(flags, " or ")
+		why += "; doctor looks further with " + strings.Join(flags, " or ")
 	}
 	b.LeaveUnchecked(what, why).Everywhere = true
 }

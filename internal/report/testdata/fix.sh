@@ -69,4 +69,4 @@ replace_trust arn:aws:iam::111122223333:role/next \
 
 # == Not checked ==
 # - SDKs, the network, organisation policies and the node's role: they lie
-#   outside the chain; doctor sees more with --images or --log
+#   outside the chain; doctor looks further with --images or --log
