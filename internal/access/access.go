@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/irsactl/irsactl/internal/assemble"
 	"github.com/irsactl/irsactl/internal/assume"
