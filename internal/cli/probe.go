@@ -36,12 +36,12 @@ simulator whether the node's role may.
 		if question.NodeRole != "" && !facts.IsRoleARN(question.NodeRole) {
 			return fmt.Errorf("--node-role %q is not a role ARN", question.NodeRole)
 		}
-		// The simulator answers about the calls, and the diagnosis only about the chain.
-		question.Calls, a.calls = a.calls, nil
 		r, err := a.chainsOf(args, live.Request{Needs: live.Chains})
 		if err != nil {
 			return err
 		}
+		// The simulator answers about the calls, and the diagnosis only about the chain.
+		question.Calls, r.scope.Calls = r.scope.Calls, nil
 		ix := a.index(r)
 		diagnosis, err := diagnose.Doctor(ix, r.scope)
 		if err != nil {

@@ -169,7 +169,7 @@ func TestEachFeatureNeedsOnlyItsOwnRights(t *testing.T) {
 			exits: map[string]int{"migrate --to pod-identity -n payments": 0, "migrate -n payments --to https://" + lab.OldIssuerHost: 0},
 			also:  []string{"Controllers", "Permission policies", "--images"},
 		},
-		"probe":        {exits: map[string]int{"probe --action s3:GetObject" + api: 0, "probe deploy/cart -n shop": 0}},
+		"probe":        {exits: map[string]int{"probe --action s3:GetObject" + api: 0, "probe deploy/cart -n shop": 0}, also: []string{"Permission policies"}},
 		"stale-tokens": {exits: map[string]int{"stale-tokens": 0}},
 		"limits":       {exits: map[string]int{"limits": 0}},
 		"provider":     {exits: map[string]int{"provider": 0, "provider --all": 0}},
