@@ -157,18 +157,18 @@ func TestPoliciesOfManyRolesComeFromListings(t *testing.T) {
 }
 
 func TestPoliciesThatVanishOrComeEmptyAreNotTakenForWhole(t *testing.T) {
-	standIn := serveIAM(t, withPolicies())
+	// Each case has its own stand-in, since a call that is given up may still be in the one before.
 	for action, answer := range map[string]string{
 		"iam:ListRolePolicies": "<IsTruncated>true</IsTruncated>", "iam:ListAttachedRolePolicies": "<AttachedPolicies><member/></AttachedPolicies>",
 		"iam:GetRolePolicy": "", "iam:GetPolicy": "", "iam:GetPolicyVersion": "<PolicyVersion/>", "iam:GetRole": "",
 	} {
-		standIn.Intercept = func(c *lab.Call) bool { return c.Action == action && c.WriteXML(answer) }
+		serveIAM(t, withPolicies()).Intercept = func(c *lab.Call) bool { return c.Action == action && c.WriteXML(answer) }
 		role, documents := apiDocuments(freshClient(t).Policies(homeAccount, []string{"Api"}))
 		if !strings.Contains(fmt.Sprint(role.Gap, documents), action) {
 			t.Errorf("%s: got %+v with %q", action, role, documents)
 		}
 	}
-	standIn.Intercept = func(c *lab.Call) bool {
+	serveIAM(t, withPolicies()).Intercept = func(c *lab.Call) bool {
 		return c.Params.Get("PolicyName") == "queue" && c.Fail(http.StatusNotFound, "NoSuchEntity")
 	}
 	found := freshClient(t).Policies(homeAccount, []string{"Api", "gone"})
